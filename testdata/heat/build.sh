@@ -1,0 +1,9 @@
+#!/bin/sh
+# Rebuilds heat from heat.c with gcc 12, as if in /demo.
+#
+# The other files here were made from this very binary, placed at /demo/heat, by HPCToolkit:
+# heat.m by hpcrun, heat.hpcstruct by hpcstruct, and hpcprof-costs.txt (inclusive seconds, 0.02
+# and over) from hpcprof's database. They hold for no other build, so make them again with it.
+set -eu
+cd "$(dirname "$0")"
+gcc-12 -O3 -g -fopenmp -fdebug-prefix-map="$PWD"=/demo -o heat heat.c -lm
