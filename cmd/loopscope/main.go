@@ -1,0 +1,117 @@
+// Command loopscope recovers source structure from optimized binaries:
+// procedures, inlined calls, loop nests and statement ranges.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/version"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	exitSignal  = 128 // plus the signal's number, as shells report it
+)
+
+// commandByProgram gives the command that runs when a link of that name starts us.
+var commandByProgram = map[string]string{"hpcstruct": "struct", "addr2line": "addr2line"}
+
+// commands is filled by each command's file, before main starts.
+var commands []func() *cobra.Command
+
+func register(command func() *cobra.Command) { commands = append(commands, command) }
+
+func main() {
+	args := os.Args[1:]
+	if command, ok := commandByProgram[filepath.Base(os.Args[0])]; ok {
+		args = append([]string{command}, args...)
+	}
+	os.Exit(run(untilSignal(), args))
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "loopscope",
+		Short: "Recover procedures, inlined calls and loop nests from optimized binaries",
+		Example: `  loopscope struct ./app       # writes app.hpcstruct for HPCToolkit
+  loopscope loops ./app        # prints its loop nests
+  loopscope report perf.data   # says which loops the time went to`,
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	return root
+}
+
+func run(ctx context.Context, args []string) int {
+	root := newRootCommand()
+	root.SetArgs(args)
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if stop, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
+		return exitSignal + int(stop.signal)
+	}
+	for line := range strings.Lines(err.Error()) {
+		if line = strings.TrimSpace(line); line != "" {
+			say(root.ErrOrStderr(), line)
+		}
+	}
+	if _, ok := errors.AsType[usageError](err); ok || !parsed {
+		say(root.ErrOrStderr(), fmt.Sprintf("see '%s --help'", command.CommandPath()))
+		return exitUsage
+	}
+	return exitFailure
+}
+
+// A usageError is a mistake in the command line that only the command itself can see.
+type usageError struct{ error }
+
+// say prints one message. It may quote names from a binary, so it is made printable.
+func say(stderr io.Writer, message string) {
+	_, _ = fmt.Fprintf(stderr, "loopscope: %s\n", text.Printable(message)) // there is nowhere else to report to
+}
+
+type interruption struct{ signal syscall.Signal }
+
+func (i interruption) Error() string { return i.signal.String() }
+
+// graceTime lets work notice a signal; a command that is blocked on a read never would.
+const graceTime = 500 * time.Millisecond
+
+// untilSignal returns a context that ends when the user or the batch system stops the run.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(sig) { // as under nohup
+			signal.Notify(signals, sig)
+		}
+	}
+	go func() {
+		stop := interruption{(<-signals).(syscall.Signal)}
+		cancel(stop)
+		time.Sleep(graceTime)
+		os.Exit(exitSignal + int(stop.signal))
+	}()
+	return ctx
+}

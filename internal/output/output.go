@@ -1,0 +1,96 @@
+// Package output writes results so that a file appears whole or not at all.
+package output
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// Stdout is the path that stands for standard output.
+const Stdout = "-"
+
+const bufferSize = 64 << 10
+
+// Write gives fill a buffered writer for path. A regular file replaces an
+// earlier one only if fill succeeds and ctx is still live. "-" and "" are
+// stdout; a device or a pipe is written in place; a symbolic link is followed.
+func Write(ctx context.Context, path string, stdout io.Writer, fill func(io.Writer) error) error {
+	if path == Stdout || path == "" {
+		return buffered(namedWriter{stdout, "standard output"}, fill)
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return writeInPlace(path, fill)
+	}
+	target := path
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		target = resolved
+	}
+	pending, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)),
+		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	if err != nil {
+		return writeError(path, err)
+	}
+	// Once renamed, the temporary name is gone and this does nothing.
+	defer os.Remove(pending.Name()) //nolint:errcheck // the first error is the one to report
+	// Work that is blocked cannot unwind, and the process may be ended around it.
+	defer context.AfterFunc(ctx, func() { _ = os.Remove(pending.Name()) })()
+	err = buffered(namedWriter{pending, path}, fill)
+	if closeErr := pending.File.Close(); err == nil {
+		err = writeError(path, closeErr)
+	}
+	if err == nil {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	// No fsync: waiting for the disk would take longer than the whole analysis.
+	return writeError(path, os.Rename(pending.Name(), target))
+}
+
+func writeInPlace(path string, fill func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return writeError(path, err)
+	}
+	return errors.Join(buffered(namedWriter{file, path}, fill), writeError(path, file.Close()))
+}
+
+func buffered(w io.Writer, fill func(io.Writer) error) error {
+	buffer := bufio.NewWriterSize(w, bufferSize)
+	if err := fill(buffer); err != nil {
+		return err
+	}
+	return buffer.Flush()
+}
+
+// A namedWriter reports errors under the name that the user gave, not the temporary one.
+type namedWriter struct {
+	w    io.Writer
+	name string
+}
+
+func (n namedWriter) Write(p []byte) (int, error) {
+	count, err := n.w.Write(p)
+	return count, writeError(n.name, err)
+}
+
+func writeError(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		err = linkErr.Err
+	}
+	return fmt.Errorf("cannot write %s: %w", name, err)
+}
