@@ -1,0 +1,139 @@
+package profile
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A Builder fills a Profile, and gives equal things one index.
+// Indexes follow the order of first mention. It is not safe for concurrent use.
+type Builder struct {
+	profile  Profile
+	events   map[Event]EventID
+	modules  map[Module]ModuleID
+	frames   map[Frame]FrameID
+	contexts map[Context]ContextID
+	children map[uint64]NodeID // by parent and frame
+	samples  map[sampleKey]int32
+}
+
+type sampleKey struct {
+	context ContextID
+	node    NodeID
+	event   EventID
+}
+
+// NewBuilder starts an empty profile.
+func NewBuilder(path string, format Format) *Builder {
+	return &Builder{
+		profile:  Profile{Path: path, Format: format, Nodes: []Node{{Frame: -1}}},
+		events:   map[Event]EventID{},
+		modules:  map[Module]ModuleID{},
+		frames:   map[Frame]FrameID{},
+		contexts: map[Context]ContextID{},
+		children: map[uint64]NodeID{},
+		samples:  map[sampleKey]int32{},
+	}
+}
+
+// Profile returns the profile as it stands. Later calls of the Builder change it.
+func (b *Builder) Profile() *Profile { return &b.profile }
+
+func intern[T comparable, ID ~int32](index map[T]ID, list *[]T, item T) ID {
+	id, known := index[item]
+	if !known {
+		id = ID(len(*list))
+		index[item] = id
+		*list = append(*list, item)
+	}
+	return id
+}
+
+// Event returns the index of an event.
+func (b *Builder) Event(e Event) EventID { return intern(b.events, &b.profile.Events, e) }
+
+// Context returns the index of a context.
+func (b *Builder) Context(c Context) ContextID { return intern(b.contexts, &b.profile.Contexts, c) }
+
+// Module returns the index of a module. Bias is no part of its identity: the first one stays.
+func (b *Builder) Module(m Module) ModuleID {
+	identity := m
+	identity.Bias = 0
+	known := len(b.profile.Modules)
+	id := intern(b.modules, &b.profile.Modules, identity)
+	if int(id) == known {
+		b.profile.Modules[id].Bias = m.Bias
+	}
+	return id
+}
+
+// Frame returns the index of any frame. The methods below are shorthands.
+func (b *Builder) Frame(f Frame) FrameID { return intern(b.frames, &b.profile.Frames, f) }
+
+// AtAddress returns the frame at a link-time address.
+func (b *Builder) AtAddress(m ModuleID, address Address) FrameID {
+	return b.Frame(Frame{Kind: AtAddress, Module: m, Address: address})
+}
+
+// AtOffset returns the frame at a file offset.
+func (b *Builder) AtOffset(m ModuleID, offset Offset) FrameID {
+	return b.Frame(Frame{Kind: AtOffset, Module: m, Offset: offset})
+}
+
+// Named returns a frame of which only the procedure's name is known.
+func (b *Builder) Named(m ModuleID, name string) FrameID {
+	return b.Frame(Frame{Kind: Named, Module: m, Name: name})
+}
+
+// Placeholder returns a frame that stands for no code.
+func (b *Builder) Placeholder(name string) FrameID {
+	return b.Frame(Frame{Kind: Placeholder, Module: NoModule, Name: name})
+}
+
+// Missed returns the frame for all that is lost for one reason in a module, or in NoModule.
+func (b *Builder) Missed(m ModuleID, why Reason) FrameID {
+	return b.Frame(Frame{Kind: Missed, Module: m, Reason: why})
+}
+
+// Child returns the stack in which parent called frame.
+func (b *Builder) Child(parent NodeID, frame FrameID) NodeID {
+	key := uint64(parent)<<32 | uint64(frame)
+	id, known := b.children[key]
+	if !known {
+		id = NodeID(len(b.profile.Nodes))
+		b.children[key] = id
+		b.profile.Nodes = append(b.profile.Nodes, Node{parent, frame})
+	}
+	return id
+}
+
+// Stack returns the node of frames, which are given innermost first.
+func (b *Builder) Stack(frames []FrameID) NodeID {
+	node := Root
+	for _, frame := range slices.Backward(frames) {
+		node = b.Child(node, frame)
+	}
+	return node
+}
+
+// Add charges a cost to a stack. The cost of an empty stack is kept, as having no mapping.
+func (b *Builder) Add(s Sample) {
+	if s.Node == Root {
+		s.Node = b.Child(Root, b.Missed(NoModule, NoMapping))
+	}
+	key := sampleKey{s.Context, s.Node, s.Event}
+	if i, known := b.samples[key]; known {
+		b.profile.Samples[i].Count += s.Count
+		b.profile.Samples[i].Value += s.Value
+		return
+	}
+	b.samples[key] = int32(len(b.profile.Samples))
+	b.profile.Samples = append(b.profile.Samples, s)
+}
+
+// Warn adds a warning, unless the profile has it already.
+func (b *Builder) Warn(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(b.profile.Warnings, warning) {
+		b.profile.Warnings = append(b.profile.Warnings, warning)
+	}
+}

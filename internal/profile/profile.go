@@ -1,0 +1,185 @@
+// Package profile is the model that every profile reader yields: call stacks
+// of places in load modules, with a cost for each event.
+//
+// A Profile is plain data and knows nothing of source structure. Stacks share
+// a prefix tree and equal samples are summed, so its size follows the number
+// of distinct stacks, not of samples. The address of a calling frame already
+// lies inside its call instruction: look every address up as it is.
+package profile
+
+// A Format names a kind of input.
+type Format string
+
+// The formats that have a reader.
+const (
+	Perf   Format = "perf"
+	HPCRun Format = "hpcrun"
+	Pprof  Format = "pprof"
+	Plain  Format = "plain"
+	V8     Format = "v8"
+)
+
+// Indexes into the slices of one Profile.
+type (
+	EventID   int32
+	ModuleID  int32
+	FrameID   int32
+	NodeID    int32
+	ContextID int32
+)
+
+// Root is the empty stack: Nodes[0], which has no frame.
+const Root NodeID = 0
+
+// NoModule is the module of a frame that lies in none.
+const NoModule ModuleID = -1
+
+// A Profile is what one input holds.
+type Profile struct {
+	Path     string // as the user gave it
+	Format   Format
+	Command  string // what was measured, or ""
+	Events   []Event
+	Modules  []Module
+	Frames   []Frame
+	Nodes    []Node    // a parent precedes its children
+	Contexts []Context // threads that have no samples too
+	Samples  []Sample  // one for each context, stack and event that has a cost
+	Warnings []string  // whole clauses, without the file's name
+}
+
+// A Unit says what an event's values measure.
+type Unit string
+
+// Units that views know. A reader may pass any other on as it finds it.
+const (
+	Count       Unit = "count"
+	Seconds     Unit = "seconds"
+	Nanoseconds Unit = "nanoseconds"
+	Bytes       Unit = "bytes"
+)
+
+// An Event is one measured quantity.
+type Event struct {
+	Name    string
+	Unit    Unit
+	Counted bool // Sample.Count holds the number of samples; otherwise that is unknown
+}
+
+// A ModuleKind says where a module's code comes from.
+type ModuleKind uint8
+
+// The kinds of module.
+const (
+	Native    ModuleKind = iota // an executable or a shared library
+	Kernel                      // the kernel or one of its modules
+	VDSO                        // the code that the kernel maps into each process
+	Generated                   // made at run time, so it has no binary and its frames are named
+	GPU                         // a GPU binary
+)
+
+// A Module is a load module. Two builds at one path are two modules.
+type Module struct {
+	Path    string // as recorded, or in brackets where there is no file: [kernel.kallsyms], [vdso]
+	BuildID string // in lower-case hexadecimal; "" if the profile has none
+	Kind    ModuleKind
+	File    string // where the reader knows the binary to be, if not at Path: a saved copy, the user's choice
+	Image   string // the binary's bytes, if only the reader has them, as for the running kernel's vDSO
+	// Bias is run-time address minus file offset in the first mapping that was sampled.
+	// Without the binary's segments it is the only hint at where an offset was linked.
+	Bias uint64
+}
+
+// An Address is a link-time virtual address, as in symbols, DWARF and structure files.
+type Address uint64
+
+// An Offset is a position in a module's file. The binary's segments turn it into an Address.
+type Offset uint64
+
+// A FrameKind says which of a frame's fields locate it.
+type FrameKind uint8
+
+// The kinds of frame.
+const (
+	AtAddress   FrameKind = iota // Module and Address
+	AtOffset                     // Module and Offset
+	Named                        // Name, with Module, File and Line where known: generated code, kernel symbols
+	Placeholder                  // Name alone, and no procedure: <thread root>, <omp idle>
+	Missed                       // Reason, with Module where known
+)
+
+// A Reason says why a cost cannot be attributed.
+type Reason string
+
+// The reasons, in the words that users see.
+const (
+	BinaryMissing Reason = "binary missing"
+	WrongBuild    Reason = "build ID differs"
+	NoMapping     Reason = "no mapping"
+	NoSymbol      Reason = "no symbol"
+	// UnwindStopped marks the outermost frame of a stack whose further callers are lost.
+	UnwindStopped Reason = "unwind stopped"
+)
+
+// A Frame is one machine frame.
+type Frame struct {
+	Kind    FrameKind
+	Flat    bool // a GPU sample whose callers within the kernel are unknown
+	Module  ModuleID
+	Line    int32
+	Address Address
+	Offset  Offset
+	Name    string // a link name for native code, otherwise ready to show
+	File    string
+	Reason  Reason
+}
+
+// A Node is a stack: the stack Parent, which called Frame.
+type Node struct {
+	Parent NodeID
+	Frame  FrameID
+}
+
+// Unknown stands for a number that a Context lacks.
+const Unknown = -1
+
+// A Context says who was running. A thread has several if its name or state changed.
+type Context struct {
+	Comm  string
+	PID   int32
+	TID   int32
+	Rank  int32  // Unknown unless the file itself says
+	State string // V8's: js, gc, compiler, other, external and so on; otherwise ""
+}
+
+// Nobody returns the context of a profile that does not say who ran.
+func Nobody() Context { return Context{PID: Unknown, TID: Unknown, Rank: Unknown} }
+
+// A Sample is the own cost of one stack. Its Node is never Root.
+type Sample struct {
+	Context ContextID
+	Node    NodeID
+	Event   EventID
+	Count   int64   // see Event.Counted
+	Value   float64 // in the event's unit
+}
+
+// Stack returns the frames of a node, innermost first.
+func (p *Profile) Stack(n NodeID) []Frame {
+	var frames []Frame
+	for ; n != Root; n = p.Nodes[n].Parent {
+		frames = append(frames, p.Frames[p.Nodes[n].Frame])
+	}
+	return frames
+}
+
+// Total sums the samples of one event.
+func (p *Profile) Total(event EventID) (count int64, value float64) {
+	for _, s := range p.Samples {
+		if s.Event == event {
+			count += s.Count
+			value += s.Value
+		}
+	}
+	return count, value
+}
