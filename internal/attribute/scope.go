@@ -1,0 +1,123 @@
+package attribute
+
+import (
+	"path"
+	"strconv"
+)
+
+// Kind says what a scope is.
+type Kind uint8
+
+// The kinds of scope.
+const (
+	KindRoot      Kind = iota
+	KindProcedure      // a machine frame
+	KindInline         // an inlined call
+	KindLoop           // a source loop, with all its machine versions
+	KindLine
+	KindMarker  // a frame that the profiler made up, such as <thread root>
+	KindUnknown // cost that cannot be attributed; see Scope.Reason
+)
+
+func (k Kind) String() string {
+	return [...]string{"root", "procedure", "inline", "loop", "line", "marker", "unknown"}[k]
+}
+
+// A Reason says why cost could not be attributed.
+type Reason string
+
+// The reasons. UnwindStopped marks the node under the root that holds the
+// stacks whose outer frames are lost; their inner frames are attributed.
+const (
+	BinaryMissing Reason = "binary missing"
+	WrongBuild    Reason = "build ID differs"
+	NotMeasured   Reason = "not the binary measured"
+	Unreadable    Reason = "binary unreadable"
+	NoMapping     Reason = "no mapping"
+	NoSymbol      Reason = "no symbol"
+	UnwindStopped Reason = "unwind stopped"
+)
+
+// A Position is a place in the source. File is empty when it is unknown.
+type Position struct {
+	File string
+	Line int32
+}
+
+// String gives the file's base name and the line, or "" if there is no file.
+func (p Position) String() string {
+	switch {
+	case p.File == "":
+		return ""
+	case p.Line == 0:
+		return path.Base(p.File)
+	}
+	return path.Base(p.File) + ":" + strconv.Itoa(int(p.Line))
+}
+
+// A Scope is a place in a program, whoever called it.
+type Scope struct {
+	Kind   Kind
+	Parent ScopeID // the scope around it in its procedure; NoScope for a frame
+	Module ModuleID
+
+	// Name is the short name of a procedure, an inlined callee, a marker or
+	// something unknown. FullName has the arguments and template arguments.
+	Name, FullName string
+	// Position is the declaration of a procedure or an inlined callee, or the
+	// place of a loop or a line.
+	Position
+	Call    Position // of an inlined call: the call site
+	Address uint64   // a procedure's entry, or a loop's first header
+
+	Library bool   // the code is not the user's own
+	Runtime string // of a frame: "OpenMP" or "MPI" inside such a runtime
+	Reason  Reason // of KindUnknown
+
+	Label    string    // of a loop in a library's file: the user's nearest frame
+	Vector   string    // of a loop: "scalar", or the widest version's; "" if unknown
+	Versions []Version // of a loop
+}
+
+// A Version is one machine loop of a source loop.
+type Version struct {
+	Header uint64
+	Role   string // vector body, remainder or other copy; "" if the code does not show
+	Vector string
+}
+
+// Title names a scope as a frame of a stack: a loop is "loop at FILE:LINE" and
+// its label, and a line is "FILE:LINE".
+func (r *Result) Title(id ScopeID) string {
+	s := &r.Scopes[id]
+	switch s.Kind {
+	case KindLoop:
+		if s.Label != "" {
+			return "loop at " + r.Place(id) + " " + s.Label
+		}
+		return "loop at " + r.Place(id)
+	case KindLine:
+		return r.Place(id)
+	}
+	return s.Name
+}
+
+// Place gives a scope's position, or its module and address if it has none.
+func (r *Result) Place(id ScopeID) string {
+	s := &r.Scopes[id]
+	switch {
+	case s.File != "" && (s.Line != 0 || s.Kind != KindLoop):
+		return s.Position.String()
+	case s.Kind == KindLoop:
+		return r.Modules[s.Module].Name + "+0x" + strconv.FormatUint(s.Address, 16)
+	}
+	return r.Modules[s.Module].Name
+}
+
+// Frame returns the procedure, marker or unknown frame that holds a scope.
+func (r *Result) Frame(id ScopeID) ScopeID {
+	for r.Scopes[id].Parent != NoScope {
+		id = r.Scopes[id].Parent
+	}
+	return id
+}
