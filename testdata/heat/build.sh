@@ -6,4 +6,4 @@
 # and over) from hpcprof's database. They hold for no other build, so make them again with it.
 set -eu
 cd "$(dirname "$0")"
-gcc-12 -O3 -g -fopenmp -fdebug-prefix-map="$PWD"=/demo -o heat heat.c -lm
+gcc-12 -O3 -g -fopenmp -fno-omit-frame-pointer -fdebug-prefix-map="$PWD"=/demo -o heat heat.c -lm
