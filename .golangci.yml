@@ -1,0 +1,17 @@
+version: "2"
+run:
+  tests: true
+  allow-parallel-runners: true
+linters:
+  default: standard
+  enable:
+    - errorlint
+    - misspell
+    - unconvert
+  exclusions:
+    presets:
+      # Close of a file that was only read, and prints to a stream whose owner checks it on Flush.
+      - std-error-handling
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
