@@ -1,0 +1,181 @@
+// Package names turns the link names that compilers emit into the names that
+// programmers wrote.
+//
+// A name that is in no known scheme, or is malformed, is returned unchanged.
+// Results depend on the name alone and are at most MaxLength bytes long, apart
+// from a tag or symbol version that follows the name.
+package names
+
+import (
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+const (
+	maxLengthLog2 = 16
+
+	// MaxLength caps a demangled name, which can otherwise grow exponentially
+	// with the length of the link name. A name that was cut ends in "...".
+	MaxLength = 1 << maxLengthLog2
+
+	cutMark = "..."
+)
+
+// A Demangler holds scratch space, so that demangling many names does not
+// allocate. The zero value is ready; use one per goroutine.
+type Demangler struct{}
+
+var demanglers = sync.Pool{New: func() any { return new(Demangler) }}
+
+// Readable returns the source-level name for a link name of C++, Rust, Fortran,
+// CUDA or Microsoft C++. A compiler's clone suffix becomes a tag, as in
+// "f(int) [clone .cold]", and a symbol version or "@plt" is kept.
+func Readable(link string) string {
+	if !mayBeMangled(link) {
+		return link
+	}
+	d := demanglers.Get().(*Demangler)
+	defer demanglers.Put(d)
+	var room [512]byte
+	return string(d.Append(room[:0], link))
+}
+
+func mayBeMangled(link string) bool {
+	return len(link) > 2 && (link[0] == '_' || link[0] == '?' || link[0] == '$')
+}
+
+// Append appends Readable(link) to dst. It keeps no reference to either.
+func (d *Demangler) Append(dst []byte, link string) []byte {
+	if !mayBeMangled(link) {
+		return append(dst, link...)
+	}
+	switch link[0] {
+	case '?':
+		if name, ok := microsoft(link); ok {
+			return append(dst, name...)
+		}
+		return append(dst, link...)
+	case '$':
+		if callee, ok := deviceFunction(link); ok {
+			return d.Append(dst, callee)
+		}
+		return append(dst, link...)
+	}
+	name := link
+	if at := strings.IndexByte(link, '@'); at > 0 {
+		name = link[:at]
+	}
+	if out, ok := d.appendDemangled(dst, name); ok {
+		return append(out, link[len(name):]...)
+	}
+	return append(dst, link...)
+}
+
+func (d *Demangler) appendDemangled(dst []byte, link string) ([]byte, bool) {
+	if strings.HasPrefix(link, "__Z") || strings.HasPrefix(link, "__R") {
+		link = link[1:] // Mach-O puts an underscore before every name
+	}
+	base, clones := splitClones(link)
+	if name, ok := fortran(base); ok {
+		return appendClones(append(dst, name...), clones), true
+	}
+	if name, ok := byLibrary(base); ok {
+		return appendClones(append(dst, name...), clones), true
+	}
+	return dst, false
+}
+
+// byLibrary demangles C++ and Rust.
+func byLibrary(link string) (name string, ok bool) {
+	if len(link) > MaxLength {
+		return "", false
+	}
+	if key, ok := strings.CutPrefix(link, "_GLOBAL__"); ok && !strings.Contains(key, "_Z") {
+		return "", false // "_GLOBAL__I_a" says more than the library makes of it
+	}
+	defer func() {
+		if recover() != nil { // the library asserts on a few malformed names
+			name, ok = "", false
+		}
+	}()
+	name, err := demangle.ToString(link, demangle.MaxLength(maxLengthLog2))
+	if err != nil || name == "" {
+		return "", false
+	}
+	if len(name) >= MaxLength {
+		end := MaxLength - len(cutMark)
+		for end > 0 && !utf8.RuneStart(name[end]) {
+			end--
+		}
+		name = name[:end] + cutMark
+	}
+	return name, true
+}
+
+// deviceFunction takes the callee from "$kernel$callee", CUDA's symbol for the
+// copy of a device function that lies inside a kernel's section.
+func deviceFunction(link string) (string, bool) {
+	kernel, callee, ok := strings.Cut(link[1:], "$")
+	return callee, ok && kernel != "" && callee != "" && callee[0] != '$'
+}
+
+// splitClones parts a mangled name from the suffixes that optimizers append,
+// such as ".isra.0.cold".
+func splitClones(link string) (base, clones string) {
+	from := 0
+	if strings.HasPrefix(link, "__") {
+		from = max(0, strings.Index(link, gfortranSeparator)) // a submodule is "parent.child"
+	}
+	dot := strings.IndexByte(link[from:], '.')
+	if dot < 0 {
+		return link, ""
+	}
+	if end := oldRustEnd(link); end > 0 { // its dots stand for colons
+		return link[:end], link[end:]
+	}
+	return link[:from+dot], link[from+dot:]
+}
+
+// oldRustEnd returns the length of the name in Rust's legacy mangling that link
+// starts with, or 0. Such a name ends in "17h", 16 digits of hash and "E".
+func oldRustEnd(link string) int {
+	const hashed = len("17h0123456789abcdefE")
+	if !strings.HasPrefix(link, "_ZN") {
+		return 0
+	}
+	end := len(link)
+	if i := strings.LastIndex(link, "E."); i > 0 && link[end-1] != 'E' {
+		end = i + 1
+	}
+	if end > hashed && link[end-1] == 'E' && strings.HasPrefix(link[end-hashed:], "17h") {
+		return end
+	}
+	return 0
+}
+
+// appendClones writes a tag for each suffix, with the numbers that follow it,
+// as GNU's demangler does.
+func appendClones(dst []byte, clones string) []byte {
+	for clones != "" {
+		end := min(2, len(clones))
+		for end < len(clones) && (clones[end] != '.' || end+1 == len(clones) || isDigit(clones[end+1])) {
+			end++
+		}
+		dst = append(dst, " [clone "...)
+		dst = append(dst, clones[:end]...)
+		dst = append(dst, ']')
+		clones = clones[end:]
+	}
+	return dst
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
+func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
+
+func isWordByte(c byte) bool {
+	return isLower(c) || isUpper(c) || isDigit(c) || c == '_' || c == '$' || c >= utf8.RuneSelf
+}
