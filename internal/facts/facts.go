@@ -1,0 +1,82 @@
+// Package facts counts what the instructions of a piece of code do, and lists
+// them, for x86-64 and AArch64.
+//
+// Counts are static: each instruction counts once, however often it runs. What
+// cannot be classified is counted as such, and listed as bytes, never as a guess.
+package facts
+
+import "strconv"
+
+// Facts are the static counts of some code. Each counts instructions.
+type Facts struct {
+	Instructions int `json:"instructions"`
+	Bytes        int `json:"bytes"`
+	Loads        int `json:"loads"`
+	Stores       int `json:"stores"`
+	StackLoads   int `json:"stack_loads"`  // among Loads
+	StackStores  int `json:"stack_stores"` // among Stores
+	ScalarFP     int `json:"scalar_fp"`    // floating-point arithmetic
+	PackedFP     int `json:"packed_fp"`
+	FMA          int `json:"fma"` // these three are among ScalarFP and PackedFP
+	Divides      int `json:"divides"`
+	SquareRoots  int `json:"square_roots"`
+	Gathers      int `json:"gathers"`  // among Loads
+	Scatters     int `json:"scatters"` // among Stores
+	Unclassified int `json:"unclassified"`
+
+	Vector Vector `json:"vector"`
+	Calls  []Call `json:"calls"` // in order of first appearance
+}
+
+// A Call is the call instructions that have one callee.
+type Call struct {
+	Name     string `json:"name"` // readable; empty for calls through a pointer
+	LinkName string `json:"link_name,omitempty"`
+	Count    int    `json:"count"`
+}
+
+// Vector is how wide the code's packed work is.
+type Vector struct {
+	Set  Set `json:"set"`
+	Bits int `json:"bits"` // 0 for scalar code, and for SVE, whose width the processor chooses
+}
+
+// String gives "scalar", "AVX2 256-bit" or "SVE scalable".
+func (v Vector) String() string {
+	switch v.Set {
+	case Scalar:
+		return v.Set.String()
+	case SVE:
+		return v.Set.String() + " scalable"
+	}
+	return v.Set.String() + " " + strconv.Itoa(v.Bits) + "-bit"
+}
+
+// A Set is a family of vector instructions. On one processor, later ones are greater.
+type Set uint8
+
+// The sets.
+const (
+	Scalar Set = iota
+	MMX
+	SSE
+	AVX
+	AVX2
+	AVX512
+	NEON
+	SVE
+)
+
+func (s Set) String() string {
+	return [...]string{"scalar", "MMX", "SSE", "AVX", "AVX2", "AVX-512", "NEON", "SVE"}[s]
+}
+
+// MarshalText gives the set's name.
+func (s Set) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// An Instruction is one line of a listing.
+type Instruction struct {
+	Addr uint64
+	Len  int
+	Text string // in the syntax of GNU objdump; a directive with the bytes if it is not known
+}
