@@ -8,6 +8,8 @@
 // the profiles were divided among shards.
 package attribute
 
+import "github.com/loopscope/loopscope/internal/profile"
+
 // Indices into the slices of a Result.
 type (
 	ModuleID int32
@@ -46,23 +48,21 @@ type Run struct {
 // A Thread is one thread of one process, or a GPU stream.
 type Thread struct {
 	Comm     string
-	Rank     int
+	Rank     int // profile.Unknown, like the others, if the profile does not say
 	PID, TID int
+	State    string // V8's; a thread has an entry for each of its names and states
 }
 
 // An Event is one measured quantity.
 type Event struct {
 	Name string
-	Unit string // Seconds, or another unit's name, or empty for a count
+	Unit profile.Unit
 	// Sampled says that amounts have sample counts beside their values.
 	Sampled bool
 	Total   Amount
 	Costs   []Cost        // ordered by node, then thread; each pair at most once
 	Code    []Instruction // ordered by module, then address
 }
-
-// Seconds is the unit of events that measure time.
-const Seconds = "s"
 
 // An Amount is a quantity of one event.
 type Amount struct {

@@ -3,6 +3,8 @@ package attribute
 import (
 	"path"
 	"strconv"
+
+	"github.com/loopscope/loopscope/internal/profile"
 )
 
 // Kind says what a scope is.
@@ -23,20 +25,10 @@ func (k Kind) String() string {
 	return [...]string{"root", "procedure", "inline", "loop", "line", "marker", "unknown"}[k]
 }
 
-// A Reason says why cost could not be attributed.
-type Reason string
-
-// The reasons. UnwindStopped marks the node under the root that holds the
-// stacks whose outer frames are lost; their inner frames are attributed.
-const (
-	BinaryMissing Reason = "binary missing"
-	WrongBuild    Reason = "build ID differs"
-	NotMeasured   Reason = "not the binary measured"
-	Unreadable    Reason = "binary unreadable"
-	NoMapping     Reason = "no mapping"
-	NoSymbol      Reason = "no symbol"
-	UnwindStopped Reason = "unwind stopped"
-)
+// A Reason says why cost could not be attributed. A scope with
+// profile.UnwindStopped holds the stacks whose outer frames are lost; their
+// inner frames are attributed.
+type Reason = profile.Reason
 
 // A Position is a place in the source. File is empty when it is unknown.
 type Position struct {
@@ -72,7 +64,9 @@ type Scope struct {
 
 	Library bool   // the code is not the user's own
 	Runtime string // of a frame: "OpenMP" or "MPI" inside such a runtime
-	Reason  Reason // of KindUnknown
+	Reason  Reason // of KindUnknown, and of a procedure that has no name
+	// BaseOnly says that only the base run has the scope, so its position is that build's.
+	BaseOnly bool
 
 	Label    string    // of a loop in a library's file: the user's nearest frame
 	Vector   string    // of a loop: "scalar", or the widest version's; "" if unknown
