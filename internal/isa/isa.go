@@ -1,0 +1,82 @@
+// Package isa is all that graph building knows about an instruction set: how
+// long an instruction is and where control goes next. Its subpackages hold one
+// decoder each.
+//
+// Decoders keep no state, are safe for concurrent use and accept any bytes.
+package isa
+
+// Flow says where control goes after an instruction.
+type Flow uint8
+
+// The kinds of flow. Those from Call on transfer control.
+const (
+	Next         Flow = iota // to the following instruction
+	Nop                      // like Next, for an instruction that also serves as padding
+	Call                     // to Target, and back unless the callee never returns
+	IndirectCall             // to a computed address, and back
+	Branch                   // to Target or to the following instruction
+	Jump                     // to Target
+	IndirectJump             // to a computed address: a switch, a computed goto or a tail call
+	Return                   // to the caller; on a GPU, also the end of the thread
+	Trap                     // nowhere: ud2, hlt, brk and their like
+	Invalid                  // the bytes are no instruction, or are cut short
+)
+
+var flowNames = [...]string{
+	"next", "nop", "call", "indirect call", "branch", "jump", "indirect jump", "return", "trap", "invalid",
+}
+
+func (f Flow) String() string { return flowNames[f] }
+
+// IsCall reports whether f is a call, direct or not.
+func (f Flow) IsCall() bool { return f == Call || f == IndirectCall }
+
+// An Inst is one decoded instruction.
+type Inst struct {
+	// Target is the destination of a Call, Branch or Jump. For an indirect call
+	// or jump it is the address of the pointer, if the instruction states one
+	// (a GOT slot), and otherwise 0.
+	Target uint64
+	Len    uint8
+	Flow   Flow
+	// Predicated marks a transfer that may not happen, so that control can also
+	// go on to the following instruction: "beqlr", "@P0 EXIT". A predicated
+	// Jump is a Branch and needs no mark.
+	Predicated bool
+}
+
+// FallsThrough reports whether the following instruction can run next, taking
+// every call to return.
+func (i Inst) FallsThrough() bool { return i.Flow <= Branch || i.Predicated }
+
+// A Decoder decodes one instruction set.
+type Decoder interface {
+	// Decode decodes the first instruction of code, which is not empty and
+	// stands at address pc. Len is at least 1 and at most len(code), even for
+	// invalid bytes, so scans advance and stay in bounds.
+	Decode(code []byte, pc uint64) Inst
+}
+
+// Truncated is what a Decoder returns when code ends inside an instruction.
+func Truncated(code []byte) Inst { return Inst{Len: uint8(len(code)), Flow: Invalid} }
+
+// CallAt finds the call that addr lies in or, failing that, the call that
+// returns to addr. code stands at start and begins with an instruction, as a
+// procedure does; the cost is that of decoding from there to addr.
+func CallAt(d Decoder, code []byte, start, addr uint64) (pc uint64, call Inst, ok bool) {
+	if addr < start || addr-start > uint64(len(code)) {
+		return 0, Inst{}, false
+	}
+	for at := start; at <= addr && len(code) > 0; {
+		inst := d.Decode(code, at)
+		end := at + uint64(inst.Len)
+		if end >= addr && inst.Flow.IsCall() {
+			pc, call, ok = at, inst, true
+		}
+		at, code = end, code[inst.Len:]
+	}
+	return pc, call, ok
+}
+
+// SignExtend returns the low bits of v as a signed number.
+func SignExtend(v uint64, bits uint) int64 { return int64(v<<(64-bits)) >> (64 - bits) }
