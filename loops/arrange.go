@@ -1,0 +1,76 @@
+package loops
+
+import (
+	"cmp"
+	"slices"
+)
+
+// arrange fills the forest with the found loops in preorder, siblings by header.
+func (f *Finder) arrange() {
+	f.listChildren()
+	forest := &f.forest
+	f.place = resized(f.place, len(f.found))
+	stack := append(f.work[:0], f.children.of(0)...)
+	for len(stack) > 0 {
+		id := stack[len(stack)-1]
+		stack = append(stack[:len(stack)-1], f.children.of(id+1)...)
+		loop := f.found[id]
+		f.place[id] = LoopID(len(forest.Loops))
+		loop.End, loop.Depth = f.place[id]+1, 1
+		if loop.Parent != None {
+			loop.Parent = f.place[loop.Parent]
+			loop.Depth += forest.Loops[loop.Parent].Depth
+		}
+		forest.Loops = append(forest.Loops, loop)
+	}
+	f.work = stack
+	for _, loop := range slices.Backward(forest.Loops) {
+		if loop.Parent != None {
+			parent := &forest.Loops[loop.Parent]
+			parent.End = max(parent.End, loop.End)
+		}
+	}
+	f.assignBlocks()
+}
+
+// listChildren lists the loops inside each found loop, under its number plus
+// one, by descending header.
+func (f *Finder) listChildren() {
+	f.byHeader = resized(f.byHeader, len(f.found))
+	f.children.reset(len(f.found)+1, len(f.found))
+	for id := range f.found {
+		loop := &f.found[id]
+		if !loop.Irreducible {
+			loop.Parent = f.within[loop.Header]
+		}
+		f.byHeader[id] = LoopID(id)
+		f.children.count(BlockID(loop.Parent + 1))
+	}
+	slices.SortFunc(f.byHeader, func(a, b LoopID) int { return cmp.Compare(f.found[b].Header, f.found[a].Header) })
+	f.children.layOut()
+	for _, id := range f.byHeader {
+		f.children.add(BlockID(f.found[id].Parent+1), BlockID(id))
+	}
+}
+
+func (f *Finder) assignBlocks() {
+	forest := &f.forest
+	forest.innermost = resized(forest.innermost, f.graph.Len())
+	forest.own.reset(len(forest.Loops), f.graph.Len())
+	for b, loop := range f.headed {
+		if loop == None {
+			loop = f.within[b]
+		}
+		if loop != None {
+			loop = f.place[loop]
+			forest.own.count(BlockID(loop))
+		}
+		forest.innermost[b] = loop
+	}
+	forest.own.layOut()
+	for b, loop := range forest.innermost {
+		if loop != None {
+			forest.own.add(BlockID(loop), BlockID(b))
+		}
+	}
+}
