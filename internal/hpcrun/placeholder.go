@@ -43,7 +43,8 @@ var placeholderLabels = [...]struct {
 	code  Placeholder
 	label string
 }{
-	{Primary, ""}, {Partial, ""}, {NoActivity, ""}, {Unnormalized, ""}, {"OMT None", ""},
+	{Primary, ""}, {Partial, ""}, {Unnormalized, ""}, {"OMT None", ""},
+	{NoActivity, "<no activity>"},
 	{MainBase, "<program root>"},
 	{ThreadBase, "<thread root>"},
 	{"OMP Idle", "<omp idle>"},

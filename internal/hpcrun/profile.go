@@ -107,8 +107,7 @@ const (
 	integerType = 1
 	floatType   = 2
 
-	hiddenByDefault = 0
-	neverShown      = 4
+	neverShown = 4
 )
 
 // FloatFlags returns the flags of a shown metric whose values are floating-point.
@@ -122,9 +121,6 @@ func (f MetricFlags) IsFloat() bool { return f[typeByte] == floatType }
 
 // OfWholeProcedure reports whether a value belongs to the procedure, not to the instruction.
 func (f MetricFlags) OfWholeProcedure() bool { return f[wholeProcByte] != 0 }
-
-// Hidden reports whether hpcviewer leaves the metric out until asked.
-func (f MetricFlags) Hidden() bool { return f[visibilityByte] == hiddenByDefault || f.Internal() }
 
 // Internal reports whether the metric serves only as an operand of formulas.
 func (f MetricFlags) Internal() bool { return f[visibilityByte] == neverShown }
@@ -173,6 +169,14 @@ type Identifier struct {
 	Kind              Kind
 	Numbering         uint8 // which index is valid: 0 both, 1 and 2 the physical, 3 the logical
 	Physical, Logical uint64
+}
+
+// Index returns the number by which users know the level: the logical one where hpcrun gave it.
+func (id Identifier) Index() uint64 {
+	if id.Numbering == 1 || id.Numbering == 2 {
+		return id.Physical
+	}
+	return id.Logical
 }
 
 // Identifier returns the profile's place at one level.

@@ -1,0 +1,93 @@
+// Package hpcrun reads HPCToolkit's measurements into the profile model.
+//
+// Each file is one context, so ranks and threads stay apart. Modules and
+// metrics of different files are matched by name. The result depends on the
+// files and their order, never on the number of jobs.
+package hpcrun
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/loopscope/loopscope/internal/hpcrun"
+	"github.com/loopscope/loopscope/internal/parallel"
+	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/progress"
+)
+
+// Is reports whether a file that starts with head is an .hpcrun profile.
+func Is(head []byte) bool { return hpcrun.IsProfile(head) }
+
+// Files returns the profiles of a measurement directory in a fixed order, or the one that path is.
+func Files(path string) ([]string, error) {
+	if Directory(path) != path {
+		return []string{path}, nil
+	}
+	return hpcrun.Profiles(path)
+}
+
+// Directory returns the measurement directory that path is, or lies in.
+func Directory(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return path
+	}
+	return filepath.Dir(path)
+}
+
+// Read reads a measurement directory or a single profile. A profile that
+// cannot be read is left out with a warning, unless none can be.
+func Read(ctx context.Context, path string, o profile.Options) (*profile.Profile, error) {
+	files, err := Files(path)
+	if err != nil {
+		return nil, err
+	}
+	p, skipped, err := read(ctx, path, files, o)
+	if err != nil {
+		return nil, err
+	}
+	if skipped.Count == len(files) {
+		return nil, skipped.Err()
+	}
+	if len(p.Events) == 0 {
+		return nil, fmt.Errorf("%s: the run measured no metric", path)
+	}
+	return p, nil
+}
+
+// ReadFiles reads a share of Files(path). The share may be empty or
+// unreadable, and the result then has no events.
+func ReadFiles(ctx context.Context, path string, files []string, o profile.Options) (*profile.Profile, error) {
+	p, _, err := read(ctx, path, files, o)
+	return p, err
+}
+
+func read(ctx context.Context, path string, files []string, o profile.Options) (*profile.Profile, *hpcrun.Skipped, error) {
+	type outcome struct {
+		file *hpcrun.Profile
+		err  error
+	}
+	bar := progress.New(o.Progress, "reading profiles", int64(len(files)))
+	defer bar.Close()
+	merged, skipped := newMerger(path), new(hpcrun.Skipped)
+	readers := make([]hpcrun.Reader, parallel.Workers(o.Jobs, len(files)))
+	err := parallel.Ordered(ctx, o.Jobs, len(files),
+		func(worker, i int) (outcome, error) {
+			file, err := readers[worker].Read(files[i])
+			return outcome{file, err}, nil
+		},
+		func(_ int, got outcome) error {
+			bar.Add(1)
+			if got.err != nil {
+				skipped.Add(got.err)
+			} else {
+				merged.add(got.file)
+			}
+			return nil
+		})
+	for _, warning := range skipped.Warnings() {
+		merged.builder.Warn("%s", warning)
+	}
+	return merged.builder.Profile(), skipped, err
+}

@@ -1,0 +1,176 @@
+package hpcrun
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/loopscope/loopscope/internal/hpcrun"
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// A merger adds one file after another to a profile.
+type merger struct {
+	builder *profile.Builder
+	dir     string
+	modules map[string]*module
+
+	// steps saves building a frame for a node that an earlier file had too, as most are.
+	steps map[step]profile.NodeID
+
+	// Of the file at hand.
+	names  map[hpcrun.ModuleID]string
+	loaded map[hpcrun.ModuleID]*module
+	stacks []profile.NodeID // by node
+}
+
+type step struct {
+	addr   uint64
+	parent profile.NodeID
+	module profile.ModuleID
+	flat   bool
+}
+
+const noEvent profile.EventID = -1
+
+func newMerger(path string) *merger {
+	return &merger{
+		builder: profile.NewBuilder(path, profile.HPCRun),
+		dir:     Directory(path),
+		modules: map[string]*module{},
+		steps:   map[step]profile.NodeID{},
+		names:   map[hpcrun.ModuleID]string{},
+		loaded:  map[hpcrun.ModuleID]*module{},
+	}
+}
+
+func (m *merger) add(file *hpcrun.Profile) {
+	if p := m.builder.Profile(); p.Command == "" {
+		p.Command = file.Text(hpcrun.ProgramName)
+	}
+	events := m.events(file.Metrics)
+	// A stream's costs are in the thread that launched them: it is no idle thread.
+	if _, isStream := file.Identifier(hpcrun.GPUStream); isStream && len(file.Values) == 0 {
+		return
+	}
+	who := m.builder.Context(contextOf(file))
+	m.addTree(file)
+	for _, v := range file.Values {
+		if events[v.Metric] == noEvent {
+			continue
+		}
+		metric := &file.Metrics[v.Metric]
+		cost := metric.Cost(v.Bits)
+		if math.IsNaN(cost) || math.IsInf(cost, 0) {
+			m.builder.Warn("left out values of %s that are not numbers", metric.Name)
+			continue
+		}
+		m.builder.Add(profile.Sample{Context: who, Node: m.stacks[v.Node], Event: events[v.Metric], Value: cost})
+	}
+}
+
+func contextOf(file *hpcrun.Profile) profile.Context {
+	who := profile.Context{
+		Comm: file.Text(hpcrun.ProgramName),
+		PID:  int32(file.Number(hpcrun.ProcessID)),
+		TID:  int32(file.Number(hpcrun.ThreadID)),
+		Rank: int32(file.Number(hpcrun.MPIRank)),
+	}
+	// hpcprof goes by the identifiers, which also know a launcher's rank in a program without MPI.
+	if rank, ok := file.Identifier(hpcrun.Rank); ok {
+		who.Rank = int32(rank.Index())
+	}
+	return who
+}
+
+// events returns the event of each metric that can be summed and shown.
+func (m *merger) events(metrics []hpcrun.Metric) []profile.EventID {
+	events := make([]profile.EventID, len(metrics))
+	for i, metric := range metrics {
+		events[i] = noEvent
+		if metric.Formula == "" && !metric.Flags.Internal() {
+			events[i] = m.builder.Event(profile.Event{Name: metric.Name, Unit: unitOf(metric.Name)})
+		}
+	}
+	return events
+}
+
+func unitOf(metric string) profile.Unit {
+	switch {
+	case strings.HasSuffix(metric, "(sec)"), strings.HasSuffix(metric, "(s)"):
+		return profile.Seconds
+	case strings.HasSuffix(metric, "(B)"), strings.HasSuffix(strings.ToLower(metric), "(bytes)"):
+		return profile.Bytes
+	default:
+		return profile.Count
+	}
+}
+
+// addTree fills m.stacks.
+func (m *merger) addTree(file *hpcrun.Profile) {
+	clear(m.names)
+	clear(m.loaded)
+	for _, entry := range file.Modules {
+		m.names[entry.ID] = entry.Name
+	}
+	m.stacks = m.stacks[:0]
+	for _, n := range file.Nodes {
+		parent := profile.Root
+		if n.Parent != hpcrun.NoParent {
+			parent = m.stacks[n.Parent]
+		}
+		m.stacks = append(m.stacks, m.stack(parent, n))
+	}
+}
+
+func (m *merger) stack(parent profile.NodeID, n hpcrun.Node) profile.NodeID {
+	b := m.builder
+	switch n.Module {
+	case hpcrun.NoModule:
+		return m.placeholder(parent, hpcrun.PlaceholderAt(n.Addr))
+	case hpcrun.GPURangeRoot:
+		return parent
+	case hpcrun.GPUContextLevel:
+		return b.Child(parent, b.Placeholder("<gpu context "+strconv.FormatUint(n.Addr, 10)+">"))
+	case hpcrun.GPURangeLevel:
+		return b.Child(parent, b.Placeholder("<gpu range "+strconv.FormatUint(n.Addr, 10)+">"))
+	}
+	mod := m.module(n.Module)
+	if mod == nil {
+		return b.Child(m.called(parent), b.Missed(profile.NoModule, profile.NoMapping))
+	}
+	key := step{n.Addr, parent, mod.id, !n.Unwound}
+	stack, known := m.steps[key]
+	if !known {
+		stack = b.Child(m.called(parent), b.Frame(mod.frame(n)))
+		m.steps[key] = stack
+	}
+	return stack
+}
+
+func (m *merger) placeholder(parent profile.NodeID, code hpcrun.Placeholder) profile.NodeID {
+	b := m.builder
+	label, known := code.Label()
+	switch {
+	case code == hpcrun.Partial:
+		return m.called(parent)
+	case code == hpcrun.Unnormalized:
+		return b.Child(parent, b.Missed(profile.NoModule, profile.NoMapping))
+	case code == hpcrun.MainBase, code == hpcrun.ThreadBase:
+		return b.Child(parent, b.Placeholder(label))
+	case !known:
+		label = "<" + strings.TrimSpace(string(code)) + ">"
+	case label == "":
+		return parent
+	}
+	return b.Child(m.called(parent), b.Placeholder(label))
+}
+
+// called returns the stack for a frame that must have had a caller: directly
+// under the root, its callers were lost.
+func (m *merger) called(parent profile.NodeID) profile.NodeID {
+	if parent != profile.Root {
+		return parent
+	}
+	return m.builder.Child(parent, m.builder.Missed(profile.NoModule, profile.UnwindStopped))
+}

@@ -1,0 +1,81 @@
+package hpcrun
+
+import (
+	"github.com/loopscope/loopscope/internal/hpcrun"
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// A module turns the addresses of one load module into frames.
+type module struct {
+	id    profile.ModuleID
+	frame func(hpcrun.Node) profile.Frame
+}
+
+// module returns what an ID of the file at hand stands for, or nil if its load map lacks it.
+func (m *merger) module(id hpcrun.ModuleID) *module {
+	if mod := m.loaded[id]; mod != nil {
+		return mod
+	}
+	name, listed := m.names[id]
+	if !listed {
+		return nil
+	}
+	if m.modules[name] == nil {
+		m.modules[name] = m.newModule(name)
+	}
+	m.loaded[id] = m.modules[name]
+	return m.loaded[id]
+}
+
+func (m *merger) newModule(name string) *module {
+	file := hpcrun.Locate(m.dir, name)
+	switch hpcrun.KindOf(name) {
+	case hpcrun.Kernel:
+		return m.kernel(name, file)
+	case hpcrun.LogicalTable:
+		return m.logical(name, file)
+	case hpcrun.GPUBinary:
+		return m.binary(profile.Module{Path: name, Kind: profile.GPU, File: file})
+	case hpcrun.VDSO:
+		return m.binary(profile.Module{Path: name, Kind: profile.VDSO, File: file})
+	}
+	if file == name {
+		file = ""
+	}
+	return m.binary(profile.Module{Path: name, Kind: profile.Native, File: file})
+}
+
+func (m *merger) binary(binary profile.Module) *module {
+	id := m.builder.Module(binary)
+	return &module{id, func(n hpcrun.Node) profile.Frame {
+		flat := !n.Unwound && binary.Kind == profile.GPU
+		return profile.Frame{Kind: profile.AtAddress, Module: id, Address: profile.Address(n.Addr), Flat: flat}
+	}}
+}
+
+func (m *merger) logical(name, file string) *module {
+	id := m.builder.Module(profile.Module{Path: name, Kind: profile.Generated})
+	table, err := hpcrun.ReadTable(file)
+	if err != nil {
+		m.builder.Warn("frames are left unnamed: %v", err)
+	}
+	return &module{id, func(n hpcrun.Node) profile.Frame {
+		record, line, ok := table.Find(n.Addr)
+		if !ok || record.Function == "" {
+			return unnamed(id)
+		}
+		if line == 0 {
+			line = record.Line
+		}
+		return profile.Frame{Kind: profile.Named, Module: id, Name: record.Function, File: record.File, Line: int32(line)}
+	}}
+}
+
+func (m *merger) kernel(name, file string) *module {
+	id := m.builder.Module(profile.Module{Path: name, Kind: profile.Kernel})
+	return &module{id, func(n hpcrun.Node) profile.Frame { return unnamed(id) }}
+}
+
+func unnamed(id profile.ModuleID) profile.Frame {
+	return profile.Frame{Kind: profile.Missed, Module: id, Reason: profile.NoSymbol}
+}
