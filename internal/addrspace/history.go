@@ -1,0 +1,92 @@
+package addrspace
+
+import (
+	"math"
+	"slices"
+	"sort"
+)
+
+// A Span is the time from From up to and including Until.
+type Span struct{ From, Until uint64 }
+
+// Holds reports whether a time lies in the span.
+func (s Span) Holds(time uint64) bool { return s.From <= time && time <= s.Until }
+
+// A Timeline is the successive values of one thing. The zero value is empty.
+type Timeline[T any] []change[T]
+
+type change[T any] struct {
+	time  uint64
+	value T
+}
+
+// Set gives the thing a value from a time on. Times must not decrease.
+func (t *Timeline[T]) Set(time uint64, value T) { *t = append(*t, change[T]{time, value}) }
+
+// At returns the value at a time, if there was one yet, and how long that answer holds.
+func (t Timeline[T]) At(time uint64) (value T, span Span, found bool) {
+	next := sort.Search(len(t), func(i int) bool { return t[i].time > time })
+	span.Until = math.MaxUint64
+	if next < len(t) {
+		span.Until = t[next].time - 1
+	}
+	if next == 0 {
+		return value, span, false
+	}
+	span.From = t[next-1].time
+	return t[next-1].value, span, true
+}
+
+// Last returns the latest value.
+func (t Timeline[T]) Last() (value T, found bool) {
+	value, _, found = t.At(math.MaxUint64)
+	return value, found
+}
+
+// A History is an address space over time. Once its changes are in, it answers
+// for any moment, so samples need not be sorted. The zero value is empty.
+type History[T comparable] struct {
+	pieces Space[Timeline[T]]
+	parent *History[T]
+	forked uint64 // when the parent was copied
+}
+
+// Fork returns the address space of a child that was forked at a time. It costs no copy.
+func (h *History[T]) Fork(time uint64) *History[T] {
+	if h.pieces.tree == nil && h.parent != nil {
+		return &History[T]{parent: h.parent, forked: h.forked}
+	}
+	return &History[T]{parent: h, forked: time}
+}
+
+// Map puts value at a range from a time on. Times must not decrease.
+func (h *History[T]) Map(time, start, end uint64, value T) {
+	at := start
+	for r := range h.pieces.Overlapping(start, end) {
+		h.pieces.Map(at, r.Start, Timeline[T]{{time, value}})
+		at = r.End
+		// Just-in-time compilers announce the same memory again and again.
+		if last, _ := r.Value.Last(); last == value {
+			continue
+		}
+		line := r.Value
+		if r.Start < start || end < r.End {
+			line = slices.Clip(line) // the remainders share its array
+			h.pieces.Map(r.Start, r.End, line)
+		}
+		line.Set(time, value)
+		h.pieces.Map(max(r.Start, start), min(r.End, end), line)
+	}
+	h.pieces.Map(at, end, Timeline[T]{{time, value}})
+}
+
+// Find returns what was at an address at a time, and how long that answer holds.
+func (h *History[T]) Find(time, addr uint64) (value T, span Span, found bool) {
+	line, _ := h.pieces.Find(addr)
+	value, span, found = line.At(time)
+	for ; !found && h.parent != nil; h = h.parent {
+		line, _ = h.parent.pieces.Find(addr)
+		value, _, found = line.At(h.forked)
+	}
+	return value, span, found
+}
