@@ -1,0 +1,5 @@
+//go:build !linux
+
+package objfile
+
+func preferHugePages([]byte) {}
