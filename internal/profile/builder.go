@@ -13,8 +13,17 @@ type Builder struct {
 	modules  map[Module]ModuleID
 	frames   map[Frame]FrameID
 	contexts map[Context]ContextID
+	firsts   []firsts          // by NodeID
 	children map[uint64]NodeID // by parent and frame
 	samples  map[sampleKey]int32
+}
+
+// firsts holds a node's first child and first sample. Most nodes have no
+// others, and only the others go into the maps.
+type firsts struct {
+	child      NodeID
+	childFrame FrameID
+	sample     int32 // index plus one
 }
 
 type sampleKey struct {
@@ -31,6 +40,7 @@ func NewBuilder(path string, format Format) *Builder {
 		modules:  map[Module]ModuleID{},
 		frames:   map[Frame]FrameID{},
 		contexts: map[Context]ContextID{},
+		firsts:   []firsts{{}},
 		children: map[uint64]NodeID{},
 		samples:  map[sampleKey]int32{},
 	}
@@ -51,6 +61,15 @@ func intern[T comparable, ID ~int32](index map[T]ID, list *[]T, item T) ID {
 
 // Event returns the index of an event.
 func (b *Builder) Event(e Event) EventID { return intern(b.events, &b.profile.Events, e) }
+
+// DistinctEvent adds an event that stays apart from others of its name, by a number after it.
+func (b *Builder) DistinctEvent(e Event) EventID {
+	if _, taken := b.events[e]; taken {
+		e.Name = fmt.Sprintf("%s#%d", e.Name, len(b.profile.Events)+1)
+		return b.DistinctEvent(e)
+	}
+	return b.Event(e)
+}
 
 // Context returns the index of a context.
 func (b *Builder) Context(c Context) ContextID { return intern(b.contexts, &b.profile.Contexts, c) }
@@ -97,14 +116,22 @@ func (b *Builder) Missed(m ModuleID, why Reason) FrameID {
 
 // Child returns the stack in which parent called frame.
 func (b *Builder) Child(parent NodeID, frame FrameID) NodeID {
-	key := uint64(parent)<<32 | uint64(frame)
-	id, known := b.children[key]
-	if !known {
-		id = NodeID(len(b.profile.Nodes))
-		b.children[key] = id
-		b.profile.Nodes = append(b.profile.Nodes, Node{parent, frame})
+	first, fresh := &b.firsts[parent], NodeID(len(b.profile.Nodes))
+	switch {
+	case first.child == Root:
+		first.child, first.childFrame = fresh, frame
+	case first.childFrame == frame:
+		return first.child
+	default:
+		key := uint64(parent)<<32 | uint64(frame)
+		if id, known := b.children[key]; known {
+			return id
+		}
+		b.children[key] = fresh
 	}
-	return id
+	b.profile.Nodes = append(b.profile.Nodes, Node{parent, frame})
+	b.firsts = append(b.firsts, firsts{})
+	return fresh
 }
 
 // Stack returns the node of frames, which are given innermost first.
@@ -121,14 +148,30 @@ func (b *Builder) Add(s Sample) {
 	if s.Node == Root {
 		s.Node = b.Child(Root, b.Missed(NoModule, NoMapping))
 	}
-	key := sampleKey{s.Context, s.Node, s.Event}
-	if i, known := b.samples[key]; known {
+	if i := int(b.sampleIndex(s)); i < len(b.profile.Samples) {
 		b.profile.Samples[i].Count += s.Count
 		b.profile.Samples[i].Value += s.Value
-		return
+	} else {
+		b.profile.Samples = append(b.profile.Samples, s)
 	}
-	b.samples[key] = int32(len(b.profile.Samples))
-	b.profile.Samples = append(b.profile.Samples, s)
+}
+
+// sampleIndex returns where a sample belongs: at the end if it is the first of its kind.
+func (b *Builder) sampleIndex(s Sample) int32 {
+	first, fresh := &b.firsts[s.Node].sample, int32(len(b.profile.Samples))
+	if *first == 0 {
+		*first = fresh + 1
+		return fresh
+	}
+	if old := &b.profile.Samples[*first-1]; old.Context == s.Context && old.Event == s.Event {
+		return *first - 1
+	}
+	key := sampleKey{s.Context, s.Node, s.Event}
+	if i, known := b.samples[key]; known {
+		return i
+	}
+	b.samples[key] = fresh
+	return fresh
 }
 
 // Warn adds a warning, unless the profile has it already.

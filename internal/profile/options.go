@@ -1,20 +1,32 @@
 package profile
 
-import "io"
+import (
+	"io"
+
+	"github.com/loopscope/loopscope/internal/objfile"
+)
+
+// Binaries finds the binary that a module was, and refuses another build.
+// It is called concurrently, and it owns the files.
+type Binaries interface {
+	Object(Module) (*objfile.File, error)
+}
 
 // Options are what readers need beside the file. Each reads its own and ignores the rest.
 type Options struct {
 	Jobs     int
+	Binaries Binaries  // without it no stack dump is unwound
 	Progress io.Writer // shows a bar if it is a terminal
 
-	Kallsyms string // perf: the recorded kernel's symbol list
-	Vmlinux  string // perf: the recorded kernel's image
-	Symfs    string // perf: a root under which perf-PID.map is tried first
+	Kallsyms   string // perf: the recorded kernel's symbol list
+	Vmlinux    string // perf: the recorded kernel's image
+	BuildIDDir string // perf: its build-ID cache, which holds symbol lists of kernels too
+	Symfs      string // perf: a root under which perf-PID.map is tried first
 
 	Binary string // plain: the binary that the link-time addresses are of
 	Maps   string // plain: a copy of /proc/PID/maps, for run-time addresses
 
 	State         string // V8: keep the ticks of this state only
-	SeparateIC    bool   // V8: inline caches are frames of their own
+	FoldIC        bool   // V8: charge inline caches to their callers, where by default they are frames
 	IgnoreUnknown bool   // V8: drop ticks in unknown code
 }

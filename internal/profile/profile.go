@@ -81,10 +81,15 @@ const (
 // A Module is a load module. Two builds at one path are two modules.
 type Module struct {
 	Path    string // as recorded, or in brackets where there is no file: [kernel.kallsyms], [vdso]
-	BuildID string // in lower-case hexadecimal; "" if the profile has none
+	BuildID string // in lower-case hexadecimal, "" if the profile has none; perf keeps only the first 20 bytes
 	Kind    ModuleKind
 	File    string // where the reader knows the binary to be, if not at Path: a saved copy, the user's choice
 	Image   string // the binary's bytes, if only the reader has them, as for the running kernel's vDSO
+	// Replaced says that the file now at Path is not the one that ran, though no build ID shows it.
+	// A copy elsewhere may be.
+	Replaced bool
+	// Measurements is the absolute path of the HPCToolkit directory that lists the module, or "".
+	Measurements string
 	// Bias is run-time address minus file offset in the first mapping that was sampled.
 	// Without the binary's segments it is the only hint at where an offset was linked.
 	Bias uint64

@@ -1,0 +1,70 @@
+package plain
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/loopscope/loopscope/internal/addrspace"
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// A locator gives the frame at an address of the input.
+type locator func(addr uint64) profile.FrameID
+
+func newLocator(b *profile.Builder, o profile.Options) (locator, error) {
+	if o.Binary != "" {
+		if _, err := os.Stat(o.Binary); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case o.Maps != "":
+		return locateInMaps(b, o)
+	case o.Binary != "":
+		module := b.Module(profile.Module{Path: o.Binary, File: o.Binary})
+		return func(addr uint64) profile.FrameID { return b.AtAddress(module, profile.Address(addr)) }, nil
+	}
+	return nil, errors.New("a list of addresses needs --binary FILE, or --maps FILE if they are run-time addresses")
+}
+
+func locateInMaps(b *profile.Builder, o profile.Options) (locator, error) {
+	mappings, err := readMaps(o.Maps)
+	if err != nil {
+		return nil, err
+	}
+	isBinary := func(m addrspace.Mapping) bool {
+		return o.Binary != "" && filepath.Base(m.Path) == filepath.Base(o.Binary)
+	}
+	if o.Binary != "" && !slices.ContainsFunc(mappings, isBinary) {
+		return nil, fmt.Errorf("%s maps no file named %s, for --binary to stand for", o.Maps, filepath.Base(o.Binary))
+	}
+	var space addrspace.Space[profile.Module]
+	for _, m := range mappings {
+		module := profile.MappedModule(m.Path)
+		module.Bias = m.Start - m.Offset
+		if isBinary(m) {
+			module.File = o.Binary
+		} else {
+			module.Replaced = m.Replaced()
+		}
+		space.Map(m.Start, m.End, module)
+	}
+	return func(addr uint64) profile.FrameID {
+		if module, found := space.Find(addr); found {
+			return b.InMapping(module, module.Bias, addr)
+		}
+		return b.Missed(profile.NoModule, profile.NoMapping)
+	}, nil
+}
+
+func readMaps(path string) ([]addrspace.Mapping, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return addrspace.ParseMaps(path, f)
+}

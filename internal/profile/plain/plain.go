@@ -1,0 +1,123 @@
+// Package plain reads the samples of any other profiler: on each line a
+// hexadecimal address and, optionally, a decimal count.
+//
+// With a binary the addresses are link-time ones. With a copy of
+// /proc/PID/maps they are run-time ones. None is taken for a return address.
+package plain
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/text"
+)
+
+// maxCount keeps sums exact.
+const maxCount = 1 << 53
+
+// Is reports whether a file that begins with head is text with a line of an address and a count.
+func Is(head []byte) bool {
+	found := false
+	for lines := text.Lines(bytes.NewReader(head)); lines.Scan(); {
+		if bytes.ContainsFunc(lines.Bytes(), func(r rune) bool { return r < '\t' }) {
+			return false
+		}
+		if words := split(lines.Text()); len(words) > 0 && !isHeading(words) && len(words) <= 2 {
+			_, err := parseAddress(words[0])
+			found = found || err == nil
+		}
+	}
+	return found
+}
+
+// Read reads samples from r. Errors and the profile call it name.
+func Read(ctx context.Context, name string, r io.Reader, o profile.Options) (*profile.Profile, error) {
+	b := profile.NewBuilder(name, profile.Plain)
+	locate, err := newLocator(b, o)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	sample := profile.Sample{
+		Context: b.Context(profile.Nobody()),
+		Event:   b.Event(profile.Event{Name: "samples", Unit: profile.Count, Counted: true}),
+	}
+	nodes := map[uint64]profile.NodeID{}
+	var total int64
+	lines := text.Lines(r)
+	for number := 1; lines.Scan() && ctx.Err() == nil; number++ {
+		words := split(lines.Text())
+		if len(words) == 0 || len(nodes) == 0 && isHeading(words) {
+			continue
+		}
+		addr, count, err := parseLine(words)
+		if total += count; err == nil && total > maxCount {
+			err = errors.New("the counts add up to more than 2^53")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", name, number, err)
+		}
+		if nodes[addr] == profile.Root {
+			nodes[addr] = b.Child(profile.Root, locate(addr))
+		}
+		if count > 0 {
+			sample.Node, sample.Count, sample.Value = nodes[addr], count, float64(count)
+			b.Add(sample)
+		}
+	}
+	if err := errors.Join(lines.Err(), ctx.Err()); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if len(nodes) == 0 {
+		return nil, fmt.Errorf("%s: no samples: want a hexadecimal address and an optional count on each line", name)
+	}
+	return b.Profile(), nil
+}
+
+// split cuts a line into words as a spreadsheet or a script may have written them. A comment has none.
+func split(line string) []string {
+	line, _, _ = strings.Cut(line, "#")
+	return strings.FieldsFunc(line, func(r rune) bool {
+		return unicode.IsSpace(r) || r == ',' || r == ';' || r == ':' || r == '|' || r == '"'
+	})
+}
+
+// isHeading tells a title or the names of the columns from a first sample, even a faulty one.
+func isHeading(words []string) bool {
+	if _, _, err := parseLine(words); err == nil {
+		return !strings.ContainsAny(words[0], "0123456789") && len(words[0]) < len("ffffffff")
+	}
+	return !strings.ContainsAny(words[0], "0123456789") ||
+		!unicode.IsDigit(rune(words[0][0])) && strings.Trim(words[0], "0123456789abcdefABCDEF") != ""
+}
+
+func parseLine(words []string) (addr uint64, count int64, err error) {
+	if addr, err = parseAddress(words[0]); err != nil {
+		return 0, 0, err
+	}
+	if len(words) == 1 {
+		return addr, 1, nil
+	}
+	if len(words) > 2 {
+		return 0, 0, fmt.Errorf("%d fields: want an address and an optional count, without separators in the number", len(words))
+	}
+	count, err = strconv.ParseInt(words[1], 10, 64)
+	if err != nil || count < 0 || count > maxCount {
+		return 0, 0, fmt.Errorf("the count %.40q is not a whole decimal number up to 2^53: the address comes first, then the count", words[1])
+	}
+	return addr, count, nil
+}
+
+func parseAddress(word string) (uint64, error) {
+	addr, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(word), "0x"), 16, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%.40q is not a hexadecimal address", word)
+	}
+	return addr, nil
+}

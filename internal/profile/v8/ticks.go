@@ -1,0 +1,160 @@
+package v8
+
+import (
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// A library is a mapping of native code.
+type library struct {
+	module profile.Module
+	bias   uint64
+}
+
+// addLibrary reads a mapping. V8 has moved its start back by its file offset,
+// so the mappings of one file overlap. On macOS it gives the slide instead.
+func (r *reader) addLibrary(row *row) {
+	name, start, end := row.text(), row.number(), row.number()
+	lib := library{profile.MappedModule(name), start}
+	if r.macOS {
+		lib.bias = row.number()
+	}
+	low, high, _ := strings.Cut(name, "-")
+	_, errLow := strconv.ParseUint(low, 16, 64)
+	_, errHigh := strconv.ParseUint(high, 16, 64)
+	if errLow == nil && errHigh == nil { // memory with no file is named by its range
+		lib.module = profile.MappedModule("")
+	}
+	if row.faulty {
+		return
+	}
+	if r.comm == "" && lib.module.Kind == profile.Native {
+		r.comm = path.Base(name)
+	}
+	r.libraries.Map(start, end, lib)
+	r.code.version++
+}
+
+// tick reads: pc, time, whether a callback runs, the callback or the top of the stack, state, callers.
+func (r *reader) tick(row *row) {
+	pc, _, inCallback, top, state := row.number(), row.field(), row.number(), row.number(), row.number()
+	if row.faulty {
+		return
+	}
+	r.ticks++
+	context := profile.Nobody()
+	context.Comm, context.State = r.comm, "unknown"
+	if state < uint64(len(r.states)) {
+		context.State = r.states[state]
+	}
+	if r.options.State != "" && r.options.State != context.State {
+		return
+	}
+	if inCallback != 0 {
+		pc, top = top, 0 // the pc may be anywhere below the callback
+	}
+	leaf := r.place(pc, false)
+	if !leaf.known && r.options.IgnoreUnknown {
+		return
+	}
+	r.stack = r.stack[:0]
+	if !leaf.known {
+		leaf.frame = r.b.Missed(profile.NoModule, profile.NoMapping)
+		r.stack = append(r.stack, leaf.frame)
+	}
+	r.push(leaf)
+	// Code without a frame leaves its return address at the top of the stack.
+	if c, found := r.code.space.Find(top); found && c.function != nil {
+		r.push(r.place(top, true))
+	}
+	r.pushCallers(row, pc)
+	if len(r.stack) == 0 {
+		r.stack = append(r.stack, leaf.frame)
+	}
+	r.b.Add(profile.Sample{Context: r.b.Context(context), Node: r.b.Stack(r.stack), Event: r.event, Count: 1, Value: 1})
+}
+
+func (r *reader) pushCallers(row *row, previous uint64) {
+	for !row.done {
+		switch field := row.field(); {
+		case len(field) == 0 || string(field) == "overflow": // of the sampler's queue, not of this stack
+		case field[0] == '+':
+			previous += row.parse(field[1:])
+			r.push(r.place(previous, true))
+		case field[0] == '-':
+			previous -= row.parse(field[1:])
+			r.push(r.place(previous, true))
+		default:
+			r.push(r.place(row.parse(field), true))
+		}
+	}
+	row.faulty = false // the tick counts, and a caller that is no number is unknown
+}
+
+// push adds a frame as the tick processor does: an unknown caller is left out.
+func (r *reader) push(p place) {
+	if p.known && !p.folded {
+		r.stack = append(r.stack, p.frame)
+	}
+}
+
+// A place is what an address stands for.
+type place struct {
+	frame  profile.FrameID
+	known  bool
+	folded bool // its ticks go to its caller
+}
+
+type recentPlace struct {
+	addr, version uint64
+	caller        bool
+	place         place
+}
+
+func (r *reader) place(addr uint64, caller bool) place {
+	recent := &r.recent[(addr^addr>>12)%uint64(len(r.recent))]
+	if recent.addr != addr || recent.version != r.code.version || recent.caller != caller {
+		*recent = recentPlace{addr, r.code.version, caller, r.lookUp(addr, caller)}
+	}
+	return recent.place
+}
+
+func (r *reader) lookUp(addr uint64, caller bool) place {
+	c, generated := r.code.space.Find(addr)
+	if lib, native := r.libraries.Find(addr); native {
+		// Builtins are linked into the binary, and V8 announces them as code. Any other
+		// native caller is the entry of the function that was called, and no return address.
+		if caller && generated {
+			addr--
+		}
+		return place{r.nativeFrame(lib, addr), true, generated && r.options.FoldIC && isInlineCache(c.kind+": "+c.name)}
+	}
+	if !generated {
+		return place{}
+	}
+	frame := profile.Frame{Kind: profile.Named, Name: r.code.title(c)}
+	frame.Module = r.b.Module(profile.Module{Path: ScriptPath, Kind: profile.Generated})
+	if c.function != nil {
+		frame.File, frame.Line = c.function.source()
+	}
+	return place{r.b.Frame(frame), true, c.kind == "BytecodeHandler" || r.options.FoldIC && isInlineCache(frame.Name)}
+}
+
+func (r *reader) nativeFrame(lib library, addr uint64) profile.FrameID {
+	if r.macOS {
+		return r.b.AtAddress(r.b.Module(lib.module), profile.Address(addr-lib.bias))
+	}
+	return r.b.InMapping(lib.module, lib.bias, addr)
+}
+
+func isInlineCache(title string) bool {
+	for _, mark := range []string{"LoadGlobalIC: ", "CallIC", "LoadIC", "StoreIC"} {
+		if strings.Contains(title, mark) {
+			return true
+		}
+	}
+	return strings.HasPrefix(title, "Handler: ")
+}
