@@ -33,6 +33,8 @@ type Result struct {
 	// runs have is one scope, at the position that it has in this run.
 	Base *Run
 
+	Warnings []string
+
 	Modules []Module
 	Scopes  []Scope // a scope follows its parent
 	Nodes   []Node  // in preorder; siblings are ordered by place, not by cost
@@ -97,6 +99,7 @@ type Module struct {
 	Path    string // as the profile has it
 	Name    string // the base name
 	BuildID string
+	Kind    profile.ModuleKind
 }
 
 // A Node is a scope in one calling context.

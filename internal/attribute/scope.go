@@ -63,6 +63,7 @@ type Scope struct {
 	Address uint64   // a procedure's entry, or a loop's first header
 
 	Library bool   // the code is not the user's own
+	Wrapper bool   // an inlined call from a library's code to a library's code
 	Runtime string // of a frame: "OpenMP" or "MPI" inside such a runtime
 	Reason  Reason // of KindUnknown, and of a procedure that has no name
 	// BaseOnly says that only the base run has the scope, so its position is that build's.
