@@ -3,20 +3,19 @@ package collect
 import (
 	"context"
 	"errors"
-	"io"
+	"strings"
 
 	"github.com/loopscope/loopscope/internal/parallel"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/hpcrun"
 	"github.com/loopscope/loopscope/internal/progress"
 )
 
 // A Collector reads profiles, directories of them, or parts.
 type Collector struct {
-	// Read reads one profile. Alone says that no other is being read, so it may
-	// use all jobs and show its own progress. It is called concurrently.
-	Read     func(ctx context.Context, path string, alone bool) (*profile.Profile, error)
-	Jobs     int
-	Progress io.Writer
+	// Read reads one profile of any format. It is called concurrently.
+	Read func(ctx context.Context, path string, o profile.Options) (*profile.Profile, error)
+	profile.Options
 }
 
 // Collect merges all that the arguments name. With several profiles, one that
@@ -33,40 +32,77 @@ func (c Collector) Collect(ctx context.Context, args []string) (*profile.Profile
 	} else {
 		all, err = c.readShare(ctx, l.profiles, Shard{0, 1})
 	}
-	if err == nil && all.Format == "" {
-		return nil, errors.New("no profile could be read: " + all.Warnings[0])
+	if err == nil && len(all.Events) == 0 {
+		return nil, errors.New(strings.Join(append(all.Warnings, args[0]+": there is no measurement to report"), "\n"))
 	}
 	return all, err
 }
 
-func (c Collector) readShare(ctx context.Context, inputs []input, shard Shard) (*profile.Profile, error) {
+// A batch is what one call of a reader takes: a profile, or some files of a measurement directory.
+type batch struct {
+	path  string
+	files []string
+	rank  int32
+}
+
+func batches(inputs []input, shard Shard) []batch {
+	var list []batch
 	first, end := shard.share(len(inputs))
-	if len(inputs) == 1 && end > first {
-		return c.readOne(ctx, inputs[0], true)
+	for i := first; i < end; i++ {
+		in, rank := inputs[i], int32(i)
+		if len(inputs) == 1 {
+			rank = profile.Unknown
+		}
+		switch last := len(list) - 1; {
+		case in.dir == "":
+			list = append(list, batch{path: in.path, rank: rank})
+		case last >= 0 && list[last].path == in.dir:
+			list[last].files = append(list[last].files, in.path)
+		default:
+			list = append(list, batch{in.dir, []string{in.path}, profile.Unknown})
+		}
 	}
-	bar := progress.New(c.Progress, "reading profiles", int64(end-first))
+	return list
+}
+
+func (c Collector) readShare(ctx context.Context, inputs []input, shard Shard) (*profile.Profile, error) {
+	list := batches(inputs, shard)
+	if len(list) == 1 {
+		return c.readBatch(ctx, list[0], c.Options)
+	}
+	bar := progress.New(c.Progress, "reading profiles", int64(len(list)))
 	defer bar.Close()
+	o := c.Options
+	o.Progress, o.Jobs = nil, max(1, parallel.Workers(c.Jobs, maxShards)/max(1, len(list)))
 	m := newMerger()
-	err := parallel.Ordered(ctx, c.Jobs, end-first,
-		func(_, i int) (*profile.Profile, error) { return c.readOne(ctx, inputs[first+i], end-first == 1) },
-		func(i int, p *profile.Profile) error {
-			m.add(p, int32(first+i))
+	err := parallel.Ordered(ctx, c.Jobs, len(list),
+		func(_, i int) (*profile.Profile, error) { return c.readBatch(ctx, list[i], o) },
+		func(_ int, p *profile.Profile) error {
+			m.add(p)
 			bar.Add(1)
 			return nil
 		})
 	return m.Profile(), err
 }
 
-func (c Collector) readOne(ctx context.Context, in input, alone bool) (*profile.Profile, error) {
-	p, err := c.Read(ctx, in.path, alone)
-	if err != nil && in.optional && ctx.Err() == nil {
-		return &profile.Profile{Warnings: []string{err.Error() + "; its costs are left out"}}, nil
+func (c Collector) readBatch(ctx context.Context, b batch, o profile.Options) (p *profile.Profile, err error) {
+	if b.files != nil {
+		p, err = hpcrun.ReadFiles(ctx, b.path, b.files, o)
+	} else {
+		p, err = c.Read(ctx, b.path, o)
 	}
 	if err != nil {
 		return nil, err
 	}
 	for i, warning := range p.Warnings {
-		p.Warnings[i] = in.path + ": " + warning
+		if !strings.Contains(warning, b.path) {
+			p.Warnings[i] = b.path + ": " + warning
+		}
+	}
+	for i := range p.Contexts {
+		if p.Contexts[i].Rank == profile.Unknown {
+			p.Contexts[i].Rank = b.rank
+		}
 	}
 	return p, nil
 }

@@ -21,10 +21,8 @@ import (
 // An input is one profile to read.
 type input struct {
 	path string
-	size int64 // known only if the user named the file
-	// optional says that the file is one of a measurement directory's. A rank
-	// that was killed leaves a broken one, which must not cost the others.
-	optional bool
+	size int64  // known only if the user named the file
+	dir  string // the measurement directory, if the user named that
 }
 
 // A listing is what the user's arguments stand for: profiles or parts, never both.
@@ -86,7 +84,7 @@ func (l *listing) addDirectory(dir string) error {
 	switch {
 	case len(measured) > 0:
 		for _, path := range measured {
-			l.profiles = append(l.profiles, input{path: path, optional: true})
+			l.profiles = append(l.profiles, input{path: path, dir: dir})
 		}
 	case len(parts) > 0:
 		l.parts = append(l.parts, parts...)

@@ -7,8 +7,7 @@ type merger struct{ *profile.Builder }
 
 func newMerger() merger { return merger{profile.NewBuilder("", "")} }
 
-// add merges p. Its threads get the rank, unless they have their own.
-func (m merger) add(p *profile.Profile, rank int32) {
+func (m merger) add(p *profile.Profile) {
 	all := m.Profile()
 	if all.Format == "" {
 		all.Path, all.Format = p.Path, p.Format
@@ -20,12 +19,7 @@ func (m merger) add(p *profile.Profile, rank int32) {
 
 	events := translate(p.Events, m.Event)
 	modules := translate(p.Modules, m.Module)
-	contexts := translate(p.Contexts, func(c profile.Context) profile.ContextID {
-		if c.Rank == profile.Unknown {
-			c.Rank = rank
-		}
-		return m.Context(c)
-	})
+	contexts := translate(p.Contexts, m.Context)
 	frames := translate(p.Frames, func(f profile.Frame) profile.FrameID {
 		if f.Module != profile.NoModule {
 			f.Module = modules[f.Module]

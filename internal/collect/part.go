@@ -148,13 +148,10 @@ func (c Collector) joinParts(ctx context.Context, paths []string) (*profile.Prof
 	err = parallel.Ordered(ctx, c.Jobs, len(paths),
 		func(_, i int) (*profile.Profile, error) { return readFile(paths[i], readPart) },
 		func(_ int, p *profile.Profile) error {
-			m.add(p, profile.Unknown)
+			m.add(p)
 			bar.Add(1)
 			return nil
 		})
-	if err == nil && m.Profile().Format == "" && len(m.Profile().Warnings) == 0 {
-		err = fmt.Errorf("%s: the parts hold no profile", paths[0])
-	}
 	return m.Profile(), err
 }
 
