@@ -29,6 +29,10 @@ func (r *microsoftReader) symbol() string {
 	name := r.symbolName()
 	switch kind := r.next(); {
 	case kind == '9': // extern "C"
+	case kind == '$' && r.eat("B"): // a thunk that calls through the virtual table
+		r.number()
+		r.next()
+		r.next()
 	case '0' <= kind && kind <= '4': // a variable
 		r.typ()
 		r.qualifiers()

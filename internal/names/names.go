@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/loopscope/loopscope/internal/names/itanium"
 )
 
 const (
@@ -26,7 +28,10 @@ const (
 
 // A Demangler holds scratch space, so that demangling many names does not
 // allocate. The zero value is ready; use one per goroutine.
-type Demangler struct{}
+type Demangler struct {
+	cxx  itanium.Demangler
+	text []byte // Readable's
+}
 
 var demanglers = sync.Pool{New: func() any { return new(Demangler) }}
 
@@ -39,8 +44,8 @@ func Readable(link string) string {
 	}
 	d := demanglers.Get().(*Demangler)
 	defer demanglers.Put(d)
-	var room [512]byte
-	return string(d.Append(room[:0], link))
+	d.text = d.Append(d.text[:0], link)
+	return string(d.text)
 }
 
 func mayBeMangled(link string) bool {
@@ -82,13 +87,33 @@ func (d *Demangler) appendDemangled(dst []byte, link string) ([]byte, bool) {
 	if name, ok := fortran(base); ok {
 		return appendClones(append(dst, name...), clones), true
 	}
-	if name, ok := byLibrary(base); ok {
-		return appendClones(append(dst, name...), clones), true
+	out, ok := dst, false
+	if len(base) <= MaxLength && oldRustEnd(base) == 0 {
+		out, ok = d.cxx.Append(dst, base, MaxLength)
 	}
-	return dst, false
+	if !ok {
+		name, ok := byLibrary(base)
+		if !ok {
+			return dst, false
+		}
+		out = append(dst, name...)
+	}
+	return appendClones(cut(out, len(dst)), clones), true
 }
 
-// byLibrary demangles C++ and Rust.
+// cut shortens the name that starts at this index of out to MaxLength.
+func cut(out []byte, start int) []byte {
+	if len(out)-start < MaxLength {
+		return out
+	}
+	end := start + MaxLength - len(cutMark)
+	for end > start && !utf8.RuneStart(out[end]) {
+		end--
+	}
+	return append(out[:end], cutMark...)
+}
+
+// byLibrary demangles Rust, and the C++ that package itanium declines.
 func byLibrary(link string) (name string, ok bool) {
 	if len(link) > MaxLength {
 		return "", false
@@ -102,17 +127,7 @@ func byLibrary(link string) (name string, ok bool) {
 		}
 	}()
 	name, err := demangle.ToString(link, demangle.MaxLength(maxLengthLog2))
-	if err != nil || name == "" {
-		return "", false
-	}
-	if len(name) >= MaxLength {
-		end := MaxLength - len(cutMark)
-		for end > 0 && !utf8.RuneStart(name[end]) {
-			end--
-		}
-		name = name[:end] + cutMark
-	}
-	return name, true
+	return name, err == nil && name != ""
 }
 
 // deviceFunction takes the callee from "$kernel$callee", CUDA's symbol for the

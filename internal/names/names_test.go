@@ -16,6 +16,7 @@ func TestReadable(t *testing.T) {
 		"_GLOBAL__I_a":                    "_GLOBAL__I_a",
 		"_ZNK2ns3BoxIiE3getEc":            "ns::Box<int>::get(char) const",
 		"__ZN2ns1fEv":                     "ns::f()",
+		"_ZN1AC2B2v3IiEET_c":              "A::A[abi:v3]<int>(int, char)",
 		"_Z1fi@plt":                       "f(int)@plt",
 		"_Z1fi@@LIB_1.2":                  "f(int)@@LIB_1.2",
 		"_ZL1fi.constprop.0.cold":         "f(int) [clone .constprop.0] [clone .cold]",
