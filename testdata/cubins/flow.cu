@@ -118,3 +118,15 @@ __global__ void forever(volatile int *flag) {
     for (;;)
       *flag = *flag + 1;
 }
+
+// For sm_80, ptxas leaves a loop as long as this one by a call to a label.
+__global__ void long_body(float *r, int n) {
+  float a = r[threadIdx.x];
+#pragma unroll 1
+  for (int i = 0; i < n; i++) {
+#pragma unroll
+    for (int k = 0; k < 270; k++)
+      a = a * a + k;
+  }
+  r[threadIdx.x] = a;
+}

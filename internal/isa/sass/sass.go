@@ -25,7 +25,6 @@ const (
 	opJump         = 0x14a // to an absolute address
 	opJumpTable    = 0x14c // JMX
 	opExit         = 0x14d
-	opTrapReturn   = 0x14f // RTT
 	opReturn       = 0x150
 	opUniformTable = 0x158 // BRXU
 	opUniformJump  = 0x159 // JMXU
@@ -93,7 +92,7 @@ func (d Decoder) Decode(code []byte, pc uint64) isa.Inst {
 		transfer.Flow = isa.IndirectJump
 	case opJump:
 		transfer.Flow, transfer.Predicated = isa.IndirectJump, w.conditional()
-	case opExit, opReturn, opTrapReturn, opKill:
+	case opExit, opReturn, opKill:
 		transfer.Flow = isa.Return
 	case opBreakpoint:
 		if w.high>>20&7 != trapMode {
