@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/zlib"
 
+	"github.com/loopscope/loopscope/internal/cubin/cubintest"
 	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/testenv"
 )
@@ -48,7 +49,7 @@ func kernelOf(e Entry) string {
 	if err != nil {
 		return err.Error()
 	}
-	file, err := elf.NewFile(bytes.NewReader(data))
+	file, err := cubintest.Parse(data)
 	if err != nil {
 		return err.Error()
 	}

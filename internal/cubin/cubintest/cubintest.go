@@ -3,6 +3,7 @@
 package cubintest
 
 import (
+	"bytes"
 	"compress/gzip"
 	"debug/elf"
 	"io"
@@ -50,12 +51,22 @@ type Function struct {
 	base  uint64
 }
 
+// Parse reads a cubin with debug/elf, which refuses the toolkit's version that older ones keep in e_version.
+func Parse(data []byte) (*elf.File, error) {
+	data = bytes.Clone(data)
+	copy(data[20:], []byte{byte(elf.EV_CURRENT), 0, 0, 0})
+	return elf.NewFile(bytes.NewReader(data))
+}
+
 func open(t *testing.T, path string, live bool) *Cubin {
-	file, err := elf.Open(path)
+	data, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer file.Close() //nolint:errcheck // read-only
+	file, err := Parse(data)
+	if err != nil {
+		t.Fatal(err)
+	}
 	c := &Cubin{Path: path, Functions: map[string]Function{}, t: t, live: live, sections: map[string]uint64{}}
 	for _, s := range file.Sections {
 		c.sections[s.Name] = s.Offset

@@ -11,7 +11,7 @@ type Graph struct {
 	Blocks []*Block
 }
 
-// A Block is a basic block. Calls do not end one.
+// A Block is a basic block. Only a recursive call ends one.
 type Block struct {
 	Instructions []Instruction
 	Successors   []*Block
@@ -19,6 +19,17 @@ type Block struct {
 
 // Start returns the block's address.
 func (b *Block) Start() uint64 { return b.Instructions[0].Addr }
+
+// leadsTo is false for the two kinds of edge that nvdisasm draws and no thread
+// takes within one call: onward from a trap, and from a recursive call to the entry.
+func (b *Block) leadsTo(next *Block, g *Graph) bool {
+	if len(b.Instructions) == 0 {
+		return true
+	}
+	last := b.Instructions[len(b.Instructions)-1].Text
+	isRecursion := next == g.Blocks[0] && strings.Contains(last, "CALL.")
+	return !isRecursion && !strings.HasPrefix(last, "BPT.TRAP")
+}
 
 // Graphs returns the graph of every function.
 func (c *Cubin) Graphs() []*Graph {
@@ -40,7 +51,9 @@ func (c *Cubin) Graphs() []*Graph {
 		if name, ok := strings.CutPrefix(line, `subgraph "cluster_`); ok {
 			graphs, blocks = append(graphs, &Graph{Name: strings.TrimSuffix(name, `" {`)}), map[string]*Block{}
 		} else if m := edgeLine.FindStringSubmatch(line); m != nil {
-			named(m[1]).Successors = append(named(m[1]).Successors, named(m[2]))
+			if from, to := named(m[1]), named(m[2]); from.leadsTo(to, graphs[len(graphs)-1]) {
+				from.Successors = append(from.Successors, to)
+			}
 		} else if strings.HasPrefix(line, `"`) {
 			block = named(strings.Trim(line, `"`))
 		} else if strings.HasPrefix(line, "[label=") {
