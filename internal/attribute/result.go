@@ -60,10 +60,11 @@ type Event struct {
 	Name string
 	Unit profile.Unit
 	// Sampled says that amounts have sample counts beside their values.
-	Sampled bool
-	Total   Amount
-	Costs   []Cost        // ordered by node, then thread; each pair at most once
-	Code    []Instruction // ordered by module, then address
+	Sampled  bool
+	Total    Amount
+	Filtered Amount        // what filters left out of Total
+	Costs    []Cost        // ordered by node, then thread; each pair at most once
+	Code     []Instruction // ordered by module, then address
 }
 
 // An Amount is a quantity of one event.

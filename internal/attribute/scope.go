@@ -69,9 +69,19 @@ type Scope struct {
 	// BaseOnly says that only the base run has the scope, so its position is that build's.
 	BaseOnly bool
 
+	Number   string    // of a loop: its position in the procedure's nest, such as 2.1
 	Label    string    // of a loop in a library's file: the user's nearest frame
 	Vector   string    // of a loop: "scalar", or the widest version's; "" if unknown
 	Versions []Version // of a loop
+
+	link string // of a procedure or an inlined callee
+	seat seat
+}
+
+// A seat is where a scope stands in its parent, in terms that outlast an edit.
+type seat struct {
+	index, of int32  // among all the parent's scopes of its kind and name, sampled or not
+	shape     uint64 // a hash of a loop's lines relative to its own; 0 if a neighbour has the same
 }
 
 // A Version is one machine loop of a source loop.

@@ -1,0 +1,82 @@
+package attribute
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// EventNames lists the names of a run's events.
+func (run *Run) EventNames() []string {
+	names := make([]string, len(run.Events))
+	for i := range run.Events {
+		names[i] = run.Events[i].Name
+	}
+	return names
+}
+
+// FindEvent returns the index of the event that a user means, or -1. Letter
+// case, a unit and modifiers may be left out if only one event fits then:
+// "cputime" is "CPUTIME (sec)", and "cycles" is "cycles:u" or "cpu/cycles/".
+func FindEvent(names []string, name string) int {
+	name = strings.TrimSpace(name)
+	if i := slices.Index(names, name); i >= 0 {
+		return i
+	}
+	for _, fits := range []func(string) bool{
+		func(full string) bool { return strings.EqualFold(full, name) },
+		func(full string) bool { return strings.EqualFold(stem(full), name) },
+	} {
+		if i := slices.IndexFunc(names, fits); i >= 0 && !slices.ContainsFunc(names[i+1:], fits) {
+			return i
+		}
+	}
+	return -1
+}
+
+func stem(name string) string {
+	if parts := strings.Split(name, "/"); len(parts) == 3 {
+		if strings.Contains(parts[1], "=") {
+			return parts[0]
+		}
+		return parts[1]
+	}
+	if end := strings.IndexAny(name, ": "); end > 0 {
+		return name[:end]
+	}
+	return name
+}
+
+// chooseEvents returns the events that the user named, or else those that have a cost.
+func chooseEvents(p *profile.Profile, wanted []string) ([]profile.EventID, error) {
+	names := make([]string, len(p.Events))
+	for i, e := range p.Events {
+		names[i] = e.Name
+	}
+	var chosen []profile.EventID
+	for _, name := range wanted {
+		id := profile.EventID(FindEvent(names, name))
+		if id < 0 {
+			return nil, fmt.Errorf("%s has no one event %q; its events are %s", p.Path, name, strings.Join(names, ", "))
+		}
+		if !slices.Contains(chosen, id) {
+			chosen = append(chosen, id)
+		}
+	}
+	if len(chosen) > 0 {
+		return chosen, nil
+	}
+	costly := make([]bool, len(p.Events))
+	for _, s := range p.Samples {
+		costly[s.Event] = true
+	}
+	costly[0] = costly[0] || !slices.Contains(costly, true)
+	for id, has := range costly {
+		if has {
+			chosen = append(chosen, profile.EventID(id))
+		}
+	}
+	return chosen, nil
+}

@@ -1,0 +1,118 @@
+package report
+
+import (
+	"cmp"
+	"encoding/csv"
+	"io"
+	"strconv"
+
+	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/view/table"
+)
+
+type field struct {
+	head  string
+	value func(*jsonRow) string
+}
+
+// CSV prints a view's rows under one line of heads.
+func CSV(w io.Writer, r *attribute.Result, o Options) error {
+	t := o.table(r)
+	rows := jsonRows(r, t, o)
+	fields := append(nameFields(t, o.View), costFields(r, t, o.Ratios)...)
+	out := csv.NewWriter(w)
+	record := make([]string, len(fields))
+	for i, f := range fields {
+		record[i] = text.Cell(f.head)
+	}
+	_ = out.Write(record) // Error has the first failure
+	for i := range rows {
+		for j, f := range fields {
+			record[j] = f.value(&rows[i])
+		}
+		_ = out.Write(record) // as above
+	}
+	out.Flush()
+	return out.Error()
+}
+
+func nameFields(t *table.Table, view View) []field {
+	name := func(head string, value func(*jsonRow) string) field {
+		return field{head, func(row *jsonRow) string { return text.Cell(value(row)) }}
+	}
+	file := name("file", func(row *jsonRow) string { return row.File })
+	line := field{"line", func(row *jsonRow) string { return lineNumber(row.Line) }}
+	switch view {
+	case Source:
+		return []field{file, line, name("text", func(row *jsonRow) string { return row.Text })}
+	case Flat:
+		var fields []field
+		for _, key := range t.Keys {
+			fields = append(fields, name(string(key), func(row *jsonRow) string { return cmp.Or(row.Keys[key], row.Name) }))
+		}
+		return fields
+	}
+	return []field{
+		{"depth", func(row *jsonRow) string { return strconv.Itoa(row.Depth) }},
+		name("kind", func(row *jsonRow) string { return row.Kind }),
+		name("name", func(row *jsonRow) string { return row.Name }),
+		name("procedure", func(row *jsonRow) string { return row.Procedure }),
+		name("module", func(row *jsonRow) string { return row.Module }),
+		file, line,
+		name("call_file", func(row *jsonRow) string { return row.CallFile }),
+		{"call_line", func(row *jsonRow) string { return lineNumber(row.CallLine) }},
+		name("label", func(row *jsonRow) string { return row.Label }),
+		name("vector", func(row *jsonRow) string { return row.Vector }),
+	}
+}
+
+func lineNumber(line int32) string {
+	if line == 0 {
+		return ""
+	}
+	return strconv.Itoa(int(line))
+}
+
+func costFields(r *attribute.Result, t *table.Table, ratios []Ratio) []field {
+	spread := len(r.Members().Names) > 1
+	var fields []field
+	for e := range r.Events {
+		fields = append(fields, measureFields(r, e, "own", spread, func(row *jsonRow) *jsonMeasure { return &row.Costs[e].Own })...)
+		if !t.OwnOnly {
+			fields = append(fields, measureFields(r, e, "inclusive", spread, func(row *jsonRow) *jsonMeasure { return row.Costs[e].Inclusive })...)
+		}
+	}
+	for i, ratio := range ratios {
+		fields = append(fields, field{ratio.Name + " own", func(row *jsonRow) string { return decimal(row.Ratios[i].Own) }})
+		if !t.OwnOnly {
+			fields = append(fields, field{ratio.Name + " inclusive", func(row *jsonRow) string { return decimal(row.Ratios[i].Inclusive) }})
+		}
+	}
+	return fields
+}
+
+func measureFields(r *attribute.Result, e int, name string, spread bool, of func(*jsonRow) *jsonMeasure) []field {
+	head := r.Events[e].Name + " " + name
+	fields := []field{{head, func(row *jsonRow) string { return decimal(&of(row).Value) }}}
+	if r.Events[e].Sampled {
+		fields = append(fields, field{head + " samples", func(row *jsonRow) string { return strconv.FormatInt(*of(row).Samples, 10) }})
+	}
+	if r.Base != nil {
+		fields = append(fields, field{head + " base", func(row *jsonRow) string { return decimal(of(row).Base) }})
+	}
+	if spread {
+		fields = append(fields,
+			field{head + " min", func(row *jsonRow) string { return decimal(of(row).Min) }},
+			field{head + " mean", func(row *jsonRow) string { return decimal(of(row).Mean) }},
+			field{head + " max", func(row *jsonRow) string { return decimal(of(row).Max) }})
+	}
+	return fields
+}
+
+func decimal(value *float64) string {
+	if value == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*value, 'f', -1, 64)
+}

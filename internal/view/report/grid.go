@@ -1,0 +1,119 @@
+package report
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/view/table"
+)
+
+// A column is one column of text.
+type column struct {
+	group string // stands above the head, and runs on over the next columns
+	head  string
+	left  bool
+	cell  func(table.Row) string
+}
+
+const gap = 2
+
+// A grid aligns rows under heads. Lines between them may be added as they are.
+type grid struct {
+	columns []column
+	lines   []gridLine
+}
+
+type gridLine struct {
+	cells []string
+	plain string // if there are no cells
+}
+
+func (g *grid) addPlain(line string) {
+	g.lines = append(g.lines, gridLine{plain: text.Printable(line)})
+}
+
+func (g *grid) addCells(cell func(column) string) {
+	cells := make([]string, len(g.columns))
+	for i, c := range g.columns {
+		cells[i] = text.Printable(cell(c))
+	}
+	g.lines = append(g.lines, gridLine{cells: cells})
+}
+
+func (g *grid) addHeads() { g.addCells(func(c column) string { return c.head }) }
+
+func (g *grid) addRows(rows ...table.Row) {
+	for _, row := range rows {
+		g.addCells(func(c column) string { return c.cell(row) })
+	}
+}
+
+func (g *grid) widths() []int {
+	widths := make([]int, len(g.columns))
+	for _, line := range g.lines {
+		for i, cell := range line.cells {
+			widths[i] = max(widths[i], width(cell))
+		}
+	}
+	// A group's name must end before the next one starts.
+	need := 0
+	for i, c := range g.columns {
+		if c.group != "" {
+			if i > 0 {
+				widths[i-1] += max(0, need)
+			}
+			need = width(text.Printable(c.group)) + gap
+		}
+		need -= widths[i] + gap
+	}
+	return widths
+}
+
+func (g *grid) writeTo(out *bytes.Buffer) {
+	widths := g.widths()
+	g.writeGroups(out, widths)
+	for _, line := range g.lines {
+		start := out.Len()
+		out.WriteString(line.plain)
+		for i, cell := range line.cells {
+			pad := widths[i] - width(cell)
+			if !g.columns[i].left {
+				out.WriteString(strings.Repeat(" ", pad))
+				pad = 0
+			}
+			out.WriteString(cell)
+			if i+1 < len(line.cells) {
+				out.WriteString(strings.Repeat(" ", pad+gap))
+			}
+		}
+		out.Truncate(start + len(bytes.TrimRight(out.Bytes()[start:], " ")))
+		out.WriteByte('\n')
+	}
+}
+
+func (g *grid) writeGroups(out *bytes.Buffer, widths []int) {
+	line, at := "", 0
+	for i, c := range g.columns {
+		if c.group != "" {
+			line += strings.Repeat(" ", at-width(line)) + text.Printable(c.group)
+		}
+		at += widths[i] + gap
+	}
+	if line != "" {
+		out.WriteString(line + "\n")
+	}
+}
+
+func width(s string) int { return utf8.RuneCountInString(s) }
+
+// clip shortens a name in the middle, since both its ends tell it from others.
+func clip(s string, limit int) string {
+	runes := []rune(s)
+	if len(runes) <= limit {
+		return s
+	}
+	head := (limit - 1) / 3
+	return string(runes[:head]) + "…" + string(runes[len(runes)-(limit-1-head):])
+}

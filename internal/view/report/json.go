@@ -1,0 +1,232 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/view/table"
+)
+
+// SchemaVersion changes when a field of the JSON goes, or changes its meaning.
+const SchemaVersion = 1
+
+type document struct {
+	Schema int  `json:"schema"`
+	View   View `json:"view"`
+	jsonRun
+	Base     *jsonRun    `json:"base,omitempty"`
+	Warnings []string    `json:"warnings"`
+	Keys     []table.Key `json:"keys,omitempty"`
+	Rows     []jsonRow   `json:"rows"`
+	HotPath  []jsonRow   `json:"hot_path,omitempty"`
+}
+
+type jsonRun struct {
+	Title        string      `json:"title"`
+	Events       []jsonEvent `json:"events"`
+	SpreadOver   string      `json:"spread_over"`
+	Members      int         `json:"members"`
+	Runtimes     []jsonPart  `json:"runtimes"`
+	Unattributed []jsonPart  `json:"unattributed"`
+	States       []jsonPart  `json:"states,omitempty"`
+	Split        []jsonPart  `json:"split,omitempty"`
+}
+
+type jsonEvent struct {
+	Name     string  `json:"name"`
+	Unit     string  `json:"unit"`
+	Total    float64 `json:"total"`
+	Samples  *int64  `json:"samples,omitempty"`
+	Filtered float64 `json:"filtered_out,omitempty"`
+}
+
+type jsonPart struct {
+	Name   string       `json:"name"`
+	Module string       `json:"module,omitempty"`
+	Costs  []jsonAmount `json:"costs"`
+}
+
+type jsonAmount struct {
+	Event   string  `json:"event"`
+	Value   float64 `json:"value"`
+	Samples *int64  `json:"samples,omitempty"`
+}
+
+// JSON prints a view in the schema that docs/report-json.md gives.
+func JSON(w io.Writer, r *attribute.Result, o Options) error {
+	t := o.table(r)
+	doc := document{Schema: SchemaVersion, View: o.View, jsonRun: describeRun(r, &r.Run),
+		Warnings: append([]string{}, r.Warnings...), Keys: t.Keys, Rows: jsonRows(r, t, o)}
+	if r.Base != nil {
+		base := describeRun(r, r.Base)
+		doc.Base = &base
+	}
+	if o.View == Summary {
+		doc.HotPath = jsonRows(r, table.HotPath(r, o.Options), o)
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", " ")
+	return encoder.Encode(doc)
+}
+
+func describeRun(r *attribute.Result, run *attribute.Run) jsonRun {
+	parts := func(parts []table.Part) []jsonPart {
+		list := make([]jsonPart, len(parts))
+		for i, part := range parts {
+			list[i] = jsonPart{Name: part.Name, Module: r.Modules[part.Module].Path}
+			for e, amount := range part.Amounts {
+				list[i].Costs = append(list[i].Costs, jsonAmount{run.Events[e].Name, rounded(amount.Value), samples(&run.Events[e], amount)})
+			}
+		}
+		return list
+	}
+	account, members := table.Summarize(r, run), run.Members()
+	out := jsonRun{Title: run.Title, SpreadOver: members.Kind, Members: len(members.Names), Runtimes: parts(account.Runtimes),
+		Unattributed: parts(account.Unattributed), States: parts(account.States), Split: parts(account.Languages)}
+	for _, e := range run.Events {
+		out.Events = append(out.Events, jsonEvent{e.Name, string(e.Unit), rounded(e.Total.Value), samples(&e, e.Total), rounded(e.Filtered.Value)})
+	}
+	return out
+}
+
+func samples(e *attribute.Event, amount attribute.Amount) *int64 {
+	if !e.Sampled {
+		return nil
+	}
+	return &amount.Samples
+}
+
+// A jsonRow is also what a line of CSV is made from.
+type jsonRow struct {
+	ID        int                  `json:"id"`
+	Parent    *int                 `json:"parent,omitempty"`
+	Depth     int                  `json:"depth"`
+	Kind      string               `json:"kind"`
+	Name      string               `json:"name,omitempty"`
+	FullName  string               `json:"full_name,omitempty"`
+	Keys      map[table.Key]string `json:"keys,omitempty"`
+	Procedure string               `json:"procedure,omitempty"`
+	Function  string               `json:"function,omitempty"`
+	Module    string               `json:"module,omitempty"`
+	File      string               `json:"file,omitempty"`
+	Line      int32                `json:"line,omitempty"`
+	Text      string               `json:"text,omitempty"`
+	CallFile  string               `json:"call_file,omitempty"`
+	CallLine  int32                `json:"call_line,omitempty"`
+	Address   string               `json:"address,omitempty"`
+	Reason    attribute.Reason     `json:"reason,omitempty"`
+	Runtime   string               `json:"runtime,omitempty"`
+	BaseOnly  bool                 `json:"base_only,omitempty"`
+	Position  string               `json:"position,omitempty"`
+	Label     string               `json:"label,omitempty"`
+	Vector    string               `json:"vector,omitempty"`
+	Versions  []jsonVersion        `json:"versions,omitempty"`
+	Costs     []jsonCost           `json:"costs"`
+	Ratios    []jsonRatio          `json:"ratios,omitempty"`
+}
+
+type jsonVersion struct {
+	Header string `json:"header"`
+	Role   string `json:"role,omitempty"`
+	Vector string `json:"vector,omitempty"`
+}
+
+type jsonCost struct {
+	Event     string       `json:"event"`
+	Own       jsonMeasure  `json:"own"`
+	Inclusive *jsonMeasure `json:"inclusive,omitempty"`
+}
+
+type jsonMeasure struct {
+	Value   float64  `json:"value"`
+	Samples *int64   `json:"samples,omitempty"`
+	Base    *float64 `json:"base,omitempty"`
+	Min     *float64 `json:"min,omitempty"`
+	Mean    *float64 `json:"mean,omitempty"`
+	Max     *float64 `json:"max,omitempty"`
+}
+
+type jsonRatio struct {
+	Name      string   `json:"name"`
+	Own       *float64 `json:"own"`
+	Inclusive *float64 `json:"inclusive"`
+}
+
+func jsonRows(r *attribute.Result, t *table.Table, o Options) []jsonRow {
+	rows := make([]jsonRow, len(t.Rows))
+	files := o.sourceFiles(r)
+	var above []int // by depth: the latest row
+	for i, row := range t.Rows {
+		out := &rows[i]
+		*out = jsonRow{ID: i, Depth: row.Depth, Kind: kind(r, row), Name: row.Name}
+		if above = append(above[:row.Depth], i); row.Depth > 0 {
+			out.Parent = new(above[row.Depth-1])
+		}
+		switch {
+		case row.Class == table.OfScope:
+			out.setScope(r, row)
+		case o.View == Source:
+			out.Kind, out.Name = attribute.KindLine.String(), row.Values[0].Short
+			out.File, out.Line, out.Text = row.At.File, row.At.Line, files.line(row)
+		case row.Class == table.OfKeys:
+			out.Keys = make(map[table.Key]string, len(t.Keys))
+			for k, key := range t.Keys {
+				out.Keys[key] = row.Values[k].Full
+			}
+		}
+		out.setCosts(r, t, row, o.Ratios)
+	}
+	return rows
+}
+
+func (out *jsonRow) setScope(r *attribute.Result, row table.Row) {
+	scope := &r.Scopes[row.Scope]
+	out.Name, out.FullName, out.Module = r.Title(row.Scope), scope.FullName, r.Modules[scope.Module].Path
+	out.File, out.Line, out.CallFile, out.CallLine = scope.File, scope.Line, row.At.File, row.At.Line
+	out.Reason, out.Runtime, out.BaseOnly = scope.Reason, scope.Runtime, scope.BaseOnly
+	out.Position, out.Label, out.Vector = scope.Number, scope.Label, scope.Vector
+	if scope.Parent != attribute.NoScope {
+		out.Procedure, out.Function = r.Scopes[r.Frame(row.Scope)].Name, r.Scopes[table.Function(r, scope.Parent)].Name
+	}
+	if scope.Address != 0 {
+		out.Address = hex(scope.Address)
+	}
+	for _, v := range scope.Versions {
+		out.Versions = append(out.Versions, jsonVersion{hex(v.Header), v.Role, v.Vector})
+	}
+}
+
+func hex(address uint64) string { return fmt.Sprintf("%#x", address) }
+
+func (out *jsonRow) setCosts(r *attribute.Result, t *table.Table, row table.Row, ratios []Ratio) {
+	for e, cell := range row.Cells {
+		cost := jsonCost{Event: r.Events[e].Name, Own: describeMeasure(r, e, cell.Own)}
+		if !t.OwnOnly {
+			cost.Inclusive = new(describeMeasure(r, e, cell.Inclusive))
+		}
+		out.Costs = append(out.Costs, cost)
+	}
+	defined := func(value float64, ok bool) *float64 {
+		if !ok {
+			return nil
+		}
+		return new(rounded(value))
+	}
+	for _, ratio := range ratios {
+		out.Ratios = append(out.Ratios, jsonRatio{ratio.Name, defined(ratio.of(row, own)), defined(ratio.of(row, inclusive))})
+	}
+}
+
+func describeMeasure(r *attribute.Result, e int, m table.Measure) jsonMeasure {
+	out := jsonMeasure{Value: rounded(m.Value), Samples: samples(&r.Events[e], m.Amount)}
+	if r.Base != nil {
+		out.Base = new(rounded(m.Base.Value))
+	}
+	if m.Spread != nil {
+		out.Min, out.Mean, out.Max = new(rounded(m.Spread.Min)), new(rounded(m.Spread.Mean)), new(rounded(m.Spread.Max))
+	}
+	return out
+}

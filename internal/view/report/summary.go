@@ -1,0 +1,175 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/view/table"
+)
+
+// The summary has to fit one screen.
+const (
+	summaryLoops   = 8
+	summaryOthers  = 4
+	summaryPath    = 10
+	summaryRows    = summaryLoops + summaryOthers
+	modulesPerNote = 2
+)
+
+// heading prints what was measured, and what of it is not attributed.
+func (p *printer) heading() {
+	p.totals(cmp.Or(p.r.Run.Title, "profile"), &p.r.Run)
+	if hidden := len(p.r.Events) - len(p.events); hidden > 0 {
+		p.say(fmt.Sprintf("  and %s: choose with --event; JSON and CSV have them all", text.Count(hidden, "more event")))
+	}
+	account := table.Summarize(p.r, &p.r.Run)
+	p.parts("Split", account.Languages)
+	p.parts("States", account.States)
+	p.unattributed("Unattributed", &p.r.Run, account.Unattributed)
+	if base := p.r.Base; base != nil {
+		p.totals(strings.TrimSpace("Base "+base.Title), base)
+		p.unattributed("Unattributed in the base", base, table.Summarize(p.r, base).Unattributed)
+	}
+}
+
+func (p *printer) totals(title string, run *attribute.Run) {
+	if members := run.Members(); len(members.Names) > 1 {
+		title += ", " + text.Count(len(members.Names), members.Kind)
+	}
+	if len(p.events) > 1 {
+		p.say(title + ":")
+	}
+	for _, e := range p.events {
+		event := &run.Events[e]
+		line := exact(event, event.Total.Value) + " " + event.Name
+		if _, isTime := seconds(event, 0); isTime {
+			line = exact(event, event.Total.Value) + " s of " + event.Name
+		}
+		if event.Sampled && event.Total.Value != float64(event.Total.Samples) {
+			line += " in " + text.Count(int(event.Total.Samples), "sample")
+		}
+		if event.Filtered.Value > 0 {
+			line += " (" + percent(event.Total.Value, event.Total.Value+event.Filtered.Value) + " of all, after filters)"
+		}
+		if run == &p.r.Run && p.r.Base != nil {
+			line += ", " + change(event.Total.Value, p.r.Base.Events[e].Total.Value) + " against the base"
+		}
+		if len(p.events) > 1 {
+			p.say("  " + line)
+		} else {
+			p.say(title + ": " + line)
+		}
+	}
+}
+
+func (p *printer) parts(title string, parts []table.Part) {
+	event := &p.r.Events[0]
+	var phrases []string
+	for _, part := range parts {
+		value := part.Amounts[0].Value
+		phrases = append(phrases, fmt.Sprintf("%s %s (%s)", part.Name, exact(event, value), percent(value, event.Total.Value)))
+	}
+	if len(phrases) > 0 {
+		p.say(title + ": " + strings.Join(phrases, ", "))
+	}
+}
+
+// unattributed prints each reason with its greatest share of any event, and its main modules.
+func (p *printer) unattributed(title string, run *attribute.Run, parts []table.Part) {
+	var phrases []string
+	for len(parts) > 0 {
+		reason := parts[0].Name
+		sums := make([]float64, len(run.Events))
+		var modules []string
+		parts = slices.DeleteFunc(parts, func(part table.Part) bool {
+			if part.Name != reason {
+				return false
+			}
+			for e, amount := range part.Amounts {
+				sums[e] += table.Percent(amount.Value, run.Events[e].Total.Value)
+			}
+			if part.Module != attribute.NoModule {
+				modules = append(modules, p.r.Modules[part.Module].Name)
+			}
+			return true
+		})
+		if more := len(modules) - modulesPerNote; more > 0 {
+			modules = append(modules[:modulesPerNote], fmt.Sprintf("%d more", more))
+		}
+		phrase := smallPercent(slices.Max(sums)) + " " + reason
+		if len(modules) > 0 {
+			phrase += " (" + strings.Join(modules, ", ") + ")"
+		}
+		phrases = append(phrases, phrase)
+	}
+	if len(phrases) > 0 {
+		p.say(title + ": " + strings.Join(phrases, "; "))
+	}
+}
+
+func smallPercent(share float64) string {
+	if share < 0.05 {
+		return "<0.1%"
+	}
+	return percent(share, 100)
+}
+
+// screen prints the hottest loops, the hottest code outside them, and the hot path.
+func (p *printer) screen() {
+	spots := table.HotSpots(p.r, p.o.Options)
+	loops, others := *spots, *spots
+	loops.Rows, others.Rows = nil, nil
+	for _, row := range spots.Rows {
+		if table.IsLoop(p.r, row) {
+			loops.Rows = append(loops.Rows, row)
+		} else if row.Class != table.OfRest {
+			others.Rows = append(others.Rows, row)
+		}
+	}
+	p.say("")
+	if len(loops.Rows) > 0 {
+		p.say("Hottest loops")
+		p.rows(&loops, loops.Top(p.r, summaryLoops), p.loopColumns()...)
+	} else {
+		p.say(fmt.Sprintf("No loop has %g%% or more of the cost as its own.", p.o.Threshold))
+	}
+	if len(others.Rows) > 0 {
+		p.say("")
+		p.say("Outside those loops")
+		count := summaryRows - min(len(loops.Rows), summaryLoops)
+		p.rows(&others, others.Top(p.r, count), column{head: "code", left: true, cell: p.shortly})
+	}
+	p.hotPath()
+}
+
+func (p *printer) shortly(row table.Row) string {
+	if row.Name != "" {
+		return row.Name
+	}
+	return clip(p.describe(row), 2*summaryNameWidth)
+}
+
+func (p *printer) hotPath() {
+	rows := table.HotPath(p.r, p.o.Options).Rows
+	if len(rows) == 0 {
+		return
+	}
+	event := &p.r.Events[0]
+	g := grid{columns: []column{
+		{cell: func(row table.Row) string { return " " + percent(row.Cells[0].Inclusive.Value, event.Total.Value) }},
+		{left: true, cell: p.shortly},
+	}}
+	// Stacks start alike, so it is the start that is left out.
+	if skipped := len(rows) - summaryPath; skipped > 0 {
+		g.addPlain(fmt.Sprintf("    ...  %s; see --view top-down", text.Count(skipped+1, "outer scope")))
+		rows = rows[skipped+1:]
+	}
+	g.addRows(rows...)
+	p.say("")
+	p.say("Hot path")
+	g.writeTo(&p.out)
+}
