@@ -1,0 +1,27 @@
+//go:build manpages
+
+package main
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/cobra/doc"
+
+	"github.com/loopscope/loopscope/internal/version"
+)
+
+// Only a release needs this command. The build tag keeps its libraries out of the product.
+func init() { register(newManPagesCommand) }
+
+func newManPagesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "manpages DIR",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			root := cmd.Root()
+			root.DisableAutoGenTag = true
+			root.CompletionOptions.HiddenDefaultCmd = true
+			return doc.GenManTree(root, &doc.GenManHeader{Source: "loopscope " + version.String(), Manual: "loopscope"}, args[0])
+		},
+	}
+}

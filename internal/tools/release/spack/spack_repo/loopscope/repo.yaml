@@ -1,0 +1,3 @@
+repo:
+  namespace: loopscope
+  api: v2.0

@@ -1,0 +1,103 @@
+// Connects the toolbar, the dialogs and the page-wide keys to the explorer.
+import { byId, fill, h, inputById } from "#dom.js";
+
+/** @typedef {import("#explorer.js").Explorer} Explorer */
+
+/** @param {string} id */
+const openDialog = (id) => /** @type {HTMLDialogElement} */ (byId(id)).showModal();
+
+function switchTheme() {
+  const { style } = document.documentElement;
+  const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  style.colorScheme = isDark ? "light" : "dark";
+}
+
+/** @param {Explorer} explorer */
+export function connectControls(explorer) {
+  const { events, measured } = explorer.program.data;
+  /** @type {Record<string, string>} */
+  const titles = measured
+    ? { loops: "Hot loops", "top-down": "Top-down", "bottom-up": "Bottom-up", flat: "Flat", flame: "Flame graph" }
+    : { loops: "Loops", "top-down": "Nests" };
+  const tab = (/** @type {string} */ view, /** @type {number} */ i) =>
+    h(
+      "button",
+      { id: `tab-${view}`, type: "button", role: "tab", title: `Key ${i + 1}`, onclick: () => explorer.setView(view) },
+      titles[view],
+    );
+  fill(byId("tabs"), explorer.views.map(tab));
+
+  const [event, fold, search, folder] = ["event", "fold", "search", "folder"].map(inputById);
+  fill(
+    event,
+    events.map(({ name }, i) => h("option", { value: i }, name)),
+  );
+  event.disabled = events.length === 1;
+  for (const input of [event, fold])
+    input.addEventListener("change", () => explorer.setCosts(Number(event.value), fold.checked));
+
+  search.addEventListener("input", () => explorer.find(search.value.trim()));
+  search.addEventListener("keydown", (press) => {
+    if (press.key === "Enter") explorer.findNext(press.shiftKey ? -1 : 1);
+    if (press.key === "Escape" || press.key === "ArrowDown") explorer.focus();
+    if (press.key !== "Escape") return;
+    search.value = "";
+    explorer.find("");
+  });
+  folder.addEventListener("change", () => {
+    explorer.files.pick(folder.files ?? []);
+    explorer.source.forget();
+    explorer.showSelection();
+  });
+  byId("hot-path").addEventListener("click", () => explorer.hotPath());
+  byId("zoom-out").addEventListener("click", () => explorer.zoomTo(explorer.outline.root));
+  byId("theme").addEventListener("click", switchTheme);
+  byId("open-help").addEventListener("click", () => openDialog("help"));
+  byId("open-contents").addEventListener("click", () => openDialog("contents"));
+  connectKeys(explorer);
+  connectSplitter();
+}
+
+/** @param {Explorer} explorer */
+function connectKeys(explorer) {
+  const { events, measured } = explorer.program.data;
+  /** @type {Record<string, (() => void) | undefined>} */
+  const keys = {
+    ...Object.fromEntries(explorer.views.map((view, i) => [String(i + 1), () => explorer.setView(view)])),
+    "/": () => inputById("search").select(),
+    n: () => explorer.findNext(1),
+    N: () => explorer.findNext(-1),
+    h: () => measured && explorer.hotPath(),
+    e: () => explorer.setCosts((explorer.costs.eventIndex + 1) % events.length, explorer.fold),
+    f: () => explorer.setCosts(explorer.costs.eventIndex, !explorer.fold),
+    s: () => explorer.sortByNext(),
+    t: switchTheme,
+    "?": () => openDialog("help"),
+  };
+  document.addEventListener("keydown", (press) => {
+    const typing = press.target instanceof Element && press.target.closest("#search, select, dialog");
+    if (typing || press.ctrlKey || press.metaKey || press.altKey || !Object.hasOwn(keys, press.key)) return;
+    press.preventDefault();
+    keys[press.key]?.();
+  });
+}
+
+function connectSplitter() {
+  const splitter = byId("splitter");
+  const main = byId("main");
+  /** @param {number} percent of the height, for the upper pane */
+  function moveTo(percent) {
+    const clamped = Math.max(15, Math.min(85, percent));
+    main.style.setProperty("--upper", `${clamped}%`);
+    splitter.setAttribute("aria-valuenow", String(Math.round(clamped)));
+  }
+  splitter.addEventListener("pointerdown", (event) => splitter.setPointerCapture(event.pointerId));
+  splitter.addEventListener("pointermove", (event) => {
+    const { top, height } = main.getBoundingClientRect();
+    if (splitter.hasPointerCapture(event.pointerId)) moveTo((100 * (event.clientY - top)) / height);
+  });
+  splitter.addEventListener("keydown", (press) => {
+    const step = { ArrowUp: -5, ArrowDown: 5 }[press.key];
+    if (step) moveTo(Number(splitter.getAttribute("aria-valuenow")) + step);
+  });
+}

@@ -1,0 +1,126 @@
+// The machine-code pane: the versions of the selected loop, with their static facts and instructions.
+import { heatCell, vectorChip } from "#cells.js";
+import { byId, fill, h } from "#dom.js";
+import { amount, count, percent, place } from "#format.js";
+
+/** @typedef {import("#costs.js").Costs} Costs */
+/** @typedef {import("#data.js").Version} Version */
+
+/**
+ * @param {Costs} costs
+ * @param {import("#program.js").Scope} selected
+ * @param {boolean} withSource whether the page was made with --source
+ */
+export function showMachineCode(costs, selected, withSource) {
+  const loop = costs.program.around(selected.id).find((scope) => scope.kind === "loop");
+  fill(byId("machine-title"), ["Machine code", loop && h("span", { class: "label" }, ` of the ${loop.title}`)]);
+  if (!loop || loop.versions.length === 0) {
+    fill(byId("versions"), []);
+    fill(byId("machine-body"), [
+      h("p", { class: "empty" }, "Select a loop to see its versions, facts and instructions."),
+    ]);
+    return;
+  }
+  const costOf = (/** @type {Version} */ version) => version.costs?.[costs.eventIndex] ?? 0;
+  const versions = loop.versions.toSorted((a, b) => costOf(b) - costOf(a));
+  const buttons = versions.map((version, i) =>
+    h(
+      "button",
+      { type: "button", title: `Header at ${version.header}`, onclick: () => choose(i) },
+      version.role || version.header,
+      costOf(version) > 0 && h("span", { class: "label" }, ` ${percent(costOf(version), costs.total)}`),
+    ),
+  );
+  /** @param {number} chosen */
+  function choose(chosen) {
+    for (const [i, button] of buttons.entries()) button.setAttribute("aria-pressed", String(i === chosen));
+    const version = versions[chosen];
+    const listing = version.listing ? listingOf(costs, version.listing, selected) : [whyNoListing(version, withSource)];
+    fill(byId("machine-body"), [factsOf(costs, version), ...listing]);
+    byId("machine-body").scrollTop = 0;
+  }
+  fill(byId("versions"), versions.length > 1 ? buttons : []);
+  choose(0);
+}
+
+/**
+ * @param {Version} version
+ * @param {boolean} withSource
+ */
+function whyNoListing(version, withSource) {
+  if (version.facts < 0)
+    return h("p", { class: "empty" }, "Facts and instructions need the binary, for x86-64 or AArch64.");
+  if (withSource) return h("p", { class: "empty" }, "These instructions were left out to keep the page small.");
+  return h("p", { class: "empty" }, "Make the page with ", h("code", {}, "--source"), " to see the instructions.");
+}
+
+/**
+ * @param {Costs} costs
+ * @param {Version} version
+ */
+function factsOf(costs, version) {
+  const facts = costs.program.data.facts[version.facts];
+  /** @type {[number, string, string?][]} */
+  const counts = facts
+    ? [
+        [facts.instructions, "instruction"],
+        [facts.bytes, "byte"],
+        [facts.loads, "load"],
+        [facts.stores, "store"],
+        [facts.stack_loads, "stack load"],
+        [facts.stack_stores, "stack store"],
+        [facts.packed_fp, "packed FP op"],
+        [facts.scalar_fp, "scalar FP op"],
+        [facts.fma, "FMA"],
+        [facts.divides, "divide"],
+        [facts.square_roots, "square root"],
+        [facts.gathers, "gather"],
+        [facts.scatters, "scatter"],
+        [facts.unclassified, "unclassified instruction"],
+      ]
+    : [];
+  const texts = [
+    ...counts.filter(([n]) => n > 0).map(([n, noun]) => count(n, noun)),
+    ...(facts?.calls ?? []).map(
+      (call) => `${count(call.count, "call")} ${call.name ? `to ${call.name}` : "through a pointer"}`,
+    ),
+    ...(version.irreducible ? ["irreducible"] : []),
+  ];
+  return h(
+    "div",
+    { class: "facts" },
+    vectorChip(version.vector),
+    ...texts.map((text) => h("span", { class: "fact", title: text }, text)),
+    facts &&
+      h("span", { class: "label", title: "Each instruction counts once. Inner loops are left out." }, "static counts"),
+  );
+}
+
+/**
+ * @param {Costs} costs
+ * @param {import("#data.js").Instruction[]} listing
+ * @param {import("#program.js").Scope} selected
+ */
+function listingOf(costs, listing, selected) {
+  const { strings, measured } = costs.program.data;
+  const sampled = costs.event.samples > 0;
+  let lastPlace = "";
+  const rows = listing.map((instruction) => {
+    const position = { file: strings[instruction.file], line: instruction.line };
+    const isSelected = selected.kind === "line" && selected.file === position.file && selected.line === position.line;
+    const samples = instruction.samples?.[costs.eventIndex];
+    const shownPlace = place(position) === lastPlace ? "" : place(position);
+    lastPlace = place(position);
+    return h(
+      "div",
+      { class: `line${instruction.gap ? " after-gap" : ""}${isSelected ? " within" : ""}` },
+      measured && heatCell(costs, instruction.costs?.[costs.eventIndex]),
+      sampled && h("span", { class: "line-cost" }, samples ? amount(samples, "count") : ""),
+      h("span", { class: "number" }, instruction.address),
+      h("code", { title: instruction.text }, instruction.text),
+      h("span", { class: "origin", title: `${position.file}:${position.line}` }, shownPlace),
+    );
+  });
+  const heads = (sampled ? ["Own", "Samples"] : ["Own"]).map((title) => h("span", { class: "line-cost" }, title));
+  return measured ? [h("div", { class: "line head" }, ...heads), ...rows] : rows;
+}

@@ -1,0 +1,119 @@
+// What is said of the whole run: the page's header, its notes, and the answer above the list of loops.
+import { change } from "#cells.js";
+import { byId, fill, h } from "#dom.js";
+import { amount, count, percent } from "#format.js";
+
+/** @typedef {import("#costs.js").Costs} Costs */
+
+/** @param {Costs} costs */
+export function showSummary(costs) {
+  const { measured, members, baseTitle, scopes, strings } = costs.program.data;
+  const { event, total, base } = costs;
+  const procedures = () => scopes.kind.filter((kind) => strings[kind] === "procedure").length;
+  const figures = measured
+    ? [
+        h("b", { id: "total", "data-value": total }, amount(total, event.unit)),
+        base && h("span", {}, change(costs, total, base.total[0]), ` against ${baseTitle}`),
+        event.samples > 0 && count(event.samples, "sample"),
+        members.names.length > 1 && count(members.names.length, members.kind),
+      ]
+    : [count(total, "loop"), count(procedures(), "procedure"), "no profile"];
+  fill(
+    byId("summary"),
+    figures.map((figure) => figure && h("span", {}, figure)),
+  );
+  fill(byId("answer"), measured && total > 0 ? answer(costs) : []);
+}
+
+/**
+ * Splits the total among loops, other code, runtimes, and what has no place.
+ * @param {Costs} costs
+ */
+function answer({ event, total, program }) {
+  const sumOf = (/** @type {string} */ kind) =>
+    event.hot.reduce((sum, row) => sum + (row.kind === kind ? row.self : 0), 0);
+  const titles = {
+    loop: "in loops",
+    outside: "outside loops",
+    runtime: "in runtimes",
+    unknown: "not attributed",
+    remainder: "in small rows",
+  };
+  const parts = Object.entries(titles).map(([kind, title]) => ({ kind, title, value: sumOf(kind) }));
+  const shown = parts.filter((part) => part.value > total * 1e-9);
+  const hottest = event.hot.filter((row) => row.kind === "loop" && row.self > 0).sort((a, b) => b.self - a.self)[0];
+  const loop = hottest && program.scope(hottest.scope);
+  return [
+    loop
+      ? h(
+          "p",
+          {},
+          h("b", {}, percent(hottest.self, total)),
+          ` of ${event.name} is in the `,
+          h("b", {}, loop.title),
+          loop.label && ` ${loop.label}`,
+        )
+      : h("p", {}, `None of ${event.name} lies in a loop's own code.`),
+    h(
+      "div",
+      { class: "split" },
+      h(
+        "div",
+        { class: "stack" },
+        ...shown.map(({ kind, value }) => h("i", { class: kind, style: `flex: ${value / total}` })),
+      ),
+      h(
+        "div",
+        { class: "legend" },
+        ...shown.map(({ kind, title, value }) =>
+          h("span", {}, h("i", { class: kind }), `${percent(value, total)} ${title}`),
+        ),
+      ),
+    ),
+  ];
+}
+
+/**
+ * Fills the dialog that says what the page holds, for whoever is about to pass it on.
+ * @param {import("#data.js").Data} data
+ * @param {import("#data.js").SourceFile[] | null} sources
+ */
+export function showContents({ notes }, sources) {
+  const included = sources?.filter((file) => file.parts) ?? [];
+  byId("open-contents").textContent = sources ? `Source from ${count(included.length, "file")}` : "No source inside";
+  const rows = sources?.map(({ path, parts, problem }) =>
+    h(
+      "tr",
+      {},
+      h("td", {}, h("code", {}, path)),
+      h(
+        "td",
+        {},
+        parts
+          ? count(
+              parts.reduce((sum, part) => sum + part.lines.length, 0),
+              "line",
+            )
+          : "none",
+      ),
+      h("td", { class: "label" }, problem),
+    ),
+  );
+  const always = "It holds names of procedures, paths, line numbers and static counts";
+  fill(byId("contents-body"), [
+    h(
+      "p",
+      {},
+      sources
+        ? `${always}, the instructions of loops, and parts of these files:`
+        : `${always}, but no source text and no instructions.`,
+    ),
+    rows && h("table", {}, ...rows),
+  ]);
+  byId("notes").hidden = notes.length === 0;
+  const [first, ...rest] = notes;
+  fill(byId("notes"), [
+    h("summary", {}, rest.length > 0 && h("b", {}, `${count(notes.length, "note")}: `), first),
+    ...notes.map((note) => h("p", {}, note)),
+  ]);
+}

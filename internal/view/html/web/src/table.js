@@ -1,0 +1,206 @@
+// The tree table. Only the rows on screen exist as elements.
+import { byId, fill, h } from "#dom.js";
+import { pathTo } from "#outline.js";
+
+/** @typedef {import("#rows.js").Row} Row */
+
+/**
+ * @typedef {object} TableState
+ * @property {import("#outline.js").Outline} outline
+ * @property {import("#columns.js").Column[]} columns
+ * @property {{id: string, reversed: boolean}} sort
+ * @property {boolean} isList its rows have no children, and a search hides those that it does not match
+ * @property {((row: Row) => boolean) | null} matches
+ * @property {Row} selected
+ * @property {string} whenEmpty
+ */
+
+const rowHeight = 24;
+const indentStep = 14;
+const spareRows = 8;
+
+export class Table {
+  #element = byId("table");
+  #head = byId("table-head");
+  #body = byId("table-body");
+  /** @type {Row[]} */
+  #rows = [];
+  /** @type {TableState} */
+  #state;
+
+  /**
+   * @param {TableState} state
+   * @param {{select: (row: Row) => void, sortBy: (id: string) => void, enter: () => void}} actions
+   */
+  constructor(state, actions) {
+    this.#state = state;
+    this.actions = actions;
+    this.#element.addEventListener("scroll", () => this.#draw());
+    this.#element.addEventListener("keydown", (event) => {
+      if (event.target === this.#element && !event.altKey && this.#press(event.key)) event.preventDefault();
+    });
+    new ResizeObserver(() => this.#draw()).observe(this.#element);
+  }
+
+  /** @param {TableState} state */
+  show(state) {
+    const changed = state.columns !== this.#state.columns || state.sort !== this.#state.sort;
+    if (state.outline !== this.#state.outline) this.#element.scrollTop = 0;
+    this.#state = state;
+    this.#element.style.setProperty("--columns", state.columns.map((column) => column.width).join(" "));
+    if (changed || !this.#head.firstChild) this.#drawHead();
+    for (const row of pathTo(state.selected).slice(0, -1)) row.open = true;
+    this.#list();
+    this.#scrollToSelection();
+  }
+
+  /** @param {Row} row */
+  select(row) {
+    this.#state.selected = row;
+    this.#scrollToSelection();
+  }
+
+  #list() {
+    const { outline, isList, matches } = this.#state;
+    this.#rows = isList && matches ? outline.visible().filter(matches) : outline.visible();
+    this.#body.style.height = `${this.#rows.length * rowHeight}px`;
+    this.#element.setAttribute("aria-rowcount", String(this.#rows.length + 1));
+  }
+
+  get #pageRows() {
+    return Math.max(1, Math.floor((this.#element.clientHeight - this.#head.offsetHeight) / rowHeight));
+  }
+
+  #scrollToSelection() {
+    const index = this.#rows.indexOf(this.#state.selected);
+    const first = this.#element.scrollTop / rowHeight;
+    const last = first + this.#pageRows - 1;
+    if (index >= 0 && (index < first - 1 || index > last + 1)) {
+      this.#element.scrollTop = (index - Math.floor(this.#pageRows * 0.6)) * rowHeight;
+    } else if (index >= 0) {
+      this.#element.scrollTop += (Math.min(0, index - first) + Math.max(0, index - last)) * rowHeight;
+    }
+    this.#draw();
+  }
+
+  #drawHead() {
+    const { columns, sort } = this.#state;
+    const focused = this.#head.contains(document.activeElement);
+    const cells = columns.map(({ id, title, hint, numeric }) => {
+      const order = Boolean(numeric) === sort.reversed ? "ascending" : "descending";
+      return h(
+        "div",
+        { role: "columnheader", class: numeric && "numeric", "aria-sort": id === sort.id && order, "data-column": id },
+        h("button", { type: "button", title: hint, onclick: () => this.actions.sortBy(id) }, title),
+      );
+    });
+    fill(this.#head, cells);
+    if (focused) cells[columns.findIndex(({ id }) => id === sort.id)].querySelector("button")?.focus();
+  }
+
+  #draw() {
+    const top = Math.floor(this.#element.scrollTop / rowHeight);
+    const first = Math.max(0, top - spareRows);
+    const rows = this.#rows.slice(first, top + this.#pageRows + spareRows);
+    const indent = this.#indenter(this.#rows.slice(top, top + this.#pageRows + 1));
+    const elements = rows.map((row, i) => this.#drawRow(row, first + i, indent(row.depth)));
+    fill(this.#body, this.#rows.length > 0 ? elements : [h("p", { class: "empty" }, this.#state.whenEmpty)]);
+    this.#element.setAttribute("aria-activedescendant", this.#body.querySelector(".selected")?.id ?? "");
+  }
+
+  /**
+   * Deep rows would leave no room for their names, so the indentation that all rows on screen share
+   * is dropped, and then the steps shrink.
+   * @param {Row[]} rows
+   */
+  #indenter(rows) {
+    const depths = rows.map((row) => row.depth);
+    const room = 0.5 * (this.#head.firstElementChild?.clientWidth ?? 0);
+    const deepest = Math.max(0, ...depths);
+    const dropped = Math.max(0, Math.min(...depths, Math.ceil(deepest - room / indentStep)));
+    const step = Math.min(indentStep, room / Math.max(1, deepest - dropped));
+    return (/** @type {number} */ depth) => Math.max(0, depth - dropped) * step;
+  }
+
+  /**
+   * @param {Row} row
+   * @param {number} index
+   * @param {number} indent
+   */
+  #drawRow(row, index, indent) {
+    const { outline, columns, selected, matches, isList } = this.#state;
+    const opens = !isList && outline.children(row).length > 0;
+    const cells = columns.map(({ id, numeric, value, cell }) =>
+      h(
+        "div",
+        { role: "gridcell", class: numeric && "numeric", "data-column": id },
+        cell ? cell(row) : String(value(row)),
+      ),
+    );
+    if (!isList) cells[0].prepend(h("span", { class: "twisty", style: `margin-left: ${indent}px` }));
+    const attributes = {
+      id: `row-${index}`,
+      role: "row",
+      class: `row${row === selected ? " selected" : ""}${!isList && matches?.(row) ? " match" : ""}`,
+      style: `top: ${index * rowHeight}px`,
+      "aria-rowindex": index + 2,
+      "aria-level": row.depth + 1,
+      "aria-selected": String(row === selected),
+      "aria-expanded": opens && String(row.open),
+      // The first click redraws the row, so no element would see a double click.
+      onmousedown: (/** @type {MouseEvent} */ event) => {
+        event.preventDefault();
+        this.#element.focus();
+        const onTwisty = event.target instanceof Element && event.target.matches(".twisty");
+        this.actions.select(row);
+        if (onTwisty || event.detail === 2) this.#press("Enter");
+      },
+    };
+    return h("div", attributes, ...cells);
+  }
+
+  /**
+   * @param {Row} row
+   * @param {boolean} open
+   */
+  #setOpen(row, open) {
+    row.open = open;
+    this.#list();
+    this.#draw();
+  }
+
+  /**
+   * @param {string} key
+   * @returns {boolean} whether the key is the table's
+   */
+  #press(key) {
+    const { outline, selected, isList } = this.#state;
+    const index = this.#rows.indexOf(selected);
+    const opens = index >= 0 && outline.children(selected).length > 0;
+    const move = (/** @type {number} */ to) => {
+      const row = this.#rows[Math.max(0, Math.min(this.#rows.length - 1, to))];
+      if (row) this.actions.select(row);
+    };
+    /** @type {Record<string, (() => void) | undefined>} */
+    const keys = {
+      ArrowDown: () => move(index + 1),
+      ArrowUp: () => move(index - 1),
+      PageDown: () => move(index + this.#pageRows),
+      PageUp: () => move(index - this.#pageRows),
+      Home: () => move(0),
+      End: () => move(this.#rows.length),
+      ArrowRight: () => opens && (selected.open ? move(index + 1) : this.#setOpen(selected, true)),
+      ArrowLeft: () => {
+        if (opens && selected.open) this.#setOpen(selected, false);
+        else if (selected.parent?.parent) this.actions.select(selected.parent);
+      },
+      Enter: () => (isList ? this.actions.enter() : opens && this.#setOpen(selected, !selected.open)),
+      "*": () => {
+        outline.openAll(selected);
+        this.#setOpen(selected, true);
+      },
+    };
+    keys[key]?.();
+    return key in keys;
+  }
+}
