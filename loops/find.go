@@ -59,6 +59,7 @@ func (f *Finder) Find(g *Graph, roots ...BlockID) *Forest {
 	f.graph, f.forest.graph = g, g
 	f.forest.Loops = f.forest.Loops[:0]
 	f.searchFrom(roots)
+	f.forest.reached = len(f.preorder)
 	if len(f.headers) == 0 {
 		return &f.forest
 	}

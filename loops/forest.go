@@ -29,10 +29,14 @@ type Forest struct {
 	Loops []Loop
 
 	graph     *Graph
+	reached   int
 	innermost []LoopID  // by BlockID; unset if there are no loops
 	root      []BlockID // by BlockID: the root that reaches it first, or -1
 	own       adjacency // by LoopID
 }
+
+// Reached returns the number of blocks that the roots reach.
+func (f *Forest) Reached() int { return f.reached }
 
 // Innermost returns the innermost loop that holds b, or None.
 func (f *Forest) Innermost(b BlockID) LoopID {

@@ -1,0 +1,241 @@
+package cfg
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/isa"
+)
+
+// maxEntrySkip is how far into a procedure a call may aim: ppc64's local entry.
+const maxEntrySkip = 8
+
+// A verdict says whether calls to an address come back.
+type verdict uint8
+
+const (
+	mayReturn verdict = iota + 1
+	neverReturns
+	likelyNeverReturns // its code is out of sight, but its name or its callers suggest so
+	exitsOnStatus      // it exits unless its first argument is zero
+)
+
+// callStops reports whether control never comes back from transfer i, a call.
+//
+// After a call that it knows not to return, a compiler goes on with unrelated
+// code, which some other edge must reach. So a call that is followed by code
+// that nothing else reaches does return, and few callees need a look.
+func (b *Builder) callStops(i int) bool {
+	t := &b.transfers[i]
+	next := b.pastPadding(t.end())
+	switch {
+	case t.predicated:
+		return false
+	case b.pads.has(next) || next >= b.partOf(t.at).end():
+		return true
+	case t.target == 0 && t.flow == isa.IndirectCall:
+		return false
+	case !b.targets.has(next) && !b.jumpsAt(i+1, next):
+		return false
+	}
+	switch b.verdictOn(t.target) {
+	case neverReturns:
+		return true
+	case likelyNeverReturns:
+		return !b.everResumes(t.target)
+	case exitsOnStatus:
+		return b.passesNonzero(t)
+	}
+	return false
+}
+
+func (b *Builder) jumpsAt(i int, at pos) bool {
+	return i < len(b.transfers) && b.transfers[i].at == at && b.transfers[i].flow == isa.Jump
+}
+
+// everResumes reports whether some call to target in this procedure is followed by its own continuation.
+func (b *Builder) everResumes(target uint64) bool {
+	resumes, known := b.resumes[target]
+	if !known {
+		b.budget -= len(b.transfers) / 8
+		resumes = b.budget < 0 || slices.ContainsFunc(b.transfers, func(t transfer) bool {
+			return t.target == target && t.flow.IsCall() && !b.targets.has(b.pastPadding(t.end()))
+		})
+		if b.resumes == nil {
+			b.resumes = map[uint64]bool{}
+		}
+		b.resumes[target] = resumes
+	}
+	return resumes
+}
+
+// passesNonzero reports whether the straight code before a call sets its first
+// argument to a constant other than zero.
+func (b *Builder) passesNonzero(call *transfer) bool {
+	const window = 256
+	if b.lifter == nil {
+		return false
+	}
+	start := call.at
+	for !b.targets.has(start) && call.at-start < window {
+		start = b.starts.before(start)
+	}
+	b.tables.scratch = b.lift(b.tables.scratch[:0], start, call.at)
+	status, known := constantAfter(b.tables.scratch, b.lifter.Convention().FirstArgument)
+	return known && status != 0
+}
+
+// A verdictCache remembers verdicts by address. They are pure, so it may forget any.
+type verdictCache [1 << 14]atomic.Uint64
+
+// verdictOn judges the callee at a call's target: code, a stub or a GOT slot.
+func (im *Image) verdictOn(target uint64) verdict {
+	const verdictBits, golden = 3, 0x9e3779b97f4a7c15
+	slot := &im.verdicts[target*golden>>50]
+	key := target << verdictBits
+	if cached := slot.Load() ^ key; cached > 0 && cached < 1<<verdictBits {
+		return verdict(cached)
+	}
+	v := im.judge(target)
+	slot.Store(key | uint64(v))
+	return v
+}
+
+func (im *Image) judge(target uint64) verdict {
+	name, entry := im.program.Callee(target)
+	v := verdictByName(name)
+	if v == neverReturns || v == exitsOnStatus {
+		return v
+	}
+	if entry != 0 {
+		if byCode := im.judgeCode(entry); byCode != likelyNeverReturns {
+			return byCode
+		}
+	} else if name == "" {
+		return mayReturn
+	}
+	if im.calledLast()[target] {
+		return likelyNeverReturns
+	}
+	return v
+}
+
+// judgeCode looks for a way out of the procedure at addr and those that it
+// tail-calls. Calls need no following: a compiler that knows a callee never to
+// return emits no return after it. The verdict is likelyNeverReturns if only
+// indirect jumps could lead out.
+func (im *Image) judgeCode(addr uint64) verdict {
+	var storage [8]uint64
+	scan := exitScan{Image: im, queue: append(storage[:0], addr), bytesLeft: 1 << 16, verdict: neverReturns}
+	for i := 0; i < len(scan.queue); i++ {
+		proc, ok := im.program.ProcedureAt(scan.queue[i])
+		if !ok {
+			return mayReturn
+		}
+		for _, r := range slices.Backward(proc.Ranges) { // cold parts tend to come first
+			if scan.mayLeave(proc, r) {
+				return mayReturn
+			}
+		}
+	}
+	return scan.verdict
+}
+
+type exitScan struct {
+	*Image
+	queue     []uint64 // entries of procedures, never more than its capacity
+	bytesLeft int
+	verdict   verdict
+}
+
+func (s *exitScan) mayLeave(proc Procedure, r inline.Range) bool {
+	code, runsOff := s.program.At(r.Start), true
+	for pc, inData := r.Start, false; pc < r.End; {
+		if len(code) == 0 || s.bytesLeft < 0 {
+			return true
+		}
+		inst := s.decoder.Decode(code, pc)
+		code, pc, s.bytesLeft = code[inst.Len:], pc+uint64(inst.Len), s.bytesLeft-int(inst.Len)
+		switch inst.Flow {
+		case isa.Nop:
+		case isa.Next:
+			runsOff = runsOff || !inData
+		case isa.Invalid:
+			inData = true
+		default:
+			if s.leavesBy(proc, inst) {
+				return true
+			}
+			runsOff, inData = inst.FallsThrough() && !inst.Flow.IsCall(), false
+		}
+	}
+	return runsOff
+}
+
+func (s *exitScan) leavesBy(proc Procedure, inst isa.Inst) bool {
+	switch {
+	case inst.Flow == isa.Return:
+		return true
+	case inst.Flow.IsCall(), inst.Flow == isa.Trap:
+		return false
+	case inst.Flow == isa.IndirectJump && inst.Target == 0:
+		s.verdict = likelyNeverReturns
+		return false
+	case owns(proc, inst.Target):
+		return false
+	}
+	name, entry := s.program.Callee(inst.Target)
+	if verdictByName(name) == neverReturns {
+		return false
+	}
+	callee, ok := s.program.ProcedureAt(entry)
+	switch {
+	case entry == 0 || !ok:
+		return true
+	case slices.Contains(s.queue, callee.Entry):
+		return false
+	case len(s.queue) == cap(s.queue):
+		return true
+	}
+	s.queue = append(s.queue, callee.Entry)
+	return false
+}
+
+func owns(proc Procedure, addr uint64) bool {
+	_, found := slices.BinarySearchFunc(proc.Ranges, addr, func(r inline.Range, addr uint64) int {
+		switch {
+		case r.End <= addr:
+			return -1
+		case r.Start > addr:
+			return 1
+		}
+		return 0
+	})
+	return found
+}
+
+// findCalledLast returns the targets of the calls that end a range. Such a call
+// has nowhere to return to, which is the trace that a declaration of "noreturn"
+// leaves in code, with or without debug info.
+func (im *Image) findCalledLast() map[uint64]bool {
+	const longest = 8 // a call and the nop after it on ppc64, or a far call on RISC-V
+	targets := map[uint64]bool{}
+	for end := range im.program.RangeEnds() {
+		tail := im.program.At(end - longest)
+		if len(tail) < longest {
+			continue
+		}
+		for _, size := range []int{4, 5, 6, longest} {
+			code := tail[longest-size:]
+			call := im.decoder.Decode(code, end-uint64(size))
+			if !call.Flow.IsCall() || int(call.Len) > size {
+				continue
+			}
+			if int(call.Len) == size || size == longest && call.Len == 4 && im.decoder.Decode(code[4:], end-4).Flow == isa.Nop {
+				targets[call.Target] = true
+			}
+		}
+	}
+	return targets
+}

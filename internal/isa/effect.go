@@ -1,0 +1,112 @@
+package isa
+
+// A Lifter is a Decoder that can also say what an instruction does to the
+// integer registers, as far as finding a jump table needs. One analysis of
+// those effects then serves every instruction set.
+type Lifter interface {
+	Decoder
+	// Lift appends the effects of the first instruction of code, in order.
+	Lift(effects []Effect, code []byte, pc uint64) []Effect
+	Convention() Convention
+}
+
+// A Convention names the registers that have a role in calls.
+type Convention struct{ Stack, Frame, FirstArgument Reg }
+
+// A ThunkFinder is a Decoder for an instruction set whose compilers can replace
+// indirect jumps and returns by sequences that defeat speculation.
+type ThunkFinder interface {
+	// Thunk reports whether code starts with such a sequence. It returns the
+	// instruction that it stands for, with the whole sequence's length, and the
+	// register through which an IndirectJump goes.
+	Thunk(code []byte) (inst Inst, via Reg, ok bool)
+}
+
+// A Reg is a register in an Effect.
+type Reg uint8
+
+// Registers other than the general ones.
+const (
+	Zero    Reg = 0  // reads as 0; as a destination, discards the result
+	Flags   Reg = 40 // the first of up to eight sets of condition flags
+	Temp    Reg = 48 // carries a value between the effects of one instruction
+	Counter Reg = 49 // a register that only holds jump targets
+)
+
+// GPR returns general register n, from 0 to 31.
+func GPR(n uint32) Reg { return Reg(n&31) + 1 }
+
+// A RegSet is a set of registers.
+type RegSet uint64
+
+// Set returns the set of r alone; that of Zero is empty.
+func (r Reg) Set() RegSet { return 1 << (r & 63) &^ 1 }
+
+// GPRs returns the general registers whose numbers are the set bits of mask.
+func GPRs(mask uint32) RegSet { return RegSet(mask) << 1 }
+
+// An Op is the kind of an Effect. "Sum" is Base + Index<<Shift + Imm.
+type Op uint8
+
+// The operations.
+const (
+	Clobber    Op = iota // the registers in the RegSet Imm get unknown values
+	Add                  // Reg = sum
+	Address              // Reg = Imm, an address computed from the PC
+	Page                 // Reg = Imm, the upper part of such an address
+	Load                 // Reg = the Size bytes at sum, extended as Signed says
+	Store                // the memory at sum = Reg
+	Extend               // Reg = the low Size bytes of Base, extended as Signed says
+	Mask                 // Reg = Base & Imm
+	ShiftRight           // Reg = Base >> Shift
+	Compare              // the flags Reg = Base compared with Index + Imm
+	BranchIf             // the branch is taken if the flags Base show Cond
+	Goto                 // jump to Base
+)
+
+// A Cond is an ordering that a branch tests. Signedness is left out, since
+// either kind limits an index from above.
+type Cond uint8
+
+// The conditions, in pairs of opposites.
+const (
+	Greater Cond = iota
+	LessOrEqual
+	Less
+	GreaterOrEqual
+)
+
+// Not returns the opposite of c.
+func (c Cond) Not() Cond { return c ^ 1 }
+
+// Swapped returns the condition that holds with the operands exchanged.
+func (c Cond) Swapped() Cond { return c ^ 2 }
+
+// An Effect is one step of an instruction.
+type Effect struct {
+	Imm         int64
+	Op          Op
+	Reg         Reg
+	Base, Index Reg
+	Shift       uint8
+	Size        uint8
+	Signed      bool
+	Cond        Cond
+}
+
+// Clobbers returns the effect that makes regs unknown.
+func Clobbers(regs RegSet) Effect { return Effect{Op: Clobber, Imm: int64(regs)} }
+
+// Move returns the effect that copies a register.
+func Move(to, from Reg) Effect { return Effect{Op: Add, Reg: to, Base: from} }
+
+// Writes returns the registers that e changes.
+func (e *Effect) Writes() RegSet {
+	switch e.Op {
+	case Clobber:
+		return RegSet(e.Imm)
+	case Store:
+		return 0
+	}
+	return e.Reg.Set()
+}
