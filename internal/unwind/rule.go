@@ -38,6 +38,9 @@ type savedRegister struct {
 // ReturnsByRegister reports whether the return address is still where the call left it, in the link register.
 func (r *Rule) ReturnsByRegister() bool { return r.returnRule == frame.RuleSameVal }
 
+// SavesReturn reports whether the return address is on the stack.
+func (r *Rule) SavesReturn() bool { return r.returnRule == frame.RuleOffset }
+
 // HasFrame reports whether the procedure has moved the stack pointer, on a machine whose calls push nothing.
 func (r *Rule) HasFrame() bool { return r.cfa.Rule != frame.RuleCFA || r.cfa.Offset != 0 }
 
