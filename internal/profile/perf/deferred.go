@@ -1,0 +1,86 @@
+package perf
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// Since Linux 6.19 a sample in the kernel may get the user's part of its chain
+// later, once the thread leaves the kernel. By then it may be on another
+// processor, whose buffer perf can write out first: either may come first.
+
+// recentChains is how many chains are kept, at least, for samples yet to come.
+const recentChains = 1 << 15
+
+type chainKey struct {
+	tid    int32
+	cookie uint64
+}
+
+// A waitingSample has its kernel frames only.
+type waitingSample struct {
+	thread   *running
+	time     uint64
+	maxStack int
+	frames   []profile.FrameID
+	costs    []profile.Sample
+}
+
+type deferredChains struct {
+	waiting       map[chainKey][]waitingSample
+	recent, older map[chainKey]words
+}
+
+func (s *session) await(sm *sample, thread *running, cookie uint64) {
+	d, key := &s.deferred, chainKey{sm.tid, cookie}
+	w := waitingSample{thread, sm.time, sm.attr.maxStack, slices.Clone(s.frames), slices.Clone(s.costs)}
+	for _, chains := range []map[chainKey]words{d.recent, d.older} {
+		if chain, known := chains[key]; known {
+			s.complete(w, chain)
+			return
+		}
+	}
+	if d.waiting == nil {
+		d.waiting = map[chainKey][]waitingSample{}
+	}
+	d.waiting[key] = append(d.waiting[key], w)
+}
+
+func (s *session) takeDeferred(r record) {
+	d, c := &s.deferred, r.fields()
+	key := chainKey{s.stampOf(r.body).tid, c.U64()}
+	chain := readWords(&c, c.U64(), 1)
+	for _, w := range d.waiting[key] {
+		s.complete(w, chain)
+	}
+	delete(d.waiting, key)
+	if d.recent == nil || len(d.recent) == recentChains {
+		d.older, d.recent = d.recent, map[chainKey]words{}
+	}
+	d.recent[key] = slices.Clone(chain)
+}
+
+func (s *session) complete(w waitingSample, chain words) {
+	s.frames = append(s.frames[:0], w.frames...)
+	if chain.len() > 0 {
+		s.addChain(w.thread.image, w.time, chain.at(0), chain)
+	}
+	if chain.len() == 0 || chain.len() >= w.maxStack {
+		s.addStop()
+	}
+	s.charge(w.thread.context, w.costs)
+}
+
+// flushDeferred charges the samples whose chains never came.
+func (s *session) flushDeferred() {
+	for _, key := range slices.SortedFunc(maps.Keys(s.deferred.waiting), func(a, b chainKey) int {
+		return cmp.Or(cmp.Compare(a.tid, b.tid), cmp.Compare(a.cookie, b.cookie))
+	}) {
+		for _, w := range s.deferred.waiting[key] {
+			s.complete(w, nil)
+		}
+	}
+}

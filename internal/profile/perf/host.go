@@ -1,0 +1,139 @@
+package perf
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/loopscope/loopscope/internal/addrspace"
+	"github.com/loopscope/loopscope/internal/cursor"
+	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/symtab"
+)
+
+// A host is the machine that we run on. What it does not show is "".
+type host struct {
+	name, release string
+	kernelBuildID string
+	vdso          string
+	vdsoBuildID   string
+}
+
+func thisHost() func() host {
+	return sync.OnceValue(func() host {
+		h := host{kernelBuildID: runningKernelBuildID()}
+		var names unix.Utsname
+		if unix.Uname(&names) == nil {
+			h.name, h.release = unix.ByteSliceToString(names.Nodename[:]), unix.ByteSliceToString(names.Release[:])
+		}
+		image := ownVDSO()
+		if file, err := objfile.FromBytes(profile.VDSOPath, image); err == nil {
+			h.vdso, h.vdsoBuildID = string(image), file.BuildID
+		}
+		return h
+	})
+}
+
+func runningKernelBuildID() string {
+	const buildIDNote = 3
+	notes, _ := os.ReadFile("/sys/kernel/notes")
+	for c := cursor.New("notes", notes, binary.LittleEndian); c.Len() > 0; {
+		nameSize, size, kind := uint64(c.U32()), uint64(c.U32()), c.U32()
+		name, content := c.Bytes((nameSize+3)&^3), c.Bytes((size+3)&^3)
+		if c.Err() == nil && kind == buildIDNote && untilNUL(name) == "GNU" {
+			return hex.EncodeToString(content[:size])
+		}
+	}
+	return ""
+}
+
+func ownVDSO() []byte {
+	maps, _ := os.ReadFile("/proc/self/maps")
+	mappings, _ := addrspace.ParseMaps("maps", strings.NewReader(string(maps)))
+	memory, err := os.Open("/proc/self/mem")
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = memory.Close() }()
+	for _, m := range mappings {
+		if m.Path == profile.VDSOPath {
+			image := make([]byte, m.End-m.Start)
+			n, _ := memory.ReadAt(image, int64(m.Start))
+			return image[:n]
+		}
+	}
+	return nil
+}
+
+// sameKernel reports whether the running kernel is the build that was recorded.
+// Without a build ID, it takes the same release on the same machine.
+func (s *session) sameKernel() bool {
+	h := s.host()
+	if s.kernel.buildID != "" && h.kernelBuildID != "" {
+		return strings.HasPrefix(h.kernelBuildID, s.kernel.buildID)
+	}
+	return s.osRelease != "" && s.osRelease == h.release && s.hostname == h.name
+}
+
+// vdsoImage returns our own vDSO if it is the recorded one.
+func (s *session) vdsoImage(buildID string, start uint64) string {
+	h := s.host()
+	// A 32-bit process has another.
+	if buildID != "" && buildID == h.vdsoBuildID || buildID == "" && start > math.MaxUint32 && s.sameKernel() {
+		return h.vdso
+	}
+	return ""
+}
+
+// perfMap reads the names that a just-in-time compiler left at path. A copy beside the recording comes first.
+func (s *session) perfMap(path string) *symtab.PerfMap {
+	var candidates []string
+	if s.path != "" {
+		candidates = append(candidates, filepath.Join(filepath.Dir(s.path), filepath.Base(path)))
+	}
+	if s.options.Symfs != "" {
+		candidates = append(candidates, filepath.Join(s.options.Symfs, path))
+	}
+	for _, candidate := range append(candidates, path) {
+		if info, err := os.Stat(candidate); err != nil || info.Mode()&fs.ModeType != 0 {
+			continue
+		}
+		names, err := readPerfMap(candidate)
+		if err != nil {
+			s.b.Warn("generated code has no names: %v", err)
+		}
+		return names
+	}
+	return nil
+}
+
+func readPerfMap(path string) (*symtab.PerfMap, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return symtab.ReadPerfMap(path, f)
+}
+
+// changedSince reports whether a binary was written after the recording ended.
+// A copy of a recording does not show when that was: unlike the original, it took no time to write.
+func (s *session) changedSince(path string) bool {
+	binary, errBinary := os.Stat(path)
+	recording, errRecording := os.Stat(s.path)
+	if errBinary != nil || errRecording != nil || !binary.ModTime().After(recording.ModTime()) {
+		return false
+	}
+	created, known := creationTime(s.path)
+	sampled := time.Duration(s.tally.during.Until - s.tally.during.From)
+	return !known || recording.ModTime().Sub(created) >= sampled/2
+}

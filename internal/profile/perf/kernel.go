@@ -1,0 +1,134 @@
+package perf
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"github.com/loopscope/loopscope/internal/addrspace"
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// A kernelPart is the kernel proper, a module, or code that the kernel generated.
+type kernelPart struct {
+	module    profile.Module
+	tag       string // a module's name in kallsyms
+	start     uint64
+	generated bool // its one procedure is named as the module is
+}
+
+// A kernel is the recorded kernel.
+type kernel struct {
+	image   image // stands for it in the cache of places
+	parts   addrspace.History[kernelPart]
+	buildID string
+	// The address of one symbol shows how far the kernel was moved at boot. It is 0 if it was hidden.
+	anchor     string
+	anchorAddr uint64
+
+	linked  *linkedKernel      // nil without its image
+	symbols chan kernelSymbols // read while the samples are
+	unnamed []unnamedFrame
+}
+
+// An unnamedFrame waits for the kernel's symbols.
+type unnamedFrame struct {
+	id   profile.FrameID
+	part kernelPart
+}
+
+// kernelModuleName returns a module's name as kallsyms has it, given its file or perf's [name].
+func kernelModuleName(file string) (string, bool) {
+	name, bracketed := strings.CutPrefix(file, "[")
+	if bracketed {
+		return strings.TrimSuffix(name, "]"), !strings.HasPrefix(file, profile.KernelPath)
+	}
+	name, _, isModule := strings.Cut(path.Base(file), ".ko")
+	return strings.ReplaceAll(name, "-", "_"), isModule
+}
+
+func (k *kernel) addMapping(c *change, buildIDs map[string]string) {
+	part := kernelPart{module: profile.MappedModule(profile.KernelPath), start: c.start}
+	if name, isModule := kernelModuleName(c.name); isModule {
+		part.tag, part.module.Path = name, "["+name+"]"
+	} else if anchor, isKernel := strings.CutPrefix(c.name, profile.KernelPath); isKernel {
+		k.anchor, k.anchorAddr, k.buildID = anchor, c.offset, c.buildID
+	}
+	k.buildID = cmp.Or(k.buildID, buildIDs[profile.KernelPath])
+	if c.start != 0 {
+		k.parts.Map(c.time, c.start, c.end, part)
+	}
+}
+
+func (k *kernel) addSymbol(c *change) {
+	module := profile.Module{Path: c.name, Kind: profile.Kernel}
+	k.parts.Map(c.time, c.start, c.end, kernelPart{module: module, generated: true})
+}
+
+// startKernel opens the kernel's image, and starts on its symbols: the running kernel is slow to list them.
+func (s *session) startKernel() (err error) {
+	k := &s.kernel
+	if !s.tally.inKernel {
+		return nil
+	}
+	k.buildID = cmp.Or(k.buildID, s.buildIDs[profile.KernelPath])
+	if s.options.Vmlinux != "" {
+		if k.linked, err = s.linkKernel(); err != nil {
+			return err
+		}
+	}
+	k.symbols = make(chan kernelSymbols, 1)
+	go func() { k.symbols <- s.findKernelSymbols() }()
+	return nil
+}
+
+func (s *session) kernelFrame(time, addr uint64) (profile.FrameID, addrspace.Span) {
+	k := &s.kernel
+	part, span, mapped := k.parts.Find(time, addr)
+	if !mapped {
+		// perf lists neither the code that boots the kernel nor modules that load later.
+		part = kernelPart{module: profile.MappedModule(profile.KernelPath)}
+	}
+	switch {
+	case part.generated:
+		return s.b.Named(s.b.Module(part.module), part.module.Path), span
+	case part.tag == "" && k.linked.holds(addr):
+		return s.b.AtAddress(s.b.Module(k.linked.module), profile.Address(addr-k.linked.slide)), span
+	}
+	module, known := s.b.Module(part.module), len(s.b.Profile().Frames)
+	id := s.b.Frame(profile.Frame{Kind: profile.Named, Module: module, Address: profile.Address(addr)})
+	if int(id) == known {
+		k.unnamed = append(k.unnamed, unnamedFrame{id, part})
+	}
+	return id, span
+}
+
+// finishKernel names the kernel's frames.
+func (s *session) finishKernel() error {
+	if s.kernel.symbols == nil {
+		return nil
+	}
+	symbols := <-s.kernel.symbols
+	if symbols.err != nil {
+		return symbols.err
+	}
+	if symbols.list == nil && len(s.kernel.unnamed) > 0 {
+		s.b.Warn("kernel frames have no names: %s", symbols.missing)
+	}
+	symbols.moduleSlides = map[kernelPart]uint64{}
+	for _, unnamed := range s.kernel.unnamed {
+		frame := &s.b.Profile().Frames[unnamed.id]
+		name, tag, found := symbols.lookup(unnamed.part, uint64(frame.Address))
+		if tag != unnamed.part.tag && found {
+			frame.Module = s.b.Module(profile.Module{Path: "[" + tag + "]", Kind: profile.Kernel})
+		}
+		switch frame.Name, frame.Address = name, 0; {
+		case found:
+		case unnamed.part.start == 0 && s.kernel.anchorAddr != 0:
+			frame.Kind, frame.Module, frame.Reason = profile.Missed, profile.NoModule, profile.NoMapping
+		default:
+			frame.Kind, frame.Reason = profile.Missed, profile.NoSymbol
+		}
+	}
+	return nil
+}

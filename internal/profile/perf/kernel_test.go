@@ -1,0 +1,107 @@
+package perf
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/profiletest"
+	"github.com/loopscope/loopscope/internal/testenv"
+)
+
+const (
+	bootText   = 0xffffffff9a000000 // where the recorded kernel was
+	bootModule = 0xffffffffc0500000
+)
+
+// The list is of another boot, and out of order.
+const otherBoot = `ffffffffc0200000 t net_open	[my_net]
+ffffffffc0200100 t net_poll	[my_net]
+ffffffffc0200200 t net_close	[my_net]
+ffffffff81000100 T schedule
+ffffffff81000000 T _text
+ffffffff81000200 T do_syscall
+ffffffff81000300 T _etext
+`
+
+func kernelMappings(w *writer) *writer {
+	return w.mmap(0, -1, bootText, 0x300, bootText, "[kernel.kallsyms]_text").
+		mmap(0, -1, bootModule, 0x1000, 0, "/lib/modules/6.1/my-net.ko.xz").
+		mmap(1, 1, 0x1000, 0x1000, 0, "/a")
+}
+
+func kernelWriter() *writer {
+	return kernelMappings(newWriter(attr{sampleType: hasCallchain})).
+		add(recordKsymbol, 0, uint64(bootModule+0x8000), uint32(0x10), uint32(1), "bpf_prog_1", 0, 1).
+		sample(2, 1, bootText+0x100, chain(markerKernel, bootText+0x100, bootText+0x300, markerUser, 0x1010, 0x1021)).
+		sample(2, 1, bootModule+0x110, chain(markerKernel, bootModule+0x110)).
+		sample(2, 1, bootModule+0x8004, chain()).
+		sample(2, 1, bootModule+0x200000, chain())
+}
+
+func TestKallsymsOfAnotherBoot(t *testing.T) {
+	dir := t.TempDir()
+	want := stacks{
+		"a+0x20;a+0x10;[kernel.kallsyms]:do_syscall;[kernel.kallsyms]:schedule": 1,
+		"[my_net]:net_poll": 1, "bpf_prog_1:bpf_prog_1": 1, "<no mapping>": 1,
+	}
+	path := writeFile(t, filepath.Join(dir, profile.KernelPath, "ab", "kallsyms"), otherBoot)
+	profiletest.WantStacks(t, kernelWriter().read(t, profile.Options{Kallsyms: path}), want)
+
+	cached := kernelWriter().add(recordBuildID, uint16(modeKernel)|miscBuildIDSize, int32(-1), [24]byte{0: 0xab, maxBuildID: 1}, "/boot/vmlinux")
+	profiletest.WantStacks(t, cached.read(t, profile.Options{BuildIDDir: dir}), want)
+
+	for message, list := range map[string]string{"no symbol \"_text\"": "ffffffff81000100 T schedule\n", "kallsyms": "0000000000000000 T _text\n0000000000000000 T schedule\n"} {
+		_, err := readBytes(t, kernelWriter().data, profile.Options{Kallsyms: writeFile(t, path, list)})
+		profiletest.WantError(t, err, message)
+	}
+}
+
+func TestAnotherKernelGetsNoNames(t *testing.T) {
+	p := kernelWriter().feature(featureOSRelease, "0.1").read(t, profile.Options{})
+	profiletest.WantStacks(t, p, stacks{
+		"a+0x20;a+0x10;[kernel.kallsyms]:<no symbol>;[kernel.kallsyms]:<no symbol>": 1,
+		"[my_net]:<no symbol>": 1, "bpf_prog_1:bpf_prog_1": 1, "<no mapping>": 1,
+	})
+	profiletest.WantWarning(t, p, "give --kallsyms")
+}
+
+func TestVmlinuxGivesLinkTimeAddresses(t *testing.T) {
+	o := profile.Options{Vmlinux: testenv.Fixture("perf", "vmlinux")}
+	w := kernelMappings(newWriter(attr{})).sample(2, 1, bootText+4)
+	p := w.read(t, o)
+	profiletest.WantStacks(t, p, stacks{"[kernel.kallsyms]@0xffffffff81000004": 1})
+	profiletest.WantWarning(t, p, "")
+
+	w.add(recordBuildID, uint16(modeKernel), int32(-1), [24]byte{0xab}, profile.KernelPath)
+	_, err := readBytes(t, w.data, o)
+	profiletest.WantError(t, err, "is not the recorded kernel")
+}
+
+func TestExecveStillBelongsToTheOldProgram(t *testing.T) {
+	w := kernelMappings(newWriter(attr{sampleType: hasCallchain})).comm(5, 1, "next", miscCommExec).
+		sample(6, 1, bootText+0x100, chain(markerKernel, bootText+0x100, markerUser, 0x1010))
+	profiletest.WantStacks(t, w.read(t, profile.Options{}), stacks{"a+0x10;[kernel.kallsyms]:<no symbol>": 1})
+}
+
+func deferredWriter() *writer {
+	w := kernelMappings(newWriter(attr{sampleType: hasCallchain}))
+	sample := func(cookie uint64) { w.sample(2, 1, bootText, chain(markerKernel, bootText, markerDeferred, cookie)) }
+	userPart := func(cookie int, pc uint64) {
+		w.add(recordDeferred, 0, cookie, chain(pc, 0x1021), int32(1), int32(1), 3)
+	}
+	sample(7)
+	sample(7)
+	userPart(7, 0x1007)
+	userPart(8, 0x1008)
+	sample(8)
+	sample(9)
+	return w
+}
+
+func TestDeferredChainsJoinTheirSamples(t *testing.T) {
+	const kernel = ";[kernel.kallsyms]:<no symbol>"
+	profiletest.WantStacks(t, deferredWriter().read(t, profile.Options{}), stacks{
+		"a+0x20;a+0x7" + kernel: 2, "a+0x20;a+0x8" + kernel: 1, "<unwind stopped>" + kernel: 1,
+	})
+}

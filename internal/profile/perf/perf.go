@@ -1,0 +1,184 @@
+// Package perf reads perf.data: files, directories and pipe mode, compressed or not.
+//
+// It makes two passes. The first collects the few records that change tasks
+// and mappings, and replays them in time order. The second looks each sample up
+// at its own time, so samples are never sorted or kept.
+package perf
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/progress"
+)
+
+// A Reader reads recordings, and shares between them the kernel's symbols and
+// the unwind tables of binaries. It is safe for concurrent use.
+type Reader struct {
+	options  profile.Options
+	kallsyms memo[string, kallsymsResult]
+	vmlinux  memo[string, vmlinuxResult]
+	tables   memo[*objfile.File, *unwindTable]
+	host     func() host
+}
+
+// NewReader returns a Reader.
+func NewReader(o profile.Options) *Reader { return &Reader{options: o, host: thisHost()} }
+
+// Read reads the file or directory at path. Errors and the profile call it name.
+func (r *Reader) Read(ctx context.Context, name, path string) (*profile.Profile, error) {
+	paths := []string{path}
+	if entries, err := os.ReadDir(path); err == nil {
+		paths[0] = filepath.Join(path, directoryHead)
+		for _, entry := range entries {
+			if isPart, _ := filepath.Match(directoryHead+".[0-9]*", entry.Name()); isPart {
+				paths = append(paths, filepath.Join(path, entry.Name()))
+			}
+		}
+	}
+	var files []*io.SectionReader
+	for _, path := range paths {
+		f, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = f.Close() }()
+		info, err := f.Stat()
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, io.NewSectionReader(f, 0, info.Size()))
+	}
+	return r.read(ctx, name, paths[0], files...)
+}
+
+// ReadStream reads what perf record -o - writes, through a temporary file.
+func (r *Reader) ReadStream(ctx context.Context, name string, in io.Reader) (*profile.Profile, error) {
+	f, err := os.CreateTemp("", "loopscope-")
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	defer func() { _ = f.Close() }()
+	_ = os.Remove(f.Name()) // at once, so that no way of ending leaves it behind
+	size, err := io.Copy(f, in)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return r.read(ctx, name, "", io.NewSectionReader(f, 0, size))
+}
+
+// read takes the file with the header first. Its path is "" if it has none.
+func (r *Reader) read(ctx context.Context, name, path string, files ...*io.SectionReader) (*profile.Profile, error) {
+	rec, err := readRecording(files[0])
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	rec.data = append(rec.data, files[1:]...)
+	s := newSession(r, rec, name, path)
+	var size int64
+	for _, data := range rec.data {
+		size += data.Size()
+	}
+	s.bar = progress.New(r.options.Progress, "reading "+name, 2*size)
+	defer s.bar.Close()
+	if err := objfile.Guard(func() error { return s.run(ctx) }); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return s.b.Profile(), nil
+}
+
+// A session is the reading of one recording.
+type session struct {
+	*Reader
+	*recording
+	path     string
+	b        *profile.Builder
+	bar      *progress.Bar
+	position uint64 // counts records; it is the clock of a recording that has no times
+	timed    bool
+	tally    tally
+	changes  []change
+	tasks    tasks
+	kernel   kernel
+	binaries map[profile.Module]*binaryFile
+	places   []place // a cache, by the hash of an address
+	counts   map[counterKey]uint64
+	deferred deferredChains
+	sample   sample
+	costs    []profile.Sample  // of that sample
+	frames   []profile.FrameID // of that sample, innermost first
+	stopped  *profile.FrameID
+	unwinder
+}
+
+func newSession(r *Reader, rec *recording, name, path string) *session {
+	return &session{
+		Reader: r, recording: rec, path: path, b: profile.NewBuilder(name, profile.Perf),
+		tasks: newTasks(), binaries: map[profile.Module]*binaryFile{}, counts: map[counterKey]uint64{},
+	}
+}
+
+func (s *session) run(ctx context.Context) error {
+	if err := s.pass(ctx, s.survey); err != nil {
+		return err
+	}
+	if err := s.checkUsable(); err != nil {
+		return err
+	}
+	s.addEvents()
+	s.replay()
+	if err := s.startKernel(); err != nil {
+		return err
+	}
+	s.startUnwinder()
+	s.startPlaces()
+	err := s.pass(ctx, s.take)
+	s.flushDeferred()
+	if err := errors.Join(err, s.finishKernel()); err != nil {
+		return err
+	}
+	s.addIdleThreads()
+	s.b.Profile().Command = s.workload()
+	s.warn()
+	return nil
+}
+
+// pass visits every record. Damage ends a file's data, and is only noted.
+func (s *session) pass(ctx context.Context, visit func(record)) error {
+	s.position = 0
+	for _, data := range s.data {
+		in := &watchedReader{ctx, io.NewSectionReader(data, 0, data.Size()), s.bar}
+		switch err := walk(in, func(r record) { s.position++; visit(r) }); err {
+		case nil:
+		case errCut:
+			s.cut = true
+		case errDamaged:
+			s.tally.damaged = true
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+// A watchedReader shows progress, and ends when its work is cancelled.
+type watchedReader struct {
+	ctx context.Context
+	in  io.Reader
+	bar *progress.Bar
+}
+
+func (w *watchedReader) Read(p []byte) (int, error) {
+	if err := context.Cause(w.ctx); err != nil {
+		return 0, err
+	}
+	n, err := w.in.Read(p)
+	w.bar.Add(int64(n))
+	return n, err
+}

@@ -1,0 +1,116 @@
+package perf
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+	"strings"
+
+	"github.com/loopscope/loopscope/internal/addrspace"
+	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/symtab"
+)
+
+// A mapping is a file in an address space. The zero value is memory that holds no code.
+type mapping struct {
+	file *binaryFile
+	bias uint64 // address less file offset
+}
+
+// A binaryFile is a module, with what is read of it once it has been sampled.
+type binaryFile struct {
+	module   profile.Module
+	sampled  bool
+	id       profile.ModuleID
+	names    *symtab.PerfMap // of generated code
+	table    *unwindTable
+	hasTable bool // table was looked for
+}
+
+func (s *session) userMapping(c *change) mapping {
+	if c.misc&miscMmapData != 0 {
+		return mapping{}
+	}
+	path, deleted := strings.CutSuffix(c.name, addrspace.DeletedSuffix)
+	module, bias := profile.MappedModule(path), c.start-c.offset
+	switch module.Kind {
+	case profile.Generated:
+		module.Path, bias = fmt.Sprintf("/tmp/perf-%d.map", c.pid), 0
+	case profile.VDSO:
+		bias = c.start
+		fallthrough
+	default:
+		module.BuildID = cmp.Or(c.buildID, s.buildIDs[c.name])
+		module.Replaced = deleted && module.BuildID == ""
+	}
+	if s.binaries[module] == nil {
+		s.binaries[module] = &binaryFile{module: module}
+	}
+	return mapping{s.binaries[module], bias}
+}
+
+// enter adds a mapping's module to the profile.
+func (s *session) enter(m mapping) {
+	f := m.file
+	if f.sampled {
+		return
+	}
+	switch f.module.Kind {
+	case profile.Generated:
+		f.names = s.perfMap(f.module.Path)
+	case profile.VDSO:
+		f.module.Image = s.vdsoImage(f.module.BuildID, m.bias)
+	case profile.Native:
+		f.module.Replaced = f.module.Replaced || f.module.BuildID == "" && s.changedSince(f.module.Path)
+	}
+	f.module.Bias = m.bias
+	f.sampled, f.id = true, s.b.Module(f.module)
+}
+
+// A place is what an address of an image stands for during some time.
+type place struct {
+	addr  uint64
+	image *image
+	span  addrspace.Span
+	mapping
+	step  *step // how to find the caller; nil until that is needed
+	frame profile.FrameID
+}
+
+// startPlaces sizes the cache by the recording, so that many small ones are cheap.
+func (s *session) startPlaces() {
+	const fewest, most = 8, 15
+	s.places = make([]place, 1<<min(max(bits.Len(uint(s.tally.samples)), fewest), most))
+}
+
+// place looks an address up. The result is valid until the next call.
+func (s *session) place(in *image, time, addr uint64) *place {
+	const spread = 0x9e3779b97f4a7c15
+	p := &s.places[(addr+in.salt)*spread>>40&uint64(len(s.places)-1)]
+	if p.addr != addr || p.image != in || !p.span.Holds(time) {
+		*p = place{addr: addr, image: in}
+		if in == &s.kernel.image {
+			p.frame, p.span = s.kernelFrame(time, addr)
+		} else {
+			p.mapping, p.span, _ = in.Find(time, addr)
+			p.frame = s.userFrame(p.mapping, addr)
+		}
+	}
+	return p
+}
+
+func (s *session) userFrame(m mapping, addr uint64) profile.FrameID {
+	if m.file == nil {
+		return s.b.Missed(profile.NoModule, profile.NoMapping)
+	}
+	s.enter(m)
+	if m.file.module.Kind == profile.Native || m.file.module.Kind == profile.VDSO {
+		return s.b.AtOffset(m.file.id, profile.Offset(addr-m.bias))
+	}
+	if m.file.names != nil {
+		if symbol, found := m.file.names.Lookup(addr); found {
+			return s.b.Named(m.file.id, symbol.Name)
+		}
+	}
+	return s.b.Missed(m.file.id, profile.NoSymbol)
+}

@@ -1,0 +1,98 @@
+package perf
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/loopscope/loopscope/internal/addrspace"
+	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/text"
+)
+
+// A tally is what the passes count for the sake of warnings.
+type tally struct {
+	samples     int
+	inKernel    bool
+	during      addrspace.Span // the times of the samples
+	lost        uint64         // by the kernel, for want of room
+	lostSamples uint64         // the same, as newer versions of perf sum it up, or by the processor
+	unreadable  int
+	damaged     bool
+	traced      bool
+	foreignDump bool
+}
+
+// survey is the first pass.
+func (s *session) survey(r record) {
+	switch r.kind {
+	case recordSample:
+		s.tally.samples++
+		s.tally.inKernel = s.tally.inKernel || r.mode() == modeKernel
+		if time := s.sampleTime(r.body); time != 0 {
+			s.tally.during = addrspace.Span{From: min(cmp.Or(s.tally.during.From, time), time), Until: max(s.tally.during.Until, time)}
+		}
+	case recordMmap, recordMmap2, recordComm, recordFork, recordKsymbol:
+		if r.mode() >= modeGuest {
+			return
+		}
+		if c, ok := parseChange(r); ok {
+			c.time, c.position = s.stampOf(r.body).time, s.position
+			s.changes = append(s.changes, c)
+		} else {
+			s.tally.unreadable++
+		}
+	case recordLost:
+		c := r.fields()
+		c.Skip(8)
+		s.tally.lost += c.U64()
+	case recordLostSamples:
+		if c := r.fields(); r.misc&miscFiltered == 0 {
+			s.tally.lostSamples += c.U64()
+		}
+	case recordAuxtrace:
+		s.tally.traced = true
+	default:
+		s.describe(r)
+	}
+}
+
+func (s *session) checkUsable() error {
+	switch {
+	case s.tally.samples > 0 && len(s.attrs) > 0:
+		return nil
+	case s.tally.damaged:
+		return errors.New("the file is damaged before its first sample")
+	case s.cut:
+		return errors.New("the file is cut short before its first sample")
+	case len(s.attrs) == 0:
+		return errors.New("the file describes no event")
+	case s.tally.traced:
+		return errors.New("it holds a processor trace and no samples: make them with perf inject --itrace")
+	}
+	return nil
+}
+
+func (s *session) addEvents() {
+	s.timed = !slices.ContainsFunc(s.attrs, func(a *attr) bool { return !a.stamped() })
+	for _, a := range s.attrs {
+		if !a.isDummy() {
+			a.event = s.b.DistinctEvent(profile.Event{Name: a.name, Unit: a.unit(), Counted: true})
+		}
+	}
+}
+
+func (s *session) warn() {
+	switch {
+	case s.tally.damaged:
+		s.b.Warn("the file is damaged: these are the %s before the damage", text.Count(s.tally.samples, "sample"))
+	case s.cut:
+		s.b.Warn("the file is cut short: these are the %s that it has", text.Count(s.tally.samples, "sample"))
+	}
+	if s.tally.unreadable > 0 {
+		s.b.Warn("left out %s that cannot be read", text.Count(s.tally.unreadable, "record"))
+	}
+	if lost := max(s.tally.lost, s.tally.lostSamples); lost > 0 {
+		s.b.Warn("the kernel lost %s while recording: give perf record a larger -m, or a lower -F", text.Count(int(lost), "record"))
+	}
+}

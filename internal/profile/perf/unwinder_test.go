@@ -1,0 +1,109 @@
+package perf
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/profiletest"
+	"github.com/loopscope/loopscope/internal/symtab"
+	"github.com/loopscope/loopscope/internal/testenv"
+)
+
+// The fixture's C library is not here, so its stacks stop on reaching that.
+func TestUnwindingARealFile(t *testing.T) {
+	o := fixtureOptions(t)
+	o.Binaries = ownBinaries{o.Binaries}
+	p, err := readBytes(t, fixture(t, "tasks-dwarf.data"), o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &run{Profile: p, t: t, binaries: o.Binaries, tables: map[profile.ModuleID]*symtab.Table{}}
+	r.wantCalls(`unwind stopped;\?;main;realigned;spin;`, "main;in_library;work;in_a;", "main;in_library;work;in_b;", "worker;(descend;){6}spin;")
+}
+
+type ownBinaries struct{ profile.Binaries }
+
+func (b ownBinaries) Object(m profile.Module) (*objfile.File, error) {
+	if !ownCode.MatchString(filepath.Base(m.Path)) {
+		return nil, fmt.Errorf("%s is not here", m.Path)
+	}
+	return b.Binaries.Object(m)
+}
+
+// A dump is one sample of testdata/perf/dumps.c.
+type dump struct {
+	regs, truth words
+	stack       []byte
+}
+
+const dumpFP, dumpLink, dumpSP, dumpPC = 29, 30, 31, 32
+
+func (d dump) load(addr uint64) uint64 {
+	if offset := addr - d.regs.at(dumpSP); offset < uint64(len(d.stack)) {
+		return words(d.stack[offset:]).at(0)
+	}
+	return 0
+}
+
+// kernelChain follows frame pointers as the kernel does.
+func (d dump) kernelChain(arch string) []byte {
+	entries := []uint64{markerUser, d.regs.at(dumpPC)}
+	frame, slot := d.regs.at(dumpFP), uint64(8)
+	if arch == "ppc64le" {
+		entries, frame, slot = append(entries, d.regs.at(dumpLink)), d.load(d.regs.at(dumpSP)), 16
+	}
+	for ; d.load(frame+slot) != 0; frame = d.load(frame) {
+		entries = append(entries, d.load(frame+slot))
+	}
+	return chain(entries...)
+}
+
+// The truth is libgcc's unwinder, run in the signal handler that took the sample.
+func TestOtherProcessorsAgreeWithLibgcc(t *testing.T) {
+	const allRegisters, linkRegister = 1<<33 - 1, 1 << dumpLink
+	for _, c := range []struct {
+		arch, triple, flag string
+		attr               attr
+	}{
+		{"aarch64", "aarch64", "-mbranch-protection=standard", attr{sampleType: hasUserRegs | hasUserStack, userRegs: allRegisters}},
+		{"aarch64", "aarch64", "-fomit-frame-pointer", attr{sampleType: hasUserRegs | hasUserStack, userRegs: allRegisters}},
+		{"aarch64", "aarch64", "-fno-omit-frame-pointer", attr{sampleType: hasCallchain | hasUserRegs, userRegs: linkRegister}},
+		{"ppc64le", "powerpc64le", "-fasynchronous-unwind-tables", attr{sampleType: hasCallchain}},
+	} {
+		t.Run(c.arch+c.flag, func(t *testing.T) {
+			testenv.Need(t, "qemu-"+c.arch)
+			path := filepath.Join(t.TempDir(), "dumps")
+			testenv.Run(t, c.triple+"-linux-gnu-gcc", "-O2", "-static", c.flag, "-o", path, testenv.Fixture("perf", "dumps.c"))
+			o := fixtureOptions(t)
+			file, err := o.Binaries.Object(profile.Module{Path: path})
+			if err != nil {
+				t.Fatal(err)
+			}
+			base, _ := file.AddrOfOffset(0)
+			w := newWriter(c.attr).feature(featureArch, c.arch).mmap(1, 1, base, 1<<20, 0, path)
+			want := stacks{}
+			for in := fields([]byte(testenv.Run(t, "qemu-"+c.arch, path))); in.Len() > 0; {
+				d := dump{regs: readWords(&in, dumpPC+1, 1), stack: in.Bytes(in.U64()), truth: readWords(&in, in.U64(), 1)}
+				if c.attr.has(hasUserStack) {
+					w.sample(2, 1, d.regs.at(dumpPC), abi64, []byte(d.regs), len(d.stack), d.stack, len(d.stack))
+				} else {
+					w.sample(2, 1, d.regs.at(dumpPC), d.kernelChain(c.arch), abi64, d.regs.at(dumpLink))
+				}
+				var frames []string
+				for i := range d.truth.len() {
+					frames = slices.Insert(frames, 0, fmt.Sprintf("dumps+%#x", d.truth.at(i)-base-uint64(min(i, 1))))
+				}
+				want[strings.Join(frames, ";")]++
+			}
+			if len(want) < 10 {
+				t.Fatalf("only %d different stacks", len(want))
+			}
+			profiletest.WantStacks(t, w.read(t, o), want)
+		})
+	}
+}
