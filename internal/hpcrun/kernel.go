@@ -12,6 +12,9 @@ import (
 // maxKernelSymbols is some ten times the list of a kernel with every module loaded.
 const maxKernelSymbols = 256 << 20
 
+// HasKernelSymbols is false for the kernel of a run that was not allowed to see its addresses.
+func HasKernelSymbols(module string) bool { return module != restrictedKernel }
+
 // ReadKernelSymbols returns a saved symbol list, as text in the form of /proc/kallsyms.
 func ReadKernelSymbols(path string) ([]byte, error) {
 	return readFile(path, func(file *os.File, _ uint64) ([]byte, error) {

@@ -101,13 +101,13 @@ type MetricFlags [16]byte
 
 const (
 	typeByte       = 2
-	wholeProcByte  = 3
 	visibilityByte = 6
 
 	integerType = 1
 	floatType   = 2
 
-	neverShown = 4
+	hiddenByDefault = 0
+	neverShown      = 4
 )
 
 // FloatFlags returns the flags of a shown metric whose values are floating-point.
@@ -119,8 +119,8 @@ func IntegerFlags() MetricFlags { return MetricFlags{0: 1, typeByte: integerType
 // IsFloat reports whether values are stored as floating-point numbers.
 func (f MetricFlags) IsFloat() bool { return f[typeByte] == floatType }
 
-// OfWholeProcedure reports whether a value belongs to the procedure, not to the instruction.
-func (f MetricFlags) OfWholeProcedure() bool { return f[wholeProcByte] != 0 }
+// Hidden reports whether hpcviewer leaves the metric out until asked.
+func (f MetricFlags) Hidden() bool { return f[visibilityByte] == hiddenByDefault }
 
 // Internal reports whether the metric serves only as an operand of formulas.
 func (f MetricFlags) Internal() bool { return f[visibilityByte] == neverShown }

@@ -1,6 +1,7 @@
 package hpcrun
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/ulikunitz/xz"
 
 	"github.com/loopscope/loopscope/internal/hpcrun"
 	"github.com/loopscope/loopscope/internal/hpcrun/hpcruntest"
@@ -161,5 +163,31 @@ func TestIncompleteFilesAreLeftOut(t *testing.T) {
 	p := readAll(t, dir, 2)
 	if len(p.Samples) != 1 || len(p.Warnings) != 6 || !strings.Contains(p.Warnings[0], "cut0.hpcrun: incomplete") {
 		t.Errorf("%d samples, warnings %q", len(p.Samples), p.Warnings)
+	}
+}
+
+func TestKernelsOfSeveralHostsMergeByName(t *testing.T) {
+	dir := t.TempDir()
+	const hosts = 2 * maxKernels
+	for host := range hosts {
+		var saved bytes.Buffer
+		stream, err := xz.NewWriter(&saved)
+		must(t, err)
+		base := 0xffffffff81000000 + uint64(host)<<21
+		_, err = fmt.Fprintf(stream, "%x T _text\n%x t schedule\n%x T _etext\n", base, base+0x100, base+0x200)
+		must(t, err)
+		must(t, stream.Close())
+		name := fmt.Sprintf("kernel_symbols/vmlinux.%x", host)
+		put(t, dir, name, saved.Bytes())
+		for round := range 2 {
+			must(t, hpcruntest.New(round*hosts+host, 0, "N").
+				Add(1, hpcruntest.At(hpcrun.MainBase), frame{Module: name, Addr: base + 0x110 + uint64(round)}).
+				Add(1, hpcruntest.At(hpcrun.MainBase), frame{Module: "[vmlinux]"}).WriteIn(dir))
+		}
+	}
+	p := readAll(t, dir, 1)
+	want := slices.Repeat([]string{"<program root>;schedule = 1 N", "<program root>;no symbol = 1 N"}, 2*hosts)
+	if diff := cmp.Diff(want, stacks(p)); diff != "" || len(p.Modules) != 1 || len(p.Warnings) > 0 {
+		t.Error(diff, p.Modules, p.Warnings)
 	}
 }

@@ -2,6 +2,7 @@ package hpcrun
 
 import (
 	"math"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -14,6 +15,7 @@ type merger struct {
 	builder *profile.Builder
 	dir     string
 	modules map[string]*module
+	kernels []*kernel // those whose symbols are in memory, oldest first
 
 	// steps saves building a frame for a node that an earlier file had too, as most are.
 	steps map[step]profile.NodeID
@@ -26,17 +28,21 @@ type merger struct {
 
 type step struct {
 	addr   uint64
+	module *module
 	parent profile.NodeID
-	module profile.ModuleID
 	flat   bool
 }
 
 const noEvent profile.EventID = -1
 
 func newMerger(path string) *merger {
+	dir := Directory(path)
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
 	return &merger{
 		builder: profile.NewBuilder(path, profile.HPCRun),
-		dir:     Directory(path),
+		dir:     dir,
 		modules: map[string]*module{},
 		steps:   map[step]profile.NodeID{},
 		names:   map[hpcrun.ModuleID]string{},
@@ -84,12 +90,17 @@ func contextOf(file *hpcrun.Profile) profile.Context {
 }
 
 // events returns the event of each metric that can be summed and shown.
+// Those that hpcviewer hides by default come last.
 func (m *merger) events(metrics []hpcrun.Metric) []profile.EventID {
 	events := make([]profile.EventID, len(metrics))
-	for i, metric := range metrics {
-		events[i] = noEvent
-		if metric.Formula == "" && !metric.Flags.Internal() {
-			events[i] = m.builder.Event(profile.Event{Name: metric.Name, Unit: unitOf(metric.Name)})
+	for _, hidden := range []bool{false, true} {
+		for i, metric := range metrics {
+			switch {
+			case metric.Formula != "" || metric.Flags.Internal():
+				events[i] = noEvent
+			case metric.Flags.Hidden() == hidden:
+				events[i] = m.builder.Event(profile.Event{Name: metric.Name, Unit: unitOf(metric.Name)})
+			}
 		}
 	}
 	return events
@@ -139,7 +150,7 @@ func (m *merger) stack(parent profile.NodeID, n hpcrun.Node) profile.NodeID {
 	if mod == nil {
 		return b.Child(m.called(parent), b.Missed(profile.NoModule, profile.NoMapping))
 	}
-	key := step{n.Addr, parent, mod.id, !n.Unwound}
+	key := step{n.Addr, mod, parent, !n.Unwound}
 	stack, known := m.steps[key]
 	if !known {
 		stack = b.Child(m.called(parent), b.Frame(mod.frame(n)))

@@ -7,7 +7,6 @@ import (
 
 // A module turns the addresses of one load module into frames.
 type module struct {
-	id    profile.ModuleID
 	frame func(hpcrun.Node) profile.Frame
 }
 
@@ -46,8 +45,9 @@ func (m *merger) newModule(name string) *module {
 }
 
 func (m *merger) binary(binary profile.Module) *module {
+	binary.Measurements = m.dir
 	id := m.builder.Module(binary)
-	return &module{id, func(n hpcrun.Node) profile.Frame {
+	return &module{func(n hpcrun.Node) profile.Frame {
 		flat := !n.Unwound && binary.Kind == profile.GPU
 		return profile.Frame{Kind: profile.AtAddress, Module: id, Address: profile.Address(n.Addr), Flat: flat}
 	}}
@@ -59,7 +59,7 @@ func (m *merger) logical(name, file string) *module {
 	if err != nil {
 		m.builder.Warn("frames are left unnamed: %v", err)
 	}
-	return &module{id, func(n hpcrun.Node) profile.Frame {
+	return &module{func(n hpcrun.Node) profile.Frame {
 		record, line, ok := table.Find(n.Addr)
 		if !ok || record.Function == "" {
 			return unnamed(id)
@@ -69,11 +69,6 @@ func (m *merger) logical(name, file string) *module {
 		}
 		return profile.Frame{Kind: profile.Named, Module: id, Name: record.Function, File: record.File, Line: int32(line)}
 	}}
-}
-
-func (m *merger) kernel(name, file string) *module {
-	id := m.builder.Module(profile.Module{Path: name, Kind: profile.Kernel})
-	return &module{id, func(n hpcrun.Node) profile.Frame { return unnamed(id) }}
 }
 
 func unnamed(id profile.ModuleID) profile.Frame {
