@@ -162,11 +162,17 @@ function describeVersions(versions) {
  * @returns {(a: Row, b: Row) => number}
  */
 export function orderBy(column, reversed) {
+  const isRest = (/** @type {Row} */ row) => row.shownAs?.kind === "remainder";
   const { compare } = new Intl.Collator("en", { numeric: true });
   const sign = Boolean(column.numeric) === reversed ? 1 : -1;
   return (left, right) => {
     const [a, b] = [column.value(left), column.value(right)];
     const order = typeof a === "string" ? compare(a, String(b)) : a - Number(b);
-    return sign * order || right.total - left.total || left.scope - right.scope;
+    return (
+      Number(isRest(left)) - Number(isRest(right)) ||
+      sign * order ||
+      right.total - left.total ||
+      left.scope - right.scope
+    );
   };
 }

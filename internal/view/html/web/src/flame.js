@@ -122,7 +122,7 @@ export class Flame {
       ondblclick: () => this.actions.zoom(row),
     };
     const element = h("div", attributes);
-    if (width > 0.015) element.append(mark(kind), h("span", { class: "title" }, text));
+    if (width > 0.03) element.append(mark(kind), h("span", { class: "title" }, text));
     if (width > 0.1) {
       const arrow = way === "more" ? "▲ " : way === "less" ? "▼ " : "";
       element.append(h("span", { class: "share" }, arrow + percent(total, costs.total)));

@@ -37,7 +37,7 @@ function answer({ event, total, program }) {
     outside: "outside loops",
     runtime: "in runtimes",
     unknown: "not attributed",
-    remainder: "in small rows",
+    remainder: "in smaller rows",
   };
   const parts = Object.entries(titles).map(([kind, title]) => ({ kind, title, value: sumOf(kind) }));
   const shown = parts.filter((part) => part.value > total * 1e-9);

@@ -1,0 +1,161 @@
+// Package browsertest drives an explorer page in headless Chromium, for tests.
+//
+// A test fails if its page writes to the console, throws, or asks for anything but its own file.
+package browsertest
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+
+	"github.com/loopscope/loopscope/internal/testenv"
+)
+
+// A Browser has one tab. It closes when its test ends.
+type Browser struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+// Start starts Chromium in a window of a small laptop's size.
+func Start(t *testing.T) *Browser {
+	t.Helper()
+	testenv.Need(t, "chromium")
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.DisableGPU,
+		chromedp.WindowSize(1280, 800), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
+	if os.Geteuid() == 0 {
+		options = append(options, chromedp.NoSandbox)
+	}
+	ctx, stop := context.WithTimeout(context.Background(), 5*time.Minute)
+	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(func() { closeTab(); stopBrowser(); stop() })
+	b := &Browser{t, ctx}
+	b.watch()
+	return b
+}
+
+// watch reads, when the test ends, all that the page logged and requested before a last sign of each kind.
+func (b *Browser) watch() {
+	const last = "data:,the-end"
+	messages, requests := chromedp.Console(b.ctx), chromedp.Events(b.ctx, network.RequestWillBeSent)
+	b.t.Cleanup(func() {
+		b.do(chromedp.Navigate(last))
+		Eval[bool](b, fmt.Sprintf("console.log(%q), true", last))
+		for message, err := range messages {
+			if b.check(err); message.Text == last {
+				break
+			}
+			b.t.Errorf("the console shows: %v", message)
+		}
+		for event, err := range requests {
+			if b.check(err); event.Request.URL == last {
+				break
+			}
+			isPage := event.Type == network.ResourceTypeDocument && strings.HasPrefix(event.Request.URL, "file:")
+			if !isPage && !strings.HasPrefix(event.Request.URL, "data:") {
+				b.t.Errorf("the page asked for %s", event.Request.URL)
+			}
+		}
+	})
+}
+
+func (b *Browser) check(err error) {
+	b.t.Helper()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func (b *Browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	b.check(chromedp.Do(b.ctx, steps...))
+}
+
+// Open loads a page afresh, and waits until it shows its selection.
+func (b *Browser) Open(path, fragment string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate("data:,"), chromedp.Navigate((&url.URL{Scheme: "file", Path: path}).String()+fragment))
+	b.Wait(`document.querySelector("#details-body").firstChild`)
+}
+
+// Wait waits until an expression is true.
+func (b *Browser) Wait(expression string) {
+	b.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !Eval[bool](b, "Boolean("+expression+")"); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.t.Fatalf("this did not come true: %s", expression)
+		}
+	}
+}
+
+// Press types keys: characters, or those of chromedp's package kb.
+func (b *Browser) Press(keys ...string) {
+	b.t.Helper()
+	b.do(chromedp.KeyEvent(strings.Join(keys, "")))
+}
+
+// Click clicks the first element that a selector matches.
+func (b *Browser) Click(selector string) {
+	b.t.Helper()
+	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// PickFolder answers the page's request for a source folder.
+func (b *Browser) PickFolder(dir string) {
+	b.t.Helper()
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("#folder"), []string{dir}))
+}
+
+// Text returns the text of all elements that a selector matches, one a line.
+func (b *Browser) Text(selector string) string {
+	b.t.Helper()
+	return Eval[string](b, fmt.Sprintf(`Array.from(document.querySelectorAll(%q), e => e.textContent).join("\n")`, selector))
+}
+
+// Eval returns the value of an expression, or of the promise that it gives.
+func Eval[T any](b *Browser, expression string) T {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	b.check(err)
+	return value
+}
+
+// A Row is a row of the table as it is drawn.
+type Row struct {
+	Depth  int                `json:"depth"`
+	Kind   string             `json:"kind"`
+	Name   string             `json:"name"`
+	Text   map[string]string  `json:"text"`   // by column
+	Values map[string]float64 `json:"values"` // by column: the exact number behind the text
+}
+
+// Rows scrolls through the table and returns its open rows.
+func (b *Browser) Rows() []Row {
+	b.t.Helper()
+	return Eval[[]Row](b, `(() => {
+		const table = document.querySelector("#table"), rows = [], start = table.scrollTop;
+		const scroll = (top) => { table.scrollTop = top; table.dispatchEvent(new Event("scroll")); };
+		for (let top = 0; top <= table.scrollHeight; top += table.clientHeight) {
+			scroll(top);
+			for (const row of table.querySelectorAll(".row")) {
+				const cells = (selector, read) => Object.fromEntries(
+					Array.from(row.querySelectorAll(selector), (e) => [e.closest("[data-column]").dataset.column, read(e)]));
+				rows[row.ariaRowIndex - 2] = {
+					depth: row.ariaLevel - 1, kind: row.querySelector(".mark").ariaLabel, name: row.querySelector(".title").textContent,
+					text: cells("[data-column]", (e) => e.textContent), values: cells("[data-value]", (e) => Number(e.dataset.value)),
+				};
+			}
+		}
+		scroll(start);
+		return rows;
+	})()`)
+}

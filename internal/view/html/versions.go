@@ -1,0 +1,107 @@
+package html
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/facts"
+	"github.com/loopscope/loopscope/internal/names"
+)
+
+// maxInstructions is how many a page lists, unless its limit on nodes is lower.
+const maxInstructions = 100_000
+
+// addVersions describes the machine loops of each loop. The costliest get their listings first.
+func (e *encoder) addVersions(listings bool) {
+	loops := slices.DeleteFunc(slices.Clone(e.scopes), func(id attribute.ScopeID) bool { return len(e.r.Scopes[id].Versions) == 0 })
+	slices.SortStableFunc(loops, func(a, b attribute.ScopeID) int { return cmp.Compare(e.scopeWeights[b], e.scopeWeights[a]) })
+	e.data.Versions, e.data.Facts = map[scopeID][]loopVersion{}, []*facts.Facts{}
+	factsIndex, costs, budget := map[string]int{}, e.versionCosts(), min(maxInstructions, 2*e.limit)
+	for _, id := range loops {
+		scope := &e.r.Scopes[id]
+		for _, from := range scope.Versions {
+			code := e.code(id, from.Header)
+			v := loopVersion{Header: fmt.Sprintf("%#x", from.Header), Role: from.Role, Vector: from.Vector,
+				Irreducible: code.irreducible, Facts: e.addFacts(code.facts, factsIndex)}
+			if !scope.BaseOnly {
+				v.Costs = costs[address{scope.Module, from.Header}]
+			}
+			if listings && code.facts != nil && code.facts.Instructions <= budget {
+				v.Listing = e.listing(scope.Module, code)
+				budget -= len(v.Listing)
+			}
+			e.data.Versions[e.scopeIDs[id]] = append(e.data.Versions[e.scopeIDs[id]], v)
+		}
+	}
+}
+
+// addFacts returns the index of some facts, or -1 for none. Many loops have the same.
+func (e *encoder) addFacts(f *facts.Facts, index map[string]int) int {
+	if f == nil {
+		return -1
+	}
+	short := *f
+	short.Calls = nil
+	for _, call := range f.Calls {
+		short.Calls = append(short.Calls, facts.Call{Name: shown(names.Short(call.Name)), Count: call.Count})
+	}
+	key := fmt.Sprint(short)
+	if _, ok := index[key]; !ok {
+		index[key] = len(e.data.Facts)
+		e.data.Facts = append(e.data.Facts, &short)
+	}
+	return index[key]
+}
+
+type address struct {
+	module attribute.ModuleID
+	value  uint64
+}
+
+// versionCosts returns, by header, the own cost of a machine loop in each event.
+func (e *encoder) versionCosts() map[address][]float64 {
+	costs := map[address][]float64{}
+	for i, event := range e.r.Events {
+		for _, code := range event.Code {
+			key := address{code.Module, code.Header}
+			if costs[key] == nil {
+				costs[key] = make([]float64, len(e.r.Events))
+			}
+			costs[key][i] += code.Value
+		}
+	}
+	return costs
+}
+
+func (e *encoder) listing(module attribute.ModuleID, code machineLoop) []instruction {
+	var listing []instruction
+	var next uint64
+	for _, from := range e.instructions(module, code.ranges) {
+		stmt, _ := code.proc.Tree.Find(from.Addr)
+		in := instruction{Address: fmt.Sprintf("%x", from.Addr), Text: shown(from.Text),
+			File: e.strings.id(code.proc.Strings.Get(stmt.File)), Line: stmt.Line, Gap: listing != nil && from.Addr != next}
+		next = from.Addr + uint64(from.Len)
+		for i, event := range e.r.Events {
+			for _, sampled := range codeBetween(event.Code, address{module, from.Addr}, address{module, next}) {
+				if in.Costs == nil {
+					in.Costs, in.Samples = make([]float64, len(e.r.Events)), make([]int64, len(e.r.Events))
+				}
+				in.Costs[i] += sampled.Value
+				in.Samples[i] += sampled.Samples
+			}
+		}
+		listing = append(listing, in)
+	}
+	return listing
+}
+
+func codeBetween(code []attribute.Instruction, start, end address) []attribute.Instruction {
+	byAddress := func(in attribute.Instruction, a address) int {
+		return cmp.Or(cmp.Compare(in.Module, a.module), cmp.Compare(in.Address, a.value))
+	}
+	first, _ := slices.BinarySearchFunc(code, start, byAddress)
+	count, _ := slices.BinarySearchFunc(code[first:], end, byAddress)
+	return code[first : first+count]
+}
