@@ -77,6 +77,16 @@ func (l *Listing) readFile(path, slice string) error {
 		return err
 	}
 	defer file.Close() //nolint:errcheck // it was only read
+	return l.read(path, file, slice)
+}
+
+// A listingFile may be a pipe, if it holds text.
+type listingFile interface {
+	io.Reader
+	io.ReaderAt
+}
+
+func (l *Listing) read(path string, file listingFile, slice string) (err error) {
 	buffered := bufio.NewReader(file)
 	head, _ := buffered.Peek(64) // a failure comes again with the next read
 	switch magic := string(head); {

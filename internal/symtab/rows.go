@@ -32,7 +32,7 @@ func (l *Listing) readRows(name, content string) error {
 		number++
 		r, isRow, err := parseRow(line)
 		switch {
-		case isRow:
+		case isRow && headers.started == nil:
 			rows++
 			anyAddress |= r.addr
 			l.addRow(r, modules)
