@@ -56,8 +56,9 @@ type Detour struct {
 type Image struct {
 	program Program
 	decoder isa.Decoder
-	lifter  isa.Lifter      // nil if the decoder is none
-	thunks  isa.ThunkFinder // likewise
+	lifter  isa.Lifter       // nil if the decoder is none
+	thunks  isa.ThunkFinder  // likewise
+	lister  isa.TargetLister // likewise
 
 	verdicts   verdictCache
 	calledLast func() map[uint64]bool
@@ -68,6 +69,7 @@ func NewImage(program Program, decoder isa.Decoder) *Image {
 	im := &Image{program: program, decoder: decoder}
 	im.lifter, _ = decoder.(isa.Lifter)
 	im.thunks, _ = decoder.(isa.ThunkFinder)
+	im.lister, _ = decoder.(isa.TargetLister)
 	im.calledLast = sync.OnceValue(im.findCalledLast)
 	return im
 }

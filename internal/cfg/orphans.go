@@ -82,6 +82,10 @@ func (b *Builder) markLabels() {
 
 // looksLikeCode reports whether the flooded blocks decode, and end as code does.
 func (b *Builder) looksLikeCode() bool {
+	first := &b.blocks[b.orphans.flood[0]]
+	if t := b.lastTransfer(first); t != nil && t.at == first.start && (t.flow == isa.Trap || t.flow == isa.Jump && t.to == t.at) {
+		return false // a lone trap or jump to itself fills the space after a function's last instruction
+	}
 	return !slices.ContainsFunc(b.orphans.flood, func(id loops.BlockID) bool {
 		blk := &b.blocks[id]
 		invalid := func(t transfer) bool { return t.flow == isa.Invalid }

@@ -57,22 +57,14 @@ func (b *Builder) scanReferences(pc uint64, size int, visit func(addr uint64)) {
 	if b.lifter == nil {
 		return
 	}
-	var pages [64]uint64 // by Reg
-	var paged isa.RegSet
+	var known isa.Addresses
 	code, end := b.program.At(pc), pc+uint64(size)
 	for pc < end && len(code) > 0 && b.budget >= 0 {
 		b.budget--
 		b.tables.scratch = b.lifter.Lift(b.tables.scratch[:0], code, pc)
 		for _, e := range b.tables.scratch {
-			switch {
-			case e.Op == isa.Address:
-				visit(uint64(e.Imm))
-			case e.Op == isa.Add && e.Index == isa.Zero && paged&e.Base.Set() != 0:
-				visit(pages[e.Base] + uint64(e.Imm))
-			}
-			if paged &^= e.Writes(); e.Op == isa.Page {
-				pages[e.Reg] = uint64(e.Imm)
-				paged |= e.Reg.Set()
+			if addr, ok := known.Apply(e); ok {
+				visit(addr)
 			}
 		}
 		n := b.decoder.Decode(code, pc).Len
@@ -90,7 +82,7 @@ func constantAfter(effects []isa.Effect, reg isa.Reg) (int64, bool) {
 		if e.Writes()&reg.Set() == 0 {
 			continue
 		}
-		if e.Op != isa.Extend && (e.Op != isa.Add || e.Index != isa.Zero) {
+		if e.Op != isa.Extend && e.Op != isa.Page && (e.Op != isa.Add || e.Index != isa.Zero) {
 			return 0, false
 		}
 		reg, sum = e.Base, sum+e.Imm

@@ -61,6 +61,9 @@ func (b *Builder) resolveTables() {
 			f.jumps = append(f.jumps, indirectJump{transfer: int32(i)})
 		}
 	}
+	if len(f.jumps) > 0 && b.lister != nil {
+		b.linkListedTargets()
+	}
 	if len(f.jumps) == 0 || b.lifter == nil {
 		return
 	}
@@ -68,6 +71,17 @@ func (b *Builder) resolveTables() {
 	for reserve := b.budget / 2; b.budget > reserve && b.findDispatches(reserve); {
 		b.connect()
 	}
+}
+
+func (b *Builder) linkListedTargets() {
+	for i, jump := range b.tables.jumps {
+		for _, addr := range b.lister.Targets(b.addrOf(b.transfers[jump.transfer].at)) {
+			if b.budget >= 0 {
+				b.linkCases(dispatch{int32(i), table{base: addr}})
+			}
+		}
+	}
+	b.connect()
 }
 
 // findDispatches tries the jumps that are not yet resolved, and reports whether that added edges.

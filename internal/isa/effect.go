@@ -110,3 +110,27 @@ func (e *Effect) Writes() RegSet {
 	}
 	return e.Reg.Set()
 }
+
+// Addresses follows the registers that hold known addresses through straight-line code.
+type Addresses struct {
+	known  RegSet
+	values [64]uint64 // by Reg
+}
+
+// Apply steps over e. It returns the address that e computes or loads from, if
+// that is known and is more than the upper part of one.
+func (a *Addresses) Apply(e Effect) (addr uint64, ok bool) {
+	addr = a.values[e.Base&63] + uint64(e.Imm)
+	switch e.Op {
+	case Address:
+		ok = true
+	case Add, Load:
+		ok = e.Index == Zero && (a.known&e.Base.Set() != 0 || e.Op == Load && e.Base == Zero)
+	}
+	a.known &^= e.Writes()
+	if e.Op == Page && e.Reg != Zero {
+		a.known |= e.Reg.Set()
+		a.values[e.Reg&63] = addr
+	}
+	return addr, ok
+}

@@ -57,6 +57,12 @@ type Decoder interface {
 	Decode(code []byte, pc uint64) Inst
 }
 
+// A TargetLister is a Decoder for a binary that records where its indirect jumps go.
+type TargetLister interface {
+	// Targets returns the targets of the IndirectJump at pc, or none if they are unknown.
+	Targets(pc uint64) []uint64
+}
+
 // Truncated is what a Decoder returns when code ends inside an instruction.
 func Truncated(code []byte) Inst { return Inst{Len: uint8(len(code)), Flow: Invalid} }
 
