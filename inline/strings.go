@@ -29,7 +29,12 @@ type shard struct {
 	_      [40]byte // keeps neighbouring locks off one cache line
 }
 
-type chunk [1 << chunkBits]string
+type chunk [1 << chunkBits]record
+
+type record struct {
+	text     string
+	readable atomic.Int32 // a StringID; 0 until it is asked for
+}
 
 var shardSeed = maphash.MakeSeed()
 
@@ -62,7 +67,7 @@ func (sh *shard) add(s string) int {
 		sh.chunks.Store(&grown)
 		chunks = grown
 	}
-	chunks[index>>chunkBits][index%(1<<chunkBits)] = s
+	chunks[index>>chunkBits][index%(1<<chunkBits)].text = s
 	return index
 }
 
@@ -71,7 +76,26 @@ func (t *Strings) Get(id StringID) string {
 	if id == 0 {
 		return ""
 	}
+	return t.record(id).text
+}
+
+func (t *Strings) record(id StringID) *record {
 	index := (id - 1) >> shardBits
 	chunks := *t.shards[(id-1)%(1<<shardBits)].chunks.Load()
-	return chunks[index>>chunkBits][index%(1<<chunkBits)]
+	return &chunks[index>>chunkBits][index%(1<<chunkBits)]
+}
+
+// Readable returns the readable form of a link name. The table remembers it, so
+// demangle, which must always give the same text, runs about once for each name.
+func (t *Strings) Readable(link StringID, demangle func(string) string) StringID {
+	if link == 0 {
+		return 0
+	}
+	r := t.record(link)
+	id := StringID(r.readable.Load())
+	if id == 0 {
+		id = t.Intern(demangle(r.text))
+		r.readable.Store(int32(id))
+	}
+	return id
 }

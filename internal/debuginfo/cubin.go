@@ -1,0 +1,37 @@
+package debuginfo
+
+import (
+	"slices"
+
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/cursor"
+)
+
+// A lineContext is the inline frame of a cubin's row. With -lineinfo there are
+// no entries, and the line table itself says what was inlined where.
+type lineContext struct {
+	caller int32  // 1 plus the index of the call site's row, which is an earlier one; 0 if not inlined
+	name   uint64 // of the inlined function, in .debug_str
+}
+
+// rowNode adds a row's chain to the tree, as far as it is not there.
+func (r *Reader) rowNode(index int32) inline.NodeID {
+	u := r.unit
+	if r.rowNodes == nil {
+		r.rowNodes = map[int32]inline.NodeID{}
+	}
+	r.pending = r.pending[:0]
+	for ; u.contexts[index].caller != 0 && r.rowNodes[index] == inline.Root; index = u.contexts[index].caller - 1 {
+		r.pending = append(r.pending, index)
+	}
+	node := r.rowNodes[index]
+	for _, index := range slices.Backward(r.pending) {
+		context := u.contexts[index]
+		link, _ := cursor.StringAt(u.main.source.str, context.name) // or it gets the placeholder
+		site := u.rows[context.caller-1]
+		callee := r.namedCallee(&Declaration{LinkName: link, File: u.File(u.rows[index])})
+		node = r.tree.AddCall(node, callee.at(u.File(site), max(site.Line, 0)))
+		r.rowNodes[index] = node
+	}
+	return node
+}

@@ -1,0 +1,123 @@
+package debuginfo
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/loopscope/loopscope/internal/cursor"
+)
+
+// An entry holds those attributes of a debug entry that have a slot.
+type entry struct {
+	present uint32 // a bit per slot; the other values are stale
+	values  [numSlots]value
+}
+
+func (e *entry) has(s slot) bool { return e.present&(1<<s) != 0 }
+
+// number returns a constant or an offset, or 0 if it is absent.
+func (e *entry) number(s slot) uint64 {
+	if !e.has(s) {
+		return 0
+	}
+	return e.values[s].number
+}
+
+// decode reads the entry at a section offset within the unit.
+func (u *unit) decode(offset uint64, e *entry) error {
+	c := u.entries(offset)
+	a := u.abbrevs.find(c.ULEB())
+	if a == nil {
+		c.Fail("unknown abbreviation")
+		return c.Err()
+	}
+	e.present = 0
+	for _, f := range u.abbrevs.fields[a.firstField:a.endField] {
+		c.Skip(uint64(f.before))
+		e.present |= 1 << f.slot
+		if f.form.encoding == encImplicit {
+			e.values[f.slot] = value{uint64(f.implicit), classConstant}
+		} else {
+			e.values[f.slot] = u.read(&c, f.form)
+		}
+	}
+	return c.Err()
+}
+
+func (u *unit) entries(offset uint64) cursor.Cursor {
+	return u.source.cursor(".debug_info", u.source.info[:u.end], offset)
+}
+
+// text returns a string attribute, or "" if it is absent or in a missing supplementary file.
+func (u *unit) text(e *entry, s slot) (string, error) {
+	if !e.has(s) {
+		return "", nil
+	}
+	return u.resolveString(e.values[s], u.source.info)
+}
+
+// resolveString follows a string value that was read from the section holder.
+func (u *unit) resolveString(v value, holder []byte) (string, error) {
+	s, table := u.source, holder
+	switch v.class {
+	case classString:
+	case classStrp:
+		table = s.str
+	case classLineStrp:
+		table = s.lineStr
+	case classSupplementaryStrp:
+		if s.supplementary == nil {
+			return "", nil
+		}
+		table = s.supplementary.str
+	case classStringIndex:
+		c := s.cursor(".debug_str_offsets", s.strOffsets, u.strOffsetsBase+v.number*uint64(u.offsetSize))
+		if table, v.number = s.str, c.Uint(int(u.offsetSize)); c.Err() != nil {
+			return "", c.Err()
+		}
+	default:
+		return "", errors.New("a name is not a string")
+	}
+	text, ok := cursor.StringAt(table, v.number)
+	if !ok {
+		return "", fmt.Errorf("no string at offset %#x", v.number)
+	}
+	return text, nil
+}
+
+func (u *unit) address(v value) (uint64, error) {
+	if v.class != classAddressIndex {
+		return v.number, nil
+	}
+	c := u.source.cursor(".debug_addr", u.source.addr, u.addrBase+v.number*uint64(u.addrSize))
+	return c.Uint(int(u.addrSize)), c.Err()
+}
+
+// A reference is the place of an entry. The zero value leads nowhere.
+type reference struct {
+	source *source
+	offset uint64
+}
+
+func (u *unit) reference(v value) reference {
+	switch v.class {
+	case classUnitRef:
+		return reference{u.source, u.offset + v.number}
+	case classSectionRef:
+		return reference{u.source, v.number}
+	case classSupplementaryRef:
+		return reference{u.source.supplementary, v.number}
+	}
+	return reference{}
+}
+
+// next returns the entry that an instance or a definition completes.
+func (u *unit) next(e *entry) reference {
+	switch {
+	case e.has(slotOrigin):
+		return u.reference(e.values[slotOrigin])
+	case e.has(slotSpecification):
+		return u.reference(e.values[slotSpecification])
+	}
+	return reference{}
+}

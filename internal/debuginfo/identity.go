@@ -1,0 +1,174 @@
+package debuginfo
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/names"
+)
+
+// UnknownName stands for an inlined function that has no name, or whose name is in a missing file.
+const UnknownName = "<unknown inlined function>"
+
+// A Declaration is what the entries of a function say of it. Its strings point into the file.
+type Declaration struct {
+	LinkName string // empty if none is recorded
+	Name     string // as in the source, unqualified
+	File     inline.StringID
+	Line     int32
+
+	unit   *unit // of the last entry in the chain, which stands in the function's scope
+	offset uint64
+}
+
+// declaration follows an entry to its origin and specification; the nearest
+// to give an attribute wins. A file number is read in the unit that holds it.
+func (d *Info) declaration(from *unit, ref reference) (Declaration, error) {
+	var decl Declaration
+	var e entry
+	for hops := 0; ref.source != nil; hops++ {
+		if hops > MaxReferences {
+			return decl, fmt.Errorf("the entry at %#x is more than %d references from its declaration", ref.offset, MaxReferences)
+		}
+		u, err := d.unitOf(ref, from)
+		if err == nil {
+			err = u.decode(ref.offset, &e)
+		}
+		if err == nil {
+			err = decl.complete(u, &e)
+		}
+		if err != nil {
+			return decl, err
+		}
+		decl.unit, decl.offset = u, ref.offset
+		from, ref = u, u.next(&e)
+	}
+	return decl, nil
+}
+
+func (decl *Declaration) complete(u *unit, e *entry) (err error) {
+	if decl.File == 0 && e.has(slotDeclFile) {
+		decl.File = u.files.id(e.number(slotDeclFile))
+	}
+	if decl.Line == 0 {
+		decl.Line = lineNumber(e.number(slotDeclLine))
+	}
+	if decl.LinkName == "" {
+		decl.LinkName, err = u.text(e, slotLinkageName)
+	}
+	if decl.Name == "" && err == nil {
+		decl.Name, err = u.text(e, slotName)
+	}
+	return err
+}
+
+func lineNumber(n uint64) int32 { return max(0, int32(n)) }
+
+// QualifiedName returns a function's name behind those of its namespaces,
+// modules, classes and enclosing functions. A lambda is told by its place.
+func (r *Reader) QualifiedName(decl *Declaration) string {
+	if decl.Name == "" || decl.unit.language.IsC() {
+		return decl.Name
+	}
+	parts := append(r.nameParts[:0], decl.Name)
+	for at := *decl; len(parts) < maxScopes; {
+		around, ok := scopeAround(at.unit.scopes(), at.offset)
+		if !ok {
+			break
+		}
+		outer, err := r.info.declaration(at.unit, reference{at.unit.source, around.offset})
+		if err != nil {
+			break
+		}
+		if len(parts) == 1 && decl.Line == 0 && around.role == roleType {
+			decl.File, decl.Line = outer.File, outer.Line // gcc places a lambda's class only
+		}
+		parts = append(parts, r.scopeName(around.role, &outer, &at))
+		at = outer
+	}
+	slices.Reverse(parts)
+	r.nameParts = parts
+	return strings.Join(parts, "::")
+}
+
+func (r *Reader) scopeName(kind role, scope, member *Declaration) string {
+	switch {
+	case scope.Name != "" && !strings.HasPrefix(scope.Name, "<lambda"):
+		return scope.Name
+	case kind == roleNamespace:
+		return "(anonymous namespace)"
+	case kind != roleType || !strings.HasPrefix(member.Name, "operator()"):
+		return "{unnamed}"
+	}
+	if line := cmp.Or(scope.Line, member.Line); line != 0 {
+		return fmt.Sprintf("{lambda at %s:%d}", path.Base(r.info.Strings.Get(cmp.Or(scope.File, member.File))), line)
+	}
+	return "{lambda}"
+}
+
+// A callee is the part of an inline.Call that all instances of a function share.
+type callee struct {
+	key, name, file inline.StringID
+	line            int32
+}
+
+// maxCallees bounds a Reader's cache, which is worth keeping across units only for LTO and dwz.
+const maxCallees = 1 << 14
+
+func (r *Reader) callee(from *unit, ref reference) (callee, error) {
+	var key uint64
+	if ref.source != nil {
+		key = uint64(ref.source.id)<<44 ^ ref.offset
+	}
+	if known, ok := r.callees[key]; ok {
+		return known, nil
+	}
+	decl, err := r.info.declaration(from, ref)
+	if err != nil {
+		return callee{}, err
+	}
+	found := r.namedCallee(&decl)
+	if r.callees == nil || len(r.callees) >= maxCallees {
+		r.callees = make(map[uint64]callee, maxCallees/16)
+	}
+	r.callees[key] = found
+	return found, nil
+}
+
+// namedCallee prefers a demangled link name. One that is not mangled is an
+// assembler's alias, such as __GI_malloc, and the source's name says more.
+func (r *Reader) namedCallee(decl *Declaration) callee {
+	table := r.info.Strings
+	found := callee{key: table.Intern(decl.LinkName)}
+	if found.key != 0 {
+		found.name = table.Readable(found.key, r.demangle)
+	}
+	if found.name == found.key && (decl.Name != "" || found.key == 0) {
+		found.name = table.Intern(cmp.Or(r.QualifiedName(decl), UnknownName))
+		found.key = cmp.Or(found.key, found.name)
+	}
+	if r.info.NoDemangle {
+		found.name = found.key
+	}
+	found.file, found.line = decl.File, decl.Line
+	return found
+}
+
+// demangle's result is valid until the next call.
+func (r *Reader) demangle(link string) string {
+	r.nameBuffer = r.demangler.Append(r.nameBuffer[:0], link)
+	return unsafe.String(unsafe.SliceData(r.nameBuffer), len(r.nameBuffer))
+}
+
+// namer is a Reader's scratch space for names.
+type namer struct {
+	callees    map[uint64]callee // by source and offset of the origin
+	demangler  names.Demangler
+	nameBuffer []byte
+	nameParts  []string
+}
