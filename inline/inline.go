@@ -80,3 +80,6 @@ func (p *Proc) Clone() *Proc {
 	clone.Calls = append([]MachineCall(nil), p.Calls...)
 	return &clone
 }
+
+// UnknownProc starts the name of a procedure that has no symbol. Its entry and its module follow.
+const UnknownProc = "<unknown procedure>"

@@ -79,7 +79,7 @@ func (f *File) readHeaders() error {
 	if !bytes.HasPrefix(data, []byte(elf.ELFMAG)) {
 		return ErrNotELF
 	}
-	parsed, err := elf.NewFile(bytes.NewReader(data))
+	parsed, err := elf.NewFile(versionBlind{bytes.NewReader(data)})
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errTruncated
 	} else if err != nil {
@@ -100,6 +100,17 @@ func (f *File) readHeaders() error {
 	f.extendedIndices = f.SectionOfType(elf.SHT_SYMTAB_SHNDX)
 	f.BuildID = f.readBuildID()
 	return nil
+}
+
+// versionBlind shows debug/elf the only e_version that it accepts: a cubin keeps its toolkit's version there.
+type versionBlind struct{ io.ReaderAt }
+
+func (r versionBlind) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.ReaderAt.ReadAt(p, offset)
+	if offset == 0 && n >= 24 && binary.LittleEndian.Uint16(p[18:]) == uint16(elf.EM_CUDA) {
+		binary.LittleEndian.PutUint32(p[20:], uint32(elf.EV_CURRENT))
+	}
+	return n, err
 }
 
 func (f *File) adoptSections(sections []*elf.Section) error {

@@ -1,0 +1,151 @@
+package banal
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/cfg"
+	"github.com/loopscope/loopscope/internal/debuginfo"
+	"github.com/loopscope/loopscope/internal/names"
+	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/symtab"
+)
+
+// MaxProcSize is the size in bytes past which a procedure gets neither lines nor loops.
+const MaxProcSize = 1 << 30
+
+// A depth is how far an analysis goes.
+type depth uint8
+
+const (
+	chainsOnly depth = iota
+	withLoops
+)
+
+// An analyzer is one goroutine's scratch space. It grows to fit the largest procedure, then is reused.
+type analyzer struct {
+	*Binary
+	proc   Proc
+	unit   *debuginfo.Unit
+	result inline.Proc
+
+	reader     debuginfo.Reader
+	builder    cfg.Builder
+	placer     placer
+	weaver     weaver
+	demangler  names.Demangler
+	nameBuffer []byte
+}
+
+// Analyze returns a procedure's structure. Its unit stays in memory for the
+// next call; to analyse many procedures, a Plan is faster and smaller.
+func (b *Binary) Analyze(p Proc) (result *inline.Proc, err error) {
+	err = b.analyzeCached(p, withLoops, func(a *analyzer) { result = a.result.Clone() })
+	return result, err
+}
+
+// analyze fills a.result. Damage that is tolerated leaves it with less detail.
+func (a *analyzer) analyze(p Proc, unit *debuginfo.Unit, depth depth) error {
+	a.Binary, a.proc, a.unit = p.binary, p, unit
+	a.result = inline.Proc{Strings: &a.strings, Entry: p.Entry(), Tree: a.result.Tree, Calls: a.result.Calls[:0]}
+	if err := objfile.Guard(a.describe); err != nil {
+		a.describeBare()
+		return a.tolerate(damagedProc, int(p.id), a.inProc(err))
+	}
+	if depth == chainsOnly {
+		return nil
+	}
+	return a.tolerate(loopsSkipped, int(p.id), a.inProc(objfile.Guard(a.addLoops)))
+}
+
+func (a *analyzer) inProc(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s at %#x: %w", names.Short(a.result.Name), a.result.Entry, err)
+}
+
+// describe gives the procedure its name and place, and every byte its line and chain.
+func (a *analyzer) describe() error {
+	if a.proc.Size() > MaxProcSize {
+		return fmt.Errorf("larger than the limit of %d bytes", MaxProcSize)
+	}
+	decl, _, err := a.reader.Declaration(a.unit, a.result.Entry)
+	if err != nil {
+		return err
+	}
+	if err := a.reader.Chains(a.unit, a.proc.Ranges(), &a.result.Tree); err != nil {
+		return err
+	}
+	a.result.File, a.result.Line = decl.File, decl.Line
+	if decl.File == 0 || decl.Line == 0 {
+		a.placeByCode()
+	}
+	a.setName(&decl)
+	return nil
+}
+
+func (a *analyzer) describeBare() {
+	a.result.Name, a.result.LinkName = a.proc.Name(), a.proc.LinkName()
+	a.result.Tree.Reset()
+	for _, r := range a.proc.Ranges() {
+		a.result.Tree.AddStmt(inline.Stmt{Range: r})
+	}
+}
+
+// placeByCode serves what has no declaration, such as assembly and what a
+// compiler generates: it stands where its first instruction does.
+func (a *analyzer) placeByCode() {
+	result := &a.result
+	if rows := a.unit.RowsIn(inline.Range{Start: result.Entry, End: result.Entry + 1}); len(rows) > 0 && rows[0].Line > 0 {
+		result.File, result.Line = a.unit.File(rows[0]), rows[0].Line
+		return
+	}
+	for _, stmt := range result.Tree.Stmts() {
+		if stmt.Line > 0 && stmt.Node == inline.Root && stmt.End > result.Entry {
+			result.File, result.Line = stmt.File, stmt.Line
+			return
+		}
+	}
+}
+
+func (a *analyzer) setName(decl *debuginfo.Declaration) {
+	link := strings.Clone(a.linkName(decl))
+	a.result.LinkName = a.proc.asStub(link)
+	a.result.Name = a.proc.nameFrom(link, func(link string) string {
+		if parent, ok := names.Region(link); ok {
+			return names.RegionName(names.Readable(parent), int(a.result.Line))
+		}
+		if a.nameBuffer = a.demangler.Append(a.nameBuffer[:0], link); string(a.nameBuffer) != link {
+			return string(a.nameBuffer)
+		}
+		return link
+	})
+}
+
+// linkName chooses among aliases the one that DWARF describes, so that a
+// folded function has its name and its lines from the same source.
+func (a *analyzer) linkName(decl *debuginfo.Declaration) string {
+	if symbols := a.proc.symbols(); len(symbols) > 1 {
+		for _, name := range []string{decl.Name, decl.LinkName} {
+			if slices.ContainsFunc(symbols, func(s symtab.Symbol) bool { return s.Name == name }) {
+				return name
+			}
+		}
+	}
+	return a.proc.mappedLink()
+}
+
+func (a *analyzer) addLoops() error {
+	graph, err := a.loopGraph()
+	if graph == nil {
+		return err
+	}
+	a.result.Partial = graph.Partial
+	if graph.Loops != nil && len(graph.Loops.Loops) > 0 {
+		a.weaver.weave(&a.result.Tree, graph, a.placer.place(a, graph))
+	}
+	return err
+}

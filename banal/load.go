@@ -1,0 +1,90 @@
+package banal
+
+import (
+	"cmp"
+	"errors"
+	"sort"
+	"sync"
+
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/debuginfo"
+	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/parallel"
+	"github.com/loopscope/loopscope/internal/symtab"
+	"github.com/loopscope/loopscope/internal/unwind"
+)
+
+// load reads the tables that say where procedures are, side by side, and builds the index.
+func (b *Binary) load() error {
+	debug := b.file
+	if b.file.DebugSection("info") == nil {
+		debug = cmp.Or(b.finder.DebugFile(b.file), b.file)
+	}
+	var coverage [][]inline.Range
+	var dwarfErr, symbolsErr error
+	frames := sync.OnceValue(func() error { return b.loadUnwind(debug) })
+	guarded := func(work func()) func() error {
+		return func() error { return objfile.Guard(func() error { work(); return nil }) }
+	}
+	err := parallel.Do(b.options.Jobs,
+		guarded(func() { coverage, dwarfErr = b.loadDWARF(debug) }),
+		guarded(func() { _ = frames() }),
+		guarded(func() { symbolsErr = b.loadSymbols(debug, frames) }))
+	if err != nil {
+		return err
+	}
+	if err := b.tolerate(damagedTable, 0, errors.Join(dwarfErr, symbolsErr, frames())); err != nil {
+		return err
+	}
+	if err := b.buildIndex(coverage); err != nil {
+		return err
+	}
+	b.noteWhatIsMissing(debug)
+	return nil
+}
+
+func (b *Binary) loadDWARF(debug *objfile.File) ([][]inline.Range, error) {
+	config := debuginfo.Config{Code: b.file, Finder: b.finder, Strings: &b.strings, NoDemangle: b.options.NoDemangle, Jobs: b.options.Jobs}
+	if len(b.options.ReplacePaths) > 0 {
+		config.MapPath = func(path string) string { return ReplacePath(b.options.ReplacePaths, path) }
+	}
+	var openErr error
+	b.dwarf, openErr = debuginfo.Open(debug, config)
+	coverage, err := b.dwarf.Coverage()
+	return coverage, errors.Join(openErr, err)
+}
+
+func (b *Binary) loadUnwind(debug *objfile.File) error {
+	sections := unwind.Sections{Order: b.file.ByteOrder, AddressSize: b.file.PointerSize()}
+	var ehErr, debugErr, err error
+	if section := b.file.Section(".eh_frame"); section != nil {
+		sections.EHFrameAddr = section.Addr
+		sections.EHFrame, ehErr = section.Data()
+	}
+	sections.DebugFrame, debugErr = debug.DebugSection("frame").Data()
+	b.unwind, err = unwind.NewIndex(sections)
+	return errors.Join(ehErr, debugErr, err)
+}
+
+func (b *Binary) loadSymbols(debug *objfile.File, awaitUnwind func() error) error {
+	companion, err := debug, error(nil)
+	if debug == b.file {
+		var mini *objfile.File
+		mini, err = b.file.MiniDebugInfo()
+		companion = cmp.Or(mini, debug)
+	}
+	sectionEnd := symtab.SectionBound(b.file)
+	b.symbols = symtab.New(symtab.CodeSymbols(b.file, companion), func(addr uint64) uint64 {
+		_ = awaitUnwind() // load reports it
+		entries, end := b.unwind.Entries, sectionEnd(addr)
+		next := sort.Search(len(entries), func(i int) bool { return entries[i].Start > addr })
+		if next > 0 && addr < entries[next-1].End && b.file.IsCode(entries[next-1].Start) {
+			return min(end, entries[next-1].End)
+		}
+		if next < len(entries) {
+			return min(end, entries[next].Start)
+		}
+		return end
+	})
+	return err
+}

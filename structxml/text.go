@@ -1,0 +1,134 @@
+package structxml
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/loopscope/loopscope/inline"
+)
+
+// needsCare marks the bytes that cannot be copied into an attribute as they are.
+var needsCare = func() (table [256]bool) {
+	for c := range table {
+		table[c] = c < ' ' || c > '~' || c == '<' || c == '&' || c == '"'
+	}
+	return table
+}()
+
+// appendEscaped makes any bytes a well-formed attribute value. XML has no way
+// to hold most control characters or broken UTF-8, so those are spelled \xNN.
+func appendEscaped(out []byte, s string) []byte {
+	for {
+		plain := 0
+		for plain < len(s) && !needsCare[s[plain]] {
+			plain++
+		}
+		if out = append(out, s[:plain]...); plain == len(s) {
+			return out
+		}
+		size := 1
+		switch c := s[plain]; c {
+		case '<':
+			out = append(out, "&lt;"...)
+		case '&':
+			out = append(out, "&amp;"...)
+		case '"':
+			out = append(out, "&quot;"...)
+		case '\t', '\n', '\r':
+			out = fmt.Appendf(out, "&#%d;", c)
+		default:
+			var r rune
+			if r, size = utf8.DecodeRuneInString(s[plain:]); size > 1 && r != 0xfffe && r != 0xffff {
+				out = append(out, s[plain:plain+size]...)
+			} else {
+				out, size = fmt.Appendf(out, `\x%02x`, c), 1
+			}
+		}
+		s = s[plain+size:]
+	}
+}
+
+// An escapeCache keeps the escaped form of the strings used lately. A few
+// names and files make most of the output, and it stays small however many there are.
+type escapeCache struct {
+	slots [1 << 12]escaped // by the low bits of an ID
+	text  []byte
+}
+
+type escaped struct {
+	id         inline.StringID
+	start, end uint32
+}
+
+const maxEscapedBytes = 1 << 20
+
+func (c *escapeCache) append(out []byte, table *inline.Strings, id inline.StringID) []byte {
+	slot := &c.slots[uint32(id)%uint32(len(c.slots))]
+	if slot.id != id {
+		if len(c.text) > maxEscapedBytes {
+			*c = escapeCache{text: c.text[:0]}
+		}
+		start := len(c.text)
+		c.text = appendEscaped(c.text, table.Get(id))
+		*slot = escaped{id, uint32(start), uint32(len(c.text))}
+	}
+	return append(out, c.text[slot.start:slot.end]...)
+}
+
+// appendRange writes "[0x1130-0x1133)". Most of a file is these, and strconv takes thrice as long.
+func appendRange(out []byte, start, end uint64) []byte {
+	out = appendHex(append(out, "[0x"...), start)
+	out = appendHex(append(out, "-0x"...), end)
+	return append(out, ')')
+}
+
+func appendHex(out []byte, n uint64) []byte {
+	if high := n >> 32; high != 0 {
+		return binary.BigEndian.AppendUint64(appendHex(out, high), hexDigits(uint32(n)))
+	}
+	zeros := bits.LeadingZeros32(uint32(n)|1) / 4
+	out = binary.BigEndian.AppendUint64(slices.Grow(out, 8), hexDigits(uint32(n))<<(8*zeros))
+	return out[:len(out)-zeros]
+}
+
+// hexDigits spreads the eight nibbles of n over eight bytes, and makes each a digit.
+func hexDigits(n uint32) uint64 {
+	x := uint64(n)
+	x = (x | x<<16) & 0x0000ffff0000ffff
+	x = (x | x<<8) & 0x00ff00ff00ff00ff
+	x = (x | x<<4) & 0x0f0f0f0f0f0f0f0f
+	letters := (x + 0x0606060606060606) >> 4 & 0x0101010101010101
+	return x + 0x3030303030303030 + letters*('a'-'0'-10)
+}
+
+// An idCounter numbers a batch's elements without knowing how many the others
+// have. An ID is the digits of the batch, then of the count within it, then the
+// length of that count, which makes it unique.
+type idCounter struct {
+	digits []byte
+	prefix int
+}
+
+func (c *idCounter) start(batch int) {
+	c.digits = strconv.AppendInt(c.digits[:0], int64(batch)+1, 10)
+	c.prefix = len(c.digits)
+	c.digits = append(c.digits, "01"...)
+}
+
+func (c *idCounter) next() []byte {
+	last := len(c.digits) - 1
+	for i := last - 1; i >= c.prefix; i-- {
+		if c.digits[i] != '9' {
+			c.digits[i]++
+			return c.digits
+		}
+		c.digits[i] = '0'
+	}
+	c.digits = append(c.digits, c.digits[last]+1)
+	c.digits[c.prefix], c.digits[last] = '1', '0'
+	return c.digits
+}

@@ -1,0 +1,89 @@
+package structxml
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/parallel"
+)
+
+// Options adjusts Write.
+type Options struct {
+	Jobs   int  // goroutines; below 1, the CPUs we may use, up to 16
+	Pretty bool // indent the elements
+}
+
+// hpcstruct knows a file's version by this comment.
+const prologue = `<?xml version="1.0" encoding="UTF-8"?>
+<!-- Version ` + FormatVersion + ` -->
+<HPCToolkitStructure i="0" version="` + FormatVersion + `" n="">
+`
+
+const epilogue = "</LM>\n</HPCToolkitStructure>\n"
+
+// Write writes the structure file of one module. Each goroutine analyses and
+// formats a batch by itself, and the batches go out in order.
+func Write(ctx context.Context, w io.Writer, module Module, source Source, options Options) error {
+	if _, err := w.Write(module.appendStart([]byte(prologue))); err != nil {
+		return err
+	}
+	formatters := make([]formatter, parallel.Workers(options.Jobs, source.Len()))
+	var buffers bufferList
+	err := parallel.Ordered(ctx, options.Jobs, source.Len(), func(worker, batch int) ([]byte, error) {
+		f := &formatters[worker]
+		f.startBatch(&module, options.Pretty, batch, buffers.get())
+		err := source.Batch(batch, func(p *inline.Proc) error {
+			f.proc(p)
+			return nil
+		})
+		return f.endBatch(), err
+	}, func(_ int, text []byte) error {
+		_, err := w.Write(text)
+		buffers.put(text)
+		return err
+	})
+	if err == nil {
+		_, err = io.WriteString(w, epilogue)
+	}
+	return err
+}
+
+func (m *Module) appendStart(out []byte) []byte {
+	out = appendEscaped(append(out, `<LM i="1" n="`...), m.Path)
+	if m.HasCalls {
+		out = append(out, `" has-calls="1`...)
+	} else {
+		out = append(out, `" has-calls="0`...)
+	}
+	for _, ours := range [][2]string{{"build-id", m.BuildID}, {"loopscope", m.Version}, {"recipe", m.Recipe}} {
+		if name, value := ours[0], ours[1]; value != "" {
+			out = appendEscaped(append(out, `" `+name+`="`...), value)
+		}
+	}
+	return append(out, "\" v=\"{}\">\n"...)
+}
+
+// A bufferList hands out the buffer that was used last, which is the likeliest to be in a cache.
+type bufferList struct {
+	mu   sync.Mutex
+	free [][]byte
+}
+
+func (l *bufferList) get() []byte {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.free) == 0 {
+		return nil
+	}
+	buffer := l.free[len(l.free)-1]
+	l.free = l.free[:len(l.free)-1]
+	return buffer[:0]
+}
+
+func (l *bufferList) put(buffer []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.free = append(l.free, buffer)
+}
