@@ -66,8 +66,7 @@ func (b *Builder) growsStack(t *transfer) bool {
 	if t.flow != isa.Call {
 		return false
 	}
-	name, _ := b.program.Callee(t.target)
-	return strings.HasPrefix(name, "runtime.morestack")
+	return strings.HasPrefix(b.program.Callee(t.target).Name, "runtime.morestack")
 }
 
 // aimOutside looks at a jump that leaves the procedure's ranges.
@@ -85,7 +84,7 @@ func (b *Builder) aimOutside(t *transfer) {
 		b.followExcursion(t.at, t.target)
 		t.leaves = len(b.links) == known
 	}
-	b.leaks = b.leaks || owned && t.target-other.Entry > maxEntrySkip
+	b.leaks = b.leaks || owned && t.target-other.Entry > MaxEntrySkip
 }
 
 // mayOwnColdCode tells a function from a cold part that stands alone, which has

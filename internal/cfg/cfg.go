@@ -32,14 +32,19 @@ type Program interface {
 	Pointer(addr uint64) (uint64, bool)
 	// ProcedureAt returns the procedure that owns the byte at addr.
 	ProcedureAt(addr uint64) (Procedure, bool)
-	// Callee looks through a stub or a GOT slot at addr. It returns the link name
-	// of what a call reaches there and its address, which is 0 in another module.
-	// Both are empty if that is unknown.
-	Callee(addr uint64) (name string, entry uint64)
+	// Callee returns what a call reaches at addr, looking through a stub or a GOT slot.
+	Callee(addr uint64) Callee
 	// AppendDetours appends the detours that start in r.
 	AppendDetours(detours []Detour, r inline.Range) []Detour
 	// RangeEnds yields the end of every range of every procedure.
 	RangeEnds() iter.Seq[uint64]
+}
+
+// A Callee is the destination of a call. The zero Callee is an unknown one.
+type Callee struct {
+	Name  string // the link name
+	Local bool   // its code is in this binary,
+	Addr  uint64 // at this address
 }
 
 // A Detour is an edge that a table records and no instruction shows.

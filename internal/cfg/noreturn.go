@@ -8,8 +8,8 @@ import (
 	"github.com/loopscope/loopscope/internal/isa"
 )
 
-// maxEntrySkip is how far into a procedure a call may aim: ppc64's local entry.
-const maxEntrySkip = 8
+// MaxEntrySkip is how far into a procedure a call may aim: ppc64's local entry.
+const MaxEntrySkip = 8
 
 // A verdict says whether calls to an address come back.
 type verdict uint8
@@ -103,16 +103,16 @@ func (im *Image) verdictOn(target uint64) verdict {
 }
 
 func (im *Image) judge(target uint64) verdict {
-	name, entry := im.program.Callee(target)
-	v := verdictByName(name)
+	callee := im.program.Callee(target)
+	v := verdictByName(callee.Name)
 	if v == neverReturns || v == exitsOnStatus {
 		return v
 	}
-	if entry != 0 {
-		if byCode := im.judgeCode(entry); byCode != likelyNeverReturns {
+	if callee.Local {
+		if byCode := im.judgeCode(callee.Addr); byCode != likelyNeverReturns {
 			return byCode
 		}
-	} else if name == "" {
+	} else if callee.Name == "" {
 		return mayReturn
 	}
 	if im.calledLast()[target] {
@@ -185,13 +185,13 @@ func (s *exitScan) leavesBy(proc Procedure, inst isa.Inst) bool {
 	case owns(proc, inst.Target):
 		return false
 	}
-	name, entry := s.program.Callee(inst.Target)
-	if verdictByName(name) == neverReturns {
+	target := s.program.Callee(inst.Target)
+	if verdictByName(target.Name) == neverReturns {
 		return false
 	}
-	callee, ok := s.program.ProcedureAt(entry)
+	callee, ok := s.program.ProcedureAt(target.Addr)
 	switch {
-	case entry == 0 || !ok:
+	case !target.Local || !ok:
 		return true
 	case slices.Contains(s.queue, callee.Entry):
 		return false
