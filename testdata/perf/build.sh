@@ -10,8 +10,8 @@ cp "$here"/*.c .
 
 cc="gcc -O2 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -Wl,--build-id"
 $cc tasks.c -o tasks -pthread -ldl
-$cc plugin.c -o liba.so -shared -fPIC -DNAME=in_a
-$cc plugin.c -o libb.so -shared -fPIC -DNAME=in_b
+$cc plugin.c -o liba.so -shared -fPIC -DNAME=in_a -DSTEP=3
+$cc plugin.c -o libb.so -shared -fPIC -DNAME=in_b -DSTEP=5
 $cc kernel.c -o vmlinux -static -nostdlib -fno-pic -mcmodel=kernel -Wl,-e,_text,-N,-Ttext=0xffffffff81000000,--no-warn-rwx-segments
 
 # Stack dumps can reach the environment, so it is empty.

@@ -10,7 +10,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#define APART __attribute__((noinline))
+#define APART __attribute__((noipa))
 enum { LINK = 30, SP, PC, REGISTERS, SAMPLES = 300 };
 
 static char *stack_end;
@@ -64,5 +64,5 @@ int main(int argc, char **argv) {
   stack_end = (char *)argv;
   sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = sample, .sa_flags = SA_SIGINFO}, NULL);
   setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 20000}}, NULL);
-  for (long n = 0;; n++) sink += descend(n, n % 3);
+  for (long n = 0;; n++) sink += descend(n, n % 3 == 0);
 }

@@ -1,7 +1,7 @@
-// Built twice, with different names for NAME, into libraries of one size that load at one address.
+// Built twice, with different NAME and STEP, into libraries of one size that load at one address.
 __attribute__((noinline)) static long NAME(long n) {
   volatile long sum = 0;
-  for (long i = 0; i < n; i++) sum += i;
+  for (long i = 0; i < n; i++) sum += i * STEP;
   return sum;
 }
 

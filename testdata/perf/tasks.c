@@ -1,5 +1,5 @@
 // Does, for a few milliseconds each, what makes a recording hard to read.
-// Usage: tasks MILLISECONDS LIBRARY_A LIBRARY_B
+// Usage: tasks MILLISECONDS LIBRARY_A LIBRARY_B [ANOTHER_BUILD]
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
@@ -13,7 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define APART __attribute__((noinline))
+#define APART __attribute__((noipa))
 #define FOR_A_WHILE for (double end = now() + seconds; now() < end;)
 
 static double seconds;
@@ -122,7 +122,7 @@ int main(int argc, char **argv) {
   generated();
   if (fork() == 0) {
     descend(2);
-    execl("/proc/self/exe", "again", argv[1], NULL);
+    execl(argc > 4 ? argv[4] : argv[0], "again", argv[1], NULL);
     _exit(1);
   }
   wait(NULL);

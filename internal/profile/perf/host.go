@@ -98,7 +98,11 @@ func (s *session) vdsoImage(buildID string, start uint64) string {
 func (s *session) perfMap(path string) *symtab.PerfMap {
 	var candidates []string
 	if s.path != "" {
-		candidates = append(candidates, filepath.Join(filepath.Dir(s.path), filepath.Base(path)))
+		dir := filepath.Dir(s.path)
+		if filepath.Base(s.path) == directoryHead {
+			dir = filepath.Join(dir, "..")
+		}
+		candidates = append(candidates, filepath.Join(dir, filepath.Base(path)))
 	}
 	if s.options.Symfs != "" {
 		candidates = append(candidates, filepath.Join(s.options.Symfs, path))

@@ -25,13 +25,14 @@ type run struct {
 	t        *testing.T
 	dir      string
 	binaries profile.Binaries
+	reader   *Reader
 	tables   map[profile.ModuleID]*symtab.Table
 }
 
 func buildTasks(t *testing.T, flags ...string) (dir string) {
 	testenv.Need(t, "perf", "cc")
 	dir = t.TempDir()
-	if out, err := exec.Command("perf", "record", "-q", "-N", "-e", "cpu-clock", "-o", filepath.Join(dir, "probe"), "true").CombinedOutput(); err != nil {
+	if out, err := exec.Command("perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock", "-o", filepath.Join(dir, "probe"), "true").CombinedOutput(); err != nil {
 		testenv.Missing(t, "the right to run perf record: "+string(out))
 	}
 	compile := func(output, source string, more ...string) {
@@ -39,8 +40,10 @@ func buildTasks(t *testing.T, flags ...string) (dir string) {
 	}
 	compile("tasks", "tasks.c", "-pthread", "-ldl")
 	flags = slices.DeleteFunc(flags, func(flag string) bool { return flag == "-no-pie" })
-	compile("liba.so", "plugin.c", "-shared", "-fPIC", "-DNAME=in_a")
-	compile("libb.so", "plugin.c", "-shared", "-fPIC", "-DNAME=in_b")
+	// perf keeps the mappings from before an exec, and cannot unwind a file that is in both.
+	compile("static", "tasks.c", "-pthread", "-ldl", "-static", "-Wl,--eh-frame-hdr")
+	compile("liba.so", "plugin.c", "-shared", "-fPIC", "-DNAME=in_a", "-DSTEP=3")
+	compile("libb.so", "plugin.c", "-shared", "-fPIC", "-DNAME=in_b", "-DSTEP=5")
 	return dir
 }
 
@@ -52,10 +55,11 @@ func shell(t *testing.T, dir, command string) string {
 }
 
 func recordTasks(t *testing.T, dir, options string) *run {
-	shell(t, dir, "rm -rf perf.data; perf record -q "+options+" -- ./tasks 12 ./liba.so ./libb.so")
+	shell(t, dir, "rm -rf perf.data; perf record -q --no-bpf-event -o perf.data "+options+" -- ./tasks 12 ./liba.so ./libb.so ./static")
 	r := &run{t: t, dir: dir, binaries: fixtureOptions(t).Binaries, tables: map[profile.ModuleID]*symtab.Table{}}
+	r.reader = NewReader(profile.Options{Binaries: r.binaries})
 	var err error
-	if r.Profile, err = NewReader(profile.Options{Binaries: r.binaries}).Read(t.Context(), "perf.data", filepath.Join(dir, "perf.data")); err != nil {
+	if r.Profile, err = r.reader.Read(t.Context(), "perf.data", filepath.Join(dir, "perf.data")); err != nil {
 		t.Fatal(err)
 	}
 	profiletest.Check(t, r.Profile)
@@ -113,8 +117,8 @@ func (r *run) wantTotals() {
 	}
 	event := ""
 	for line := range strings.Lines(shell(r.t, r.dir, "perf report -i perf.data --stdio --no-group --no-children -g none -w 20,20,40,40,80 -t '|' -F sample,period,comm,dso,sym")) {
-		if _, name, found := strings.Cut(line, " of event '"); found {
-			event = strings.TrimSuffix(name, "'\n")
+		if strings.HasPrefix(line, "# Samples:") {
+			event = strings.Split(line, "'")[1]
 		}
 		f := strings.Split(line, "|")
 		if len(f) < 5 || line[0] == '#' {
@@ -132,7 +136,7 @@ func (r *run) wantTotals() {
 	}
 }
 
-var scriptFrame = regexp.MustCompile(`^\s+([0-9a-f]+) \((.*)\)$`)
+var scriptFrame = regexp.MustCompile(`^\s+([0-9a-f]+) .*\((.*)\)$`)
 
 // scriptStacks counts perf script's stacks. Native frames are file offsets; others show only their kind.
 func (r *run) scriptStacks(unwound bool) map[string]int64 {
@@ -142,6 +146,9 @@ func (r *run) scriptStacks(unwound bool) map[string]int64 {
 		frames, inUser := []string{strings.TrimSpace(lines[0])}, false
 		for _, line := range lines[1:] {
 			m := scriptFrame.FindStringSubmatch(line)
+			if m == nil {
+				r.t.Fatalf("perf script wrote %q", block)
+			}
 			offset, _ := strconv.ParseUint(m[1], 16, 64)
 			module := filepath.Base(m[2])
 			if inUser && !unwound {
@@ -180,6 +187,9 @@ func (r *run) wantStacks(unwound bool) {
 			case r.Modules[f.Module].Kind == profile.Generated:
 				frames = append(frames, "generated")
 			default:
+				if unwound && r.endsSignal(f) { // perf takes that for a return address, and names the code before it
+					f.Offset--
+				}
 				frames = append(frames, profiletest.Frame(r.Profile, f))
 			}
 		}
@@ -201,18 +211,28 @@ func (r *run) wantStacks(unwound bool) {
 	}
 }
 
-// wantCalls checks that some stack has each sequence of procedures, callers first.
-func (r *run) wantCalls(sequences ...string) {
+func (r *run) endsSignal(f profile.Frame) bool {
+	file, err := r.binaries.Object(r.Modules[f.Module])
+	return err == nil && r.reader.unwindTable(file).stepAt(uint64(f.Offset)).isSignal()
+}
+
+// procedures writes a line for each stack, callers first.
+func (r *run) procedures() string {
 	var all strings.Builder
 	for _, s := range r.Samples {
 		for _, f := range slices.Backward(r.Stack(s.Node)) {
-			name, _, _ := strings.Cut(r.symbol(f), ".")
-			all.WriteString(name + ";")
+			all.WriteString(r.symbol(f) + ";")
 		}
 		all.WriteString("\n")
 	}
+	return all.String()
+}
+
+// wantCalls checks that some stack has each sequence of procedures.
+func (r *run) wantCalls(sequences ...string) {
+	all := r.procedures()
 	for _, sequence := range sequences {
-		if !regexp.MustCompile(sequence).MatchString(all.String()) {
+		if !regexp.MustCompile(sequence).MatchString(all) {
 			r.t.Errorf("no stack has %s", sequence)
 		}
 	}
@@ -220,7 +240,7 @@ func (r *run) wantCalls(sequences ...string) {
 
 func TestFramePointersAgreeWithPerf(t *testing.T) {
 	dir := buildTasks(t, "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls")
-	for _, options := range []string{"", "-z", "--buildid-mmap", "--threads", "-d --sample-cpu", "-o - >perf.data", "-z -o - >perf.data"} {
+	for _, options := range []string{"", "-z --buildid-mmap", "--threads -d --sample-cpu", "-z -o - >perf.data"} {
 		t.Run(options, func(t *testing.T) {
 			r := recordTasks(t, dir, "-e cpu-clock -F 5000 -g "+options)
 			r.wantTotals()
@@ -233,11 +253,10 @@ func TestFramePointersAgreeWithPerf(t *testing.T) {
 func TestUnwindingAgreesWithPerf(t *testing.T) {
 	for _, c := range []struct{ flags, options string }{
 		{"-fomit-frame-pointer", ""},
-		{"-no-pie", "-z"},
-		{"-Wl,-z,max-page-size=65536", "-o - >perf.data"},
+		{"-no-pie -Wl,-z,max-page-size=65536", "-z -o - >perf.data"},
 	} {
 		t.Run(c.flags, func(t *testing.T) {
-			r := recordTasks(t, buildTasks(t, c.flags, "-fno-optimize-sibling-calls"), "-m 16M -e cpu-clock -F 4000 --call-graph dwarf,16384 "+c.options)
+			r := recordTasks(t, buildTasks(t, strings.Fields(c.flags+" -fno-optimize-sibling-calls")...), "-m 16M -e cpu-clock -F 4000 --call-graph dwarf,16384 "+c.options)
 			r.wantTotals()
 			r.wantStacks(true)
 			r.wantCalls("_start;.*main;realigned;spin;", "main;through_libc;.*compare;", "main;.*handler;spin;",

@@ -154,7 +154,11 @@ func (s *session) addUserFrames(sm *sample, in *image, chain callChain) (whole b
 			in = in.before
 		}
 	}
-	s.frames = append(s.frames, s.place(in, sm.time, pc).frame)
+	start := s.place(in, sm.time, pc)
+	if start.file == nil && sm.mode == modeKernel && chain.user.len() == 0 {
+		return false
+	}
+	s.frames = append(s.frames, start.frame)
 	switch {
 	case sm.attr.branchType&branchCallStack != 0 && sm.branches.len() > 0:
 		return s.addBranchCallers(sm, in)

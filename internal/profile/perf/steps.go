@@ -55,6 +55,10 @@ type unwindTable struct {
 	steps  map[uint64]*step // by file offset
 }
 
+func (r *Reader) unwindTable(object *objfile.File) *unwindTable {
+	return r.tables.get(object, func() *unwindTable { return newUnwindTable(object) })
+}
+
 // newUnwindTable indexes a binary. Damage costs the entries that it touches, and stacks stop there.
 func newUnwindTable(object *objfile.File) *unwindTable {
 	index := func(s unwind.Sections) *unwind.Index {

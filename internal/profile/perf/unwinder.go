@@ -131,7 +131,7 @@ func (s *session) findStep(m mapping, addr uint64) *step {
 		// Whoever attributes the frames says why a binary cannot be had.
 		m.file.hasTable = true
 		if object, err := s.options.Binaries.Object(m.file.module); err == nil {
-			m.file.table = s.tables.get(object, func() *unwindTable { return newUnwindTable(object) })
+			m.file.table = s.unwindTable(object)
 		}
 	}
 	if m.file.table == nil {

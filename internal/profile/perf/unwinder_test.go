@@ -3,6 +3,7 @@ package perf
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -100,10 +101,20 @@ func TestOtherProcessorsAgreeWithLibgcc(t *testing.T) {
 				}
 				want[strings.Join(frames, ";")]++
 			}
-			if len(want) < 10 {
-				t.Fatalf("only %d different stacks", len(want))
+			r := &run{Profile: w.read(t, o), t: t, binaries: o.Binaries, tables: map[profile.ModuleID]*symtab.Table{}}
+			if len(r.Samples) < 10 {
+				t.Fatalf("only %d different stacks", len(r.Samples))
 			}
-			profiletest.WantStacks(t, w.read(t, o), want)
+			for stack := range strings.Lines(r.procedures()) {
+				if !possibleStack.MatchString(stack) {
+					t.Errorf("no such calls: %s", stack)
+				}
+			}
+			if c.arch != "ppc64le" { // there libgcc does not get past the emulator's signal frame
+				profiletest.WantStacks(t, r.Profile, want)
+			}
 		})
 	}
 }
+
+var possibleStack = regexp.MustCompile(`start_call_main;main;((descend;){1,2}(sometimes_calls;(leaf;)?)?)?\n`)
