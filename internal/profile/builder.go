@@ -74,14 +74,14 @@ func (b *Builder) DistinctEvent(e Event) EventID {
 // Context returns the index of a context.
 func (b *Builder) Context(c Context) ContextID { return intern(b.contexts, &b.profile.Contexts, c) }
 
-// Module returns the index of a module. Bias is no part of its identity: the first one stays.
+// Module returns the index of a module. Mapping is no part of its identity: the first one stays.
 func (b *Builder) Module(m Module) ModuleID {
 	identity := m
-	identity.Bias = 0
+	identity.Mapping = Mapping{}
 	known := len(b.profile.Modules)
 	id := intern(b.modules, &b.profile.Modules, identity)
 	if int(id) == known {
-		b.profile.Modules[id].Bias = m.Bias
+		b.profile.Modules[id].Mapping = m.Mapping
 	}
 	return id
 }

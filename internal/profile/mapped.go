@@ -29,13 +29,11 @@ func MappedModule(path string) Module {
 	return Module{Path: path}
 }
 
-// InMapping returns the frame at a run-time address in a mapping of a module.
-// Bias is the mapping's start less its file offset.
-func (b *Builder) InMapping(m Module, bias, addr uint64) FrameID {
-	m.Bias = bias
+// InMapping returns the frame at a run-time address in m's Mapping.
+func (b *Builder) InMapping(m Module, addr uint64) FrameID {
 	id := b.Module(m)
 	if m.Kind == Generated || m.Kind == Kernel {
 		return b.Missed(id, NoSymbol)
 	}
-	return b.AtOffset(id, Offset(addr-bias))
+	return b.AtOffset(id, Offset(addr-m.Bias))
 }

@@ -90,9 +90,15 @@ type Module struct {
 	Replaced bool
 	// Measurements is the absolute path of the HPCToolkit directory that lists the module, or "".
 	Measurements string
-	// Bias is run-time address minus file offset in the first mapping that was sampled.
+	// Mapping is the first one that was sampled, and no part of the module's identity.
 	// Without the binary's segments it is the only hint at where an offset was linked.
-	Bias uint64
+	Mapping
+}
+
+// A Mapping is where part of a module's file was at run time.
+type Mapping struct {
+	Start, End uint64
+	Bias       uint64 // run-time address minus file offset
 }
 
 // An Address is a link-time virtual address, as in symbols, DWARF and structure files.

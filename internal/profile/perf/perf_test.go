@@ -88,8 +88,12 @@ func TestBuildIDsAndDeletedFiles(t *testing.T) {
 		add(recordMmap2, uint16(modeUser)|miscMmapBuildID, int32(1), int32(1), 0x4000, 0x1000, 0, uint32(1), [20]byte{0xee}, 0, "/new", 0, 1).
 		sample(2, 1, 0x1000).sample(2, 1, 0x2000).sample(2, 1, 0x3000).sample(2, 1, 0x4000)
 	want := []profile.Module{
-		{Path: "/old", BuildID: "abcd030405060708", Bias: 0x1000}, {Path: "/new", BuildID: "abcd", Bias: 0x2000},
-		{Path: "/my lib", Replaced: true, Bias: 0x3000}, {Path: "/new", BuildID: "ee", Bias: 0x4000},
+		{Path: "/old", BuildID: "abcd030405060708"}, {Path: "/new", BuildID: "abcd"},
+		{Path: "/my lib", Replaced: true}, {Path: "/new", BuildID: "ee"},
+	}
+	for i := range want {
+		start := uint64(i+1) * 0x1000
+		want[i].Mapping = profile.Mapping{Start: start, End: start + 0x1000, Bias: start}
 	}
 	if diff := cmp.Diff(want, w.read(t, profile.Options{}).Modules); diff != "" {
 		t.Error(diff)

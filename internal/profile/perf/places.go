@@ -14,7 +14,7 @@ import (
 // A mapping is a file in an address space. The zero value is memory that holds no code.
 type mapping struct {
 	file *binaryFile
-	bias uint64 // address less file offset
+	profile.Mapping
 }
 
 // A binaryFile is a module, with what is read of it once it has been sampled.
@@ -32,12 +32,12 @@ func (s *session) userMapping(c *change) mapping {
 		return mapping{}
 	}
 	path, deleted := strings.CutSuffix(c.name, addrspace.DeletedSuffix)
-	module, bias := profile.MappedModule(path), c.start-c.offset
+	module, where := profile.MappedModule(path), profile.Mapping{Start: c.start, End: c.end, Bias: c.start - c.offset}
 	switch module.Kind {
 	case profile.Generated:
-		module.Path, bias = fmt.Sprintf("/tmp/perf-%d.map", c.pid), 0
+		module.Path, where = fmt.Sprintf("/tmp/perf-%d.map", c.pid), profile.Mapping{}
 	case profile.VDSO:
-		bias = c.start
+		where.Bias = c.start
 		fallthrough
 	default:
 		module.BuildID = cmp.Or(c.buildID, s.buildIDs[c.name])
@@ -46,7 +46,7 @@ func (s *session) userMapping(c *change) mapping {
 	if s.binaries[module] == nil {
 		s.binaries[module] = &binaryFile{module: module}
 	}
-	return mapping{s.binaries[module], bias}
+	return mapping{s.binaries[module], where}
 }
 
 // enter adds a mapping's module to the profile.
@@ -59,11 +59,11 @@ func (s *session) enter(m mapping) {
 	case profile.Generated:
 		f.names = s.perfMap(f.module.Path)
 	case profile.VDSO:
-		f.module.Image = s.vdsoImage(f.module.BuildID, m.bias)
+		f.module.Image = s.vdsoImage(f.module.BuildID, m.Start)
 	case profile.Native:
 		f.module.Replaced = f.module.Replaced || f.module.BuildID == "" && s.changedSince(f.module.Path)
 	}
-	f.module.Bias = m.bias
+	f.module.Mapping = m.Mapping
 	f.sampled, f.id = true, s.b.Module(f.module)
 }
 
@@ -105,7 +105,7 @@ func (s *session) userFrame(m mapping, addr uint64) profile.FrameID {
 	}
 	s.enter(m)
 	if m.file.module.Kind == profile.Native || m.file.module.Kind == profile.VDSO {
-		return s.b.AtOffset(m.file.id, profile.Offset(addr-m.bias))
+		return s.b.AtOffset(m.file.id, profile.Offset(addr-m.Bias))
 	}
 	if m.file.names != nil {
 		if symbol, found := m.file.names.Lookup(addr); found {

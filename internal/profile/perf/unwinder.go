@@ -137,7 +137,7 @@ func (s *session) findStep(m mapping, addr uint64) *step {
 	if m.file.table == nil {
 		return &step{way: noWay}
 	}
-	return m.file.table.stepAt(addr - m.bias)
+	return m.file.table.stepAt(addr - m.Bias)
 }
 
 // addChainCallers adds the return addresses that frame pointers led to. Where

@@ -44,7 +44,7 @@ func locateInMaps(b *profile.Builder, o profile.Options) (locator, error) {
 	var space addrspace.Space[profile.Module]
 	for _, m := range mappings {
 		module := profile.MappedModule(m.Path)
-		module.Bias = m.Start - m.Offset
+		module.Mapping = profile.Mapping{Start: m.Start, End: m.End, Bias: m.Start - m.Offset}
 		if isBinary(m) {
 			module.File = o.Binary
 		} else {
@@ -54,7 +54,7 @@ func locateInMaps(b *profile.Builder, o profile.Options) (locator, error) {
 	}
 	return func(addr uint64) profile.FrameID {
 		if module, found := space.Find(addr); found {
-			return b.InMapping(module, module.Bias, addr)
+			return b.InMapping(module, addr)
 		}
 		return b.Missed(profile.NoModule, profile.NoMapping)
 	}, nil

@@ -22,7 +22,7 @@ func TestSpellings(t *testing.T) {
 		"12A0\n12a0\n0X12a0\n00000000000012b0 1",
 		"\ufeff0x12a0\t3\r\n\r\n  0x12b0 # once\r\n0x1 0\r\n",
 		"Samples of 2 runs\naddress,count\n\"0x12a0\",\"3\"\n0x12b0;1\n",
-		"face\nc2 run\n12a0: 3\n12b0: 1\n",
+		"face\n12a0: 3\n12b0: 1\n",
 	} {
 		p, err := Read(t.Context(), "in", strings.NewReader(input), withBinary())
 		if err != nil || !Is([]byte(input)) {

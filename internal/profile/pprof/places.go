@@ -76,7 +76,7 @@ func (p *places) located(l *google.Location) profile.FrameID {
 		// A mapping without an extent says that the addresses need no moving.
 		return p.b.AtAddress(p.b.Module(moduleOf(m)), profile.Address(l.Address))
 	case m.Start <= l.Address && l.Address < m.Limit:
-		return p.b.InMapping(moduleOf(m), m.Start-m.Offset, l.Address)
+		return p.b.InMapping(moduleOf(m), l.Address)
 	}
 	return p.b.Missed(profile.NoModule, profile.NoMapping)
 }
@@ -88,6 +88,6 @@ func moduleOf(m *google.Mapping) profile.Module {
 		module.BuildID = id
 	}
 	module.Replaced = deleted && module.BuildID == ""
-	module.Bias = m.Start - m.Offset
+	module.Mapping = profile.Mapping{Start: m.Start, End: m.Limit, Bias: m.Start - m.Offset}
 	return module
 }

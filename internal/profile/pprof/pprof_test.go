@@ -75,10 +75,9 @@ func TestAddressesBeatNamesWhereTheBinaryIsHere(t *testing.T) {
 
 // gperftools writes plain return addresses, and the library moves them back.
 func TestGperftoolsCallersAreMovedBackOnce(t *testing.T) {
-	data, _ := binary.Append(nil, binary.LittleEndian, []uint64{0, 3, 0, 1000, 0, 5, 2, 0x7f0000001100, 0x7f0000001201, 0, 1, 0})
+	data, _ := binary.Append(nil, binary.LittleEndian, []uint64{0, 3, 0, 1000, 0, 5, 2, 0x7f0000001100, 0x7f0000001201, 1, 2, 0x7f0000001100, 0x7f0000001301, 0, 1, 0})
 	data = append(data, "7f0000001000-7f0000002000 r-xp 00001000 fe:00 1 /bin/a\n"...)
-	// pprof takes the first mapping for the program.
-	profiletest.WantStacks(t, read(t, data), map[string]float64{"a+0x1200;a+0x1100": 5e6})
+	profiletest.WantStacks(t, read(t, data), map[string]float64{"a+0x1200;a+0x1100": 5e6, "a+0x1300;a+0x1100": 1e6})
 }
 
 func TestRefusals(t *testing.T) {

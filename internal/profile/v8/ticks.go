@@ -8,30 +8,25 @@ import (
 	"github.com/loopscope/loopscope/internal/profile"
 )
 
-// A library is a mapping of native code.
-type library struct {
-	module profile.Module
-	bias   uint64
-}
-
 // addLibrary reads a mapping. V8 has moved its start back by its file offset,
 // so the mappings of one file overlap. On macOS it gives the slide instead.
 func (r *reader) addLibrary(row *row) {
 	name, start, end := row.text(), row.number(), row.number()
-	lib := library{profile.MappedModule(name), start}
-	if r.macOS {
-		lib.bias = row.number()
-	}
 	low, high, _ := strings.Cut(name, "-")
 	_, errLow := strconv.ParseUint(low, 16, 64)
 	_, errHigh := strconv.ParseUint(high, 16, 64)
 	if errLow == nil && errHigh == nil { // memory with no file is named by its range
-		lib.module = profile.MappedModule("")
+		name = ""
+	}
+	lib := profile.MappedModule(name)
+	lib.Mapping = profile.Mapping{Start: start, End: end, Bias: start}
+	if r.macOS {
+		lib.Bias = row.number()
 	}
 	if row.faulty {
 		return
 	}
-	if r.comm == "" && lib.module.Kind == profile.Native {
+	if r.comm == "" && lib.Kind == profile.Native {
 		r.comm = path.Base(name)
 	}
 	r.libraries.Map(start, end, lib)
@@ -143,11 +138,11 @@ func (r *reader) lookUp(addr uint64, caller bool) place {
 	return place{r.b.Frame(frame), true, c.kind == "BytecodeHandler" || r.options.FoldIC && isInlineCache(frame.Name)}
 }
 
-func (r *reader) nativeFrame(lib library, addr uint64) profile.FrameID {
+func (r *reader) nativeFrame(lib profile.Module, addr uint64) profile.FrameID {
 	if r.macOS {
-		return r.b.AtAddress(r.b.Module(lib.module), profile.Address(addr-lib.bias))
+		return r.b.AtAddress(r.b.Module(lib), profile.Address(addr-lib.Bias))
 	}
-	return r.b.InMapping(lib.module, lib.bias, addr)
+	return r.b.InMapping(lib, addr)
 }
 
 func isInlineCache(title string) bool {

@@ -45,7 +45,7 @@ type reader struct {
 	event     profile.EventID
 	comm      string
 	macOS     bool
-	libraries addrspace.Space[library]
+	libraries addrspace.Space[profile.Module]
 	code      codeMap
 	recent    [1 << 12]recentPlace
 	stack     []profile.FrameID
