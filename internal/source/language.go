@@ -8,17 +8,16 @@ import (
 // A Language is a set of languages, told apart as far as their files' names are.
 type Language uint8
 
-// C stands for its whole family: C++, Objective-C, CUDA, HIP and OpenCL share headers and include each other.
+// C stands for its whole family: C++, Objective-C, CUDA, HIP and OpenCL include each other's files.
 const (
 	C Language = 1 << iota
 	Fortran
 	Go
 	Rust
-	Assembly
 	Other // Ada, D, Swift, Zig, Julia, Chapel
 	JavaScript
 
-	compiled = C | Fortran | Go | Rust | Assembly | Other
+	compiled = C | Fortran | Go | Rust | Other
 )
 
 // allows reports whether an absolute path names a source file or a header of these languages.
@@ -34,7 +33,7 @@ func languagesOf(path string) Language {
 	case ".h", ".inc":
 		return compiled &^ Rust
 	case ".s", ".asm":
-		return Assembly | C | Go
+		return C | Go
 	case ".c":
 		return C | Go // cgo
 	case ".cc", ".cp", ".cpp", ".cxx", ".c++", ".cppm", ".ixx", ".m", ".mm", ".cu", ".hip", ".cl", ".upc", ".ispc",

@@ -74,10 +74,11 @@ func (f Finder) Read(r Record) File {
 }
 
 func (f Finder) candidates(recorded string) []string {
-	if f.Replace != nil {
-		recorded = f.Replace(recorded)
-	}
 	paths := []string{recorded}
+	// The path may have been rewritten already, when its binary was read.
+	if f.Replace != nil && f.Replace(recorded) != recorded {
+		paths = []string{f.Replace(recorded), recorded}
+	}
 	// Cleaning from the root removes every "..", so that no ending leaves its folder.
 	for ending, more := path.Clean("/" + recorded)[1:], true; more; _, ending, more = strings.Cut(ending, "/") {
 		for _, dir := range f.Dirs {

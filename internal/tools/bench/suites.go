@@ -25,8 +25,8 @@ func suites() []suite {
 		{"others", "struct on further binaries" + gsymutil, onCorpus(structPair, "libc", "ceph-mon", "librbd", "python", "go", "rust")},
 		{"library", "package banal analysing every procedure" + gsymutil, libraryPairs},
 		{"loops", "loops --func for one function against our struct on the whole binary", loopsPairs},
-		{"report", "report against perf report --stdio --no-inline", reportPairs("--no-inline")},
-		{"srcline", "report against perf report --stdio --sort sym,srcline", reportPairs("--sort", "sym,srcline")},
+		{"report", "report against perf report --stdio --no-inline", reportPairs([]string{"jvm.data", "jvm-long.data", "jvm-dwarf.data"}, "--no-inline")},
+		{"srcline", "report against perf report --stdio --sort sym,srcline", reportPairs([]string{"jvm.data"}, "--sort", "sym,srcline")},
 		{"addr2line", "addr2line -afiC on 100,000 addresses against llvm-addr2line-19", addressPairs(100_000)},
 		{"address", "addr2line -afiC on one address against llvm-addr2line-19", addressPairs(1)},
 		{"symbols", "symbols against llvm-nm-19 -nSC", onCorpus(symbolsPair, "libjvm", "ceph-osd", "vmlinux")},
@@ -84,14 +84,18 @@ func loopsPairs(ctx context.Context, b *bench) ([]pair, error) {
 	}, "ceph-osd")(ctx, b)
 }
 
-func reportPairs(perfFlags ...string) func(context.Context, *bench) ([]pair, error) {
+func reportPairs(recordings []string, perfFlags ...string) func(context.Context, *bench) ([]pair, error) {
 	return func(_ context.Context, b *bench) ([]pair, error) {
-		data := filepath.Join(b.corpus, "inputs", "jvm.data")
-		return []pair{{
-			name: "jvm.data",
-			ours: []string{b.loopscope, "report", data},
-			peer: append([]string{"perf", "report", "--stdio", "-i", data}, perfFlags...),
-		}}, nil
+		var pairs []pair
+		for _, name := range recordings {
+			data := filepath.Join(b.corpus, "profiles", name)
+			pairs = append(pairs, pair{
+				name: name,
+				ours: []string{b.loopscope, "report", data},
+				peer: append([]string{"perf", "report", "--stdio", "-i", data}, perfFlags...),
+			})
+		}
+		return pairs, nil
 	}
 }
 
