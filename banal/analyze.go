@@ -139,6 +139,7 @@ func (a *analyzer) linkName(decl *debuginfo.Declaration) string {
 }
 
 func (a *analyzer) addLoops() error {
+	a.gpu.annotate(a)
 	graph, err := a.loopGraph()
 	if graph == nil {
 		return err

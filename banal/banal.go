@@ -67,6 +67,8 @@ type Binary struct {
 	symbols *symtab.Table
 	unwind  *unwind.Index
 	index   index
+	flow    flow
+	gpu     gpu
 
 	log       log
 	analyzers freeList[analyzer]

@@ -16,6 +16,9 @@ import (
 
 // load reads the tables that say where procedures are, side by side, and builds the index.
 func (b *Binary) load() error {
+	if err := b.gpu.open(b); err != nil {
+		return err
+	}
 	debug := b.file
 	if b.file.DebugSection("info") == nil {
 		debug = cmp.Or(b.finder.DebugFile(b.file), b.file)
@@ -39,6 +42,7 @@ func (b *Binary) load() error {
 	if err := b.buildIndex(coverage); err != nil {
 		return err
 	}
+	b.flow.open(b)
 	b.noteWhatIsMissing(debug)
 	return nil
 }
@@ -74,7 +78,7 @@ func (b *Binary) loadSymbols(debug *objfile.File, awaitUnwind func() error) erro
 		companion = cmp.Or(mini, debug)
 	}
 	sectionEnd := symtab.SectionBound(b.file)
-	b.symbols = symtab.New(symtab.CodeSymbols(b.file, companion), func(addr uint64) uint64 {
+	b.symbols = symtab.New(b.gpu.adjust(symtab.CodeSymbols(b.file, companion)), func(addr uint64) uint64 {
 		_ = awaitUnwind() // load reports it
 		entries, end := b.unwind.Entries, sectionEnd(addr)
 		next := sort.Search(len(entries), func(i int) bool { return entries[i].Start > addr })

@@ -63,8 +63,13 @@ func run(ctx context.Context, args []string) int {
 	root := newRootCommand()
 	root.SetArgs(args)
 	parsed := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	profiles := addProfileFlags(root)
+	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+		parsed = true
+		return profiles.start()
+	}
 	command, err := root.ExecuteContextC(ctx)
+	err = errors.Join(err, profiles.stop())
 	if err == nil {
 		return 0
 	}
