@@ -1,11 +1,95 @@
 package banal
 
-import "github.com/loopscope/loopscope/internal/cfg"
+import (
+	"errors"
+	"fmt"
+	"strings"
 
-// loopGraph returns the graph of the procedure at hand, or nil if its processor has no decoder.
-func (a *analyzer) loopGraph() (*cfg.Graph, error) { return nil, nil }
+	"github.com/loopscope/loopscope/internal/cfg"
+	"github.com/loopscope/loopscope/internal/isa"
+	"github.com/loopscope/loopscope/internal/isa/targets"
+	"github.com/loopscope/loopscope/internal/objfile"
+)
+
+// A Graph is the control flow of a procedure: its blocks, edges, loops and calls.
+type Graph = cfg.Graph
+
+// ErrNoDecoder is the cause when the processor's instructions are unknown to us.
+var ErrNoDecoder = errors.New("its processor's instructions are not decoded")
+
+var errOverBudget = errors.New("its control flow is too tangled to follow within the work budget")
 
 // flow is what all analyzers share about the binary's machine code.
-type flow struct{}
+type flow struct {
+	program *program
+	image   *cfg.Image // nil if there is no decoder
+}
 
-func (f *flow) open(*Binary) {}
+func (f *flow) open(b *Binary) {
+	decoder := b.newDecoder()
+	f.program = newProgram(b, decoder)
+	if decoder != nil {
+		f.image = cfg.NewImage(f.program, decoder)
+	} else if !b.options.NoGPUCFG {
+		b.note(fmt.Sprintf("loops are missing: the instructions of this processor (%d-bit %s) are not decoded",
+			8*b.file.PointerSize(), strings.TrimPrefix(b.Machine().String(), "EM_")))
+	}
+}
+
+func (b *Binary) newDecoder() isa.Decoder {
+	if decoder := targets.For(b.file); decoder != nil {
+		return decoder
+	}
+	return nil
+}
+
+// HasLoops reports whether the binary's instructions can be decoded, which finding loops takes.
+func (b *Binary) HasLoops() bool { return b.flow.image != nil }
+
+// Decoder returns the decoder of the binary's instructions, or nil if there is none.
+func (b *Binary) Decoder() isa.Decoder {
+	if !b.HasLoops() {
+		return nil
+	}
+	return b.flow.image.Decoder()
+}
+
+// Graph returns the control-flow graph of a procedure.
+func (b *Binary) Graph(p Proc) (graph *Graph, err error) {
+	err = objfile.Guard(func() error {
+		graph, err = b.buildGraph(new(cfg.Builder).Build, p)
+		return err
+	})
+	return graph, b.wrap(err)
+}
+
+// buildGraph applies Build or BuildIfLooping of a worker's Builder to p.
+func (b *Binary) buildGraph(build func(*cfg.Image, cfg.Procedure) *Graph, p Proc) (*Graph, error) {
+	if !b.HasLoops() {
+		return nil, ErrNoDecoder
+	}
+	graph := build(b.flow.image, b.flow.program.codeOf(p))
+	if graph.OverBudget {
+		return nil, errOverBudget
+	}
+	return graph, nil
+}
+
+// CalleeName returns the link name of what a call reaches through its target,
+// which may be code, a stub or a GOT slot. It is empty if that is unknown.
+func (b *Binary) CalleeName(target uint64) (name string) {
+	_ = objfile.Guard(func() error { // a file that shrank has no name for it
+		name = detach(b.flow.program.Callee(target).Name)
+		return nil
+	})
+	return name
+}
+
+// loopGraph returns the graph of the procedure at hand, which has no blocks if
+// it cannot loop, or nil if its processor has no decoder.
+func (a *analyzer) loopGraph() (*Graph, error) {
+	if !a.HasLoops() {
+		return nil, nil
+	}
+	return a.buildGraph(a.builder.BuildIfLooping, a.proc)
+}
