@@ -19,6 +19,10 @@ type change struct {
 	offset         uint64
 	name           string // of the task, the mapped file or the kernel symbol
 	buildID        string
+	device         uint64 // these three only without a build ID
+	inode          uint64
+	generation     uint64 // of the inode's number; 0 if unknown
+	superseded     bool   // another file took this one's path during the recording
 }
 
 func parseChange(r record) (change, bool) {
@@ -51,10 +55,11 @@ func (ch *change) parseMapping(c *cursor.Cursor) {
 	if ch.kind != recordMmap2 {
 		return
 	}
-	size := c.U8()
-	c.Skip(3)
-	if id := c.Bytes(maxBuildID); ch.misc&miscMmapBuildID != 0 { // otherwise the device and the inode
-		ch.buildID = buildID(id, size)
+	if ch.misc&miscMmapBuildID == 0 {
+		ch.device, ch.inode, ch.generation = c.U64(), c.U64(), c.U64()
+	} else {
+		size := uint8(c.U32())
+		ch.buildID = buildID(c.Bytes(maxBuildID), size)
 	}
 	c.Skip(8) // protection and flags
 }
@@ -69,6 +74,7 @@ func (s *session) replay() {
 	slices.SortFunc(s.changes, func(a, b change) int {
 		return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.position, b.position))
 	})
+	markSuperseded(s.changes)
 	for i := range s.changes {
 		switch c := &s.changes[i]; {
 		case c.kind == recordFork:
@@ -78,10 +84,31 @@ func (s *session) replay() {
 		case c.kind == recordKsymbol:
 			s.kernel.addSymbol(c)
 		case mode(c.misc&miscMode) == modeKernel:
-			s.kernel.addMapping(c, s.buildIDs)
+			s.kernel.addMapping(c)
 		default:
 			s.tasks.current(c.pid).Map(c.time, c.start, c.end, s.userMapping(c))
 		}
 	}
 	s.changes = nil
+}
+
+// markSuperseded finds the mappings of files that were rebuilt while perf ran.
+// It reads build IDs when it ends, so they are those of each path's last file.
+func markSuperseded(changes []change) {
+	type location struct {
+		path   string
+		device uint64
+	}
+	last := map[location]*change{}
+	for i := range slices.Backward(changes) {
+		c := &changes[i]
+		if c.inode == 0 {
+			continue
+		}
+		if final := last[location{c.name, c.device}]; final == nil {
+			last[location{c.name, c.device}] = c
+		} else {
+			c.superseded = c.inode != final.inode || c.generation != final.generation && min(c.generation, final.generation) != 0
+		}
+	}
 }

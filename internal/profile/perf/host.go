@@ -75,13 +75,24 @@ func ownVDSO() []byte {
 }
 
 // sameKernel reports whether the running kernel is the build that was recorded.
-// Without a build ID, it takes the same release on the same machine.
+// Without a build ID it takes the same release on the same machine or, for a
+// file that has lost its header, code that starts and ends at the same addresses.
 func (s *session) sameKernel() bool {
 	h := s.host()
-	if s.kernel.buildID != "" && h.kernelBuildID != "" {
+	switch {
+	case s.kernel.buildID != "" && h.kernelBuildID != "":
 		return strings.HasPrefix(h.kernelBuildID, s.kernel.buildID)
+	case s.osRelease != "":
+		return s.osRelease == h.release && s.hostname == h.name
+	case !s.cut || s.kernel.anchorAddr == 0:
+		return false
 	}
-	return s.osRelease != "" && s.osRelease == h.release && s.hostname == h.name
+	running := s.slidSymbols(runningKallsyms)
+	if running.err != nil || running.slide != 0 {
+		return false
+	}
+	end, _ := running.list.Address("_etext")
+	return end == s.kernel.end
 }
 
 // vdsoImage returns our own vDSO if it is the recorded one.

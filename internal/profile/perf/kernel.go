@@ -25,6 +25,7 @@ type kernel struct {
 	// The address of one symbol shows how far the kernel was moved at boot. It is 0 if it was hidden.
 	anchor     string
 	anchorAddr uint64
+	end        uint64 // of its code
 
 	linked  *linkedKernel      // nil without its image
 	symbols chan kernelSymbols // read while the samples are
@@ -47,14 +48,13 @@ func kernelModuleName(file string) (string, bool) {
 	return strings.ReplaceAll(name, "-", "_"), isModule
 }
 
-func (k *kernel) addMapping(c *change, buildIDs map[string]string) {
+func (k *kernel) addMapping(c *change) {
 	part := kernelPart{module: profile.MappedModule(profile.KernelPath), start: c.start}
 	if name, isModule := kernelModuleName(c.name); isModule {
 		part.tag, part.module.Path = name, "["+name+"]"
 	} else if anchor, isKernel := strings.CutPrefix(c.name, profile.KernelPath); isKernel {
-		k.anchor, k.anchorAddr, k.buildID = anchor, c.offset, c.buildID
+		k.anchor, k.anchorAddr, k.end, k.buildID = anchor, c.offset, c.end, c.buildID
 	}
-	k.buildID = cmp.Or(k.buildID, buildIDs[profile.KernelPath])
 	if c.start != 0 {
 		k.parts.Map(c.time, c.start, c.end, part)
 	}
@@ -68,10 +68,10 @@ func (k *kernel) addSymbol(c *change) {
 // startKernel opens the kernel's image, and starts on its symbols: the running kernel is slow to list them.
 func (s *session) startKernel() (err error) {
 	k := &s.kernel
+	k.buildID = cmp.Or(k.buildID, s.buildIDs[profile.KernelPath])
 	if !s.tally.inKernel {
 		return nil
 	}
-	k.buildID = cmp.Or(k.buildID, s.buildIDs[profile.KernelPath])
 	if s.options.Vmlinux != "" {
 		if k.linked, err = s.linkKernel(); err != nil {
 			return err

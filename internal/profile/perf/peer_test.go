@@ -279,16 +279,10 @@ func TestEventsAgreeWithPerf(t *testing.T) {
 
 func TestKernelSymbolsAgreeWithPerf(t *testing.T) {
 	r := recordTasks(t, buildTasks(t), "-e cpu-clock -F 5000")
-	listing, _ := os.ReadFile(runningKallsyms)
-	addresses := map[string]string{} // perf prefers other aliases
-	for line := range strings.Lines(string(listing)) {
-		f := strings.Fields(line)
-		addresses[f[2]] = f[0]
-	}
 	got, want := map[string]int64{}, map[string]int64{}
 	for line := range strings.Lines(shell(t, r.dir, "perf script -i perf.data -F ip,sym,dso")) {
 		if f := strings.Fields(line); f[len(f)-1] == "("+profile.KernelPath+")" && f[1] != "[unknown]" {
-			want[addresses[f[1]]]++
+			want[f[1]]++
 		}
 	}
 	if len(want) == 0 {
@@ -296,11 +290,11 @@ func TestKernelSymbolsAgreeWithPerf(t *testing.T) {
 	}
 	for _, s := range r.Samples {
 		if leaf := r.Stack(s.Node)[0]; r.module(leaf) == profile.KernelPath {
-			got[addresses[leaf.Name]] += s.Count
+			got[leaf.Name] += s.Count
 		}
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("samples by the symbol's address (-perf +ours):\n%s", diff)
+		t.Errorf("samples by symbol (-perf +ours):\n%s", diff)
 	}
 }
 

@@ -100,6 +100,17 @@ func TestBuildIDsAndDeletedFiles(t *testing.T) {
 	}
 }
 
+func TestLibraryRebuiltWhileRecording(t *testing.T) {
+	w := newWriter(attr{}).add(recordBuildID, uint16(modeUser), int32(-1), [24]byte{3: 1}, "/lib.so")
+	for time, generation := range []int{1, 2} { // the new file got the old one's inode number
+		w.add(recordMmap2, uint16(modeUser), int32(1), int32(1), 0x1000, 0x1000, 0, 8, 77, generation, 0, "/lib.so", 0, 2*time).sample(2*time+1, 1, 0x1000)
+	}
+	got := w.read(t, profile.Options{}).Modules
+	if len(got) != 2 || !got[0].Replaced || got[0].BuildID != "" || got[1].Replaced || got[1].BuildID != "00000001" {
+		t.Errorf("modules %+v", got)
+	}
+}
+
 func TestGeneratedCodeIsNamedFromItsMap(t *testing.T) {
 	root := t.TempDir()
 	writeFile(t, filepath.Join(root, "tmp", "perf-1.map"), "1000 20 LazyCompile:*fib a.js:1\n")

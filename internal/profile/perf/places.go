@@ -40,8 +40,10 @@ func (s *session) userMapping(c *change) mapping {
 		where.Bias = c.start
 		fallthrough
 	default:
-		module.BuildID = cmp.Or(c.buildID, s.buildIDs[c.name])
-		module.Replaced = deleted && module.BuildID == ""
+		if !c.superseded {
+			module.BuildID = cmp.Or(c.buildID, s.buildIDs[c.name])
+		}
+		module.Replaced = module.BuildID == "" && (deleted || c.superseded)
 	}
 	if s.binaries[module] == nil {
 		s.binaries[module] = &binaryFile{module: module}
