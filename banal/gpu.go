@@ -1,15 +1,100 @@
 package banal
 
-import "github.com/loopscope/loopscope/internal/symtab"
+import (
+	"debug/elf"
+	"fmt"
 
-// gpu holds what is particular to GPU binaries.
-type gpu struct{}
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/cubin"
+	"github.com/loopscope/loopscope/internal/isa"
+	"github.com/loopscope/loopscope/internal/isa/amdgpu"
+	"github.com/loopscope/loopscope/internal/isa/sass"
+	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/symtab"
+)
+
+// IsGPU reports whether the binary is for an NVIDIA, AMD or Intel GPU.
+func (b *Binary) IsGPU() bool {
+	return b.file.Machine == elf.EM_CUDA || b.file.Machine == elf.EM_AMDGPU || b.file.Machine == objfile.IntelGPU
+}
+
+// HasCalls reports whether each procedure's Calls are complete: they are for a
+// cubin whose instructions we decode.
+func (b *Binary) HasCalls() bool { return b.file.Machine == elf.EM_CUDA && b.gpu.decoder != nil }
+
+// gpu holds what is particular to GPU binaries. It is zero for any other.
+type gpu struct {
+	device  string
+	decoder isa.Decoder // nil if the code is to get no loops
+}
 
 // open runs first, before any table is read.
-func (g *gpu) open(*Binary) error { return nil }
+func (g *gpu) open(b *Binary) error {
+	if !b.IsGPU() {
+		return nil
+	}
+	g.device, g.decoder = identifyGPU(b.file)
+	if b.options.NoGPUCFG {
+		g.decoder = nil
+	} else if g.decoder == nil {
+		b.note("no loops or calls: the instructions of " + g.device + " are not decoded")
+	}
+	return nil
+}
+
+func identifyGPU(file *objfile.File) (device string, decoder isa.Decoder) {
+	switch file.Machine {
+	case elf.EM_CUDA:
+		generation := cubin.Generation(file)
+		if generation == 0 {
+			return "an unknown NVIDIA generation", nil
+		}
+		if known := cubin.NewDecoder(file); known != nil {
+			decoder = known
+		}
+		return fmt.Sprintf("NVIDIA sm_%d", generation), decoder
+	case elf.EM_AMDGPU:
+		name, known := amdgpu.Processor(file.Flags)
+		if known {
+			decoder = amdgpu.Decoder{At: file.At}
+		}
+		return "AMD " + name, decoder
+	default:
+		return "Intel GPUs", nil
+	}
+}
 
 // adjust corrects the symbols before their table is built.
 func (g *gpu) adjust(symbols []symtab.Symbol) []symtab.Symbol { return symbols }
 
-// annotate completes the analyzer's result.
-func (g *gpu) annotate(*analyzer) {}
+// annotate gives a cubin's procedure what hpcprof needs to find its callers:
+// its call instructions or, failing those, its symbol's number.
+func (g *gpu) annotate(a *analyzer) {
+	if a.file.Machine != elf.EM_CUDA {
+		return
+	}
+	if g.decoder == nil {
+		if symbols := a.proc.symbols(); len(symbols) > 0 {
+			a.result.SymbolIndex = int(symbols[0].Index)
+		}
+		return
+	}
+	for _, r := range a.proc.Ranges() {
+		code := a.file.At(r.Start)
+		code = code[:min(r.Len(), uint64(len(code)))]
+		for pc := r.Start; len(code) >= sass.Size; pc, code = pc+sass.Size, code[sass.Size:] {
+			if inst := g.decoder.Decode(code, pc); inst.Flow.IsCall() {
+				a.result.Calls = append(a.result.Calls, a.machineCall(pc, inst))
+			}
+		}
+	}
+}
+
+func (b *Binary) machineCall(pc uint64, inst isa.Inst) inline.MachineCall {
+	call := inline.MachineCall{Range: inline.Range{Start: pc, End: pc + uint64(inst.Len)}, Device: b.gpu.device}
+	// One target that is no procedure's entry would make hpcprof drop all calls.
+	if callee, ok := b.ProcAt(inst.Target); ok && inst.Flow == isa.Call && callee.Entry() == inst.Target {
+		call.Target, call.HasTarget = inst.Target, true
+	}
+	return call
+}

@@ -1,0 +1,23 @@
+package objfile
+
+import (
+	"bytes"
+	"debug/elf"
+	"fmt"
+)
+
+// IntelGPU is the machine of the binaries that Level Zero loads.
+const IntelGPU elf.Machine = 205
+
+// notELF says what a file is instead, where a user would have expected it to work.
+func notELF(data []byte) error {
+	if bytes.HasPrefix(data, []byte("CTNI")) {
+		return fmt.Errorf("%w: it is an Intel GPU binary in the patch-token format, which is not supported", ErrNotELF)
+	}
+	return ErrNotELF
+}
+
+func intelGPURelocator() func(fixup) {
+	const absolute64, absolute32 = 1, 2 // R_ZE_SYM_ADDR and R_ZE_SYM_ADDR_32
+	return wordRelocator(absolute32, 0, absolute64)
+}
