@@ -30,7 +30,7 @@ func (f *flow) open(b *Binary) {
 	f.program = newProgram(b, decoder)
 	if decoder != nil {
 		f.image = cfg.NewImage(f.program, decoder)
-	} else if !b.options.NoGPUCFG {
+	} else if !b.IsGPU() {
 		b.note(fmt.Sprintf("loops are missing: the instructions of this processor (%d-bit %s) are not decoded",
 			8*b.file.PointerSize(), strings.TrimPrefix(b.Machine().String(), "EM_")))
 	}
@@ -40,7 +40,7 @@ func (b *Binary) newDecoder() isa.Decoder {
 	if decoder := targets.For(b.file); decoder != nil {
 		return decoder
 	}
-	return nil
+	return b.gpu.decoder
 }
 
 // HasLoops reports whether the binary's instructions can be decoded, which finding loops takes.

@@ -37,7 +37,7 @@ func (g *gpu) open(b *Binary) error {
 	if b.options.NoGPUCFG {
 		g.decoder = nil
 	} else if g.decoder == nil {
-		b.note("no loops or calls: the instructions of " + g.device + " are not decoded")
+		b.note("loops are missing: the instructions of " + g.device + " are not decoded")
 	}
 	return nil
 }
