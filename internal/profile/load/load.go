@@ -61,7 +61,7 @@ func (l *Loader) Read(ctx context.Context, path string) (*profile.Profile, error
 func (l *Loader) readFile(ctx context.Context, name string, f *os.File) (*profile.Profile, error) {
 	head := make([]byte, headSize)
 	n, err := f.ReadAt(head, 0)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, withPath(name, err)
 	}
 	format, err := l.recognize(head[:n])

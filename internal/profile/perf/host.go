@@ -91,8 +91,8 @@ func (s *session) sameKernel() bool {
 	if running.err != nil || running.slide != 0 {
 		return false
 	}
-	end, _ := running.list.Address("_etext")
-	return end == s.kernel.end
+	last, _, found := running.list.Lookup(s.kernel.end - 1)
+	return found && last.Addr+last.Size == s.kernel.end
 }
 
 // vdsoImage returns our own vDSO if it is the recorded one.

@@ -296,6 +296,13 @@ func TestKernelSymbolsAgreeWithPerf(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("samples by symbol (-perf +ours):\n%s", diff)
 	}
+	// Half a file does not say which kernel it is of, but shows where its code lay.
+	data, _ := os.ReadFile(filepath.Join(r.dir, "perf.data"))
+	half, err := readBytes(t, data[:len(data)/2], profile.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	profiletest.WantWarning(t, half, "cut short")
 }
 
 // In pipe mode perf writes no build IDs.

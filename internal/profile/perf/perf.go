@@ -154,11 +154,11 @@ func (s *session) pass(ctx context.Context, visit func(record)) error {
 	s.position = 0
 	for _, data := range s.data {
 		in := &watchedReader{ctx, io.NewSectionReader(data, 0, data.Size()), s.bar}
-		switch err := walk(in, func(r record) { s.position++; visit(r) }); err {
-		case nil:
-		case errCut:
+		switch err := walk(in, func(r record) { s.position++; visit(r) }); {
+		case err == nil:
+		case errors.Is(err, errCut):
 			s.cut = true
-		case errDamaged:
+		case errors.Is(err, errDamaged):
 			s.tally.damaged = true
 		default:
 			return err

@@ -92,7 +92,7 @@ func (s *stream) next() (record, error) {
 	s.skip = 0
 	head, err := s.in.Peek(recordHeaderSize)
 	if err != nil {
-		if err = cutIfEnded(err); len(head) == 0 && err == errCut {
+		if err = cutIfEnded(err); len(head) == 0 && errors.Is(err, errCut) {
 			err = io.EOF
 		}
 		return record{}, err
@@ -174,7 +174,7 @@ func walk(data io.Reader, visit func(record)) error {
 			return err
 		}
 	}
-	if u.err == io.EOF {
+	if errors.Is(u.err, io.EOF) {
 		return nil
 	}
 	return u.err
@@ -192,9 +192,9 @@ func walkCompressed(u *unpacker) error {
 		switch {
 		case err == nil:
 			u.visit(r)
-		case u.err != nil && u.err != io.EOF, err == io.EOF:
+		case u.err != nil && !errors.Is(u.err, io.EOF), errors.Is(err, io.EOF):
 			return nil
-		case err == errCut:
+		case errors.Is(err, errCut):
 			return errCut
 		default:
 			return errDamaged

@@ -6,6 +6,7 @@
 package v8
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -50,8 +51,7 @@ type reader struct {
 	recent    [1 << 12]recentPlace
 	stack     []profile.FrameID
 	ticks     int
-	started   bool
-	ended     bool
+	running   bool // the profiler has begun and not ended
 }
 
 // Read reads a log from in. Errors and the profile call it name.
@@ -63,6 +63,7 @@ func Read(ctx context.Context, name string, in io.Reader, o profile.Options) (*p
 	r.event = r.b.Event(profile.Event{Name: "ticks", Unit: profile.Count, Counted: true})
 	var faulty, firstFaulty int
 	lines := text.Lines(in)
+	lines.Split(r.wholeLines)
 	for number := 1; lines.Scan() && ctx.Err() == nil; number++ {
 		if row := newRow(lines.Bytes()); !r.apply(&row) {
 			if faulty++; faulty == 1 {
@@ -79,10 +80,16 @@ func Read(ctx context.Context, name string, in io.Reader, o profile.Options) (*p
 	case faulty > 0:
 		r.b.Warn("left out %s that cannot be read, from line %d on", text.Count(faulty, "row"), firstFaulty)
 	}
-	if r.started && !r.ended {
-		r.b.Warn("the log stops before the profiler did: it was cut short, or the process left through process.exit or a signal")
-	}
 	return r.b.Profile(), nil
+}
+
+// wholeLines drops the row in which a log was cut. A missing "profiler,end" does not show that: process.exit leaves none.
+func (r *reader) wholeLines(data []byte, atEOF bool) (int, []byte, error) {
+	if atEOF && r.running && len(data) > 0 && !bytes.Contains(data, []byte("\n")) && !bytes.HasPrefix(data, []byte("profiler,")) {
+		r.b.Warn("the log is cut short: these are the %s that it has", text.Count(r.ticks, "tick"))
+		return len(data), nil, nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 // apply acts on one row, and reports whether it was well formed. Most kinds do not concern a profile.
@@ -103,8 +110,7 @@ func (r *reader) apply(row *row) bool {
 	case "v8-platform":
 		r.macOS = row.text() == "macos"
 	case "profiler":
-		what := strings.Trim(row.text(), `"`)
-		r.started, r.ended = r.started || what == "begin", what == "end"
+		r.running = strings.Trim(row.text(), `"`) != "end"
 	}
 	return !row.faulty
 }

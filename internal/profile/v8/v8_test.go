@@ -89,7 +89,8 @@ func TestOptions(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	profiletest.WantWarning(t, read(t, preamble+ticks+"tick,0x10", profile.Options{}), "left out 1 row that cannot be read, from line 13")
-	profiletest.WantWarning(t, read(t, preamble+"profiler,begin,1000\n"+ticks, profile.Options{}), "cut short")
+	profiletest.WantWarning(t, read(t, preamble+"profiler,begin,1000\n"+ticks+"tick,0x10,1,0,0x0,0,0x1", profile.Options{}), "cut short: these are the 5 ticks")
+	profiletest.WantWarning(t, read(t, preamble+"profiler,begin,1000\n"+ticks, profile.Options{}), "")
 	_, err := Read(t.Context(), "log", strings.NewReader("code-creation,Stub,0xf540a100,474,\"CEntryStub\"\n"), profile.Options{})
 	profiletest.WantError(t, err, "log:1: not a row of a V8 tick log")
 	_, err = Read(t.Context(), "log", strings.NewReader(preamble), profile.Options{State: "GC"})
