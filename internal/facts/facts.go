@@ -20,8 +20,9 @@ type Facts struct {
 	FMA          int `json:"fma"` // these three are among ScalarFP and PackedFP
 	Divides      int `json:"divides"`
 	SquareRoots  int `json:"square_roots"`
-	Gathers      int `json:"gathers"`  // among Loads
-	Scatters     int `json:"scatters"` // among Stores
+	PackedOther  int `json:"packed_other"` // integer arithmetic, comparisons and conversions
+	Gathers      int `json:"gathers"`      // among Loads
+	Scatters     int `json:"scatters"`     // among Stores
 	Unclassified int `json:"unclassified"`
 
 	Vector Vector `json:"vector"`
@@ -79,4 +80,6 @@ type Instruction struct {
 	Addr uint64
 	Len  int
 	Text string // in the syntax of GNU objdump; a directive with the bytes if it is not known
+
+	Callee, CalleeLinkName string // of a call, where they are known
 }

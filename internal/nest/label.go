@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/names"
 )
 
 // A Label names the user's code that a library's loop belongs to.
@@ -14,6 +15,23 @@ type Label struct {
 	// into the library if it is around it.
 	Place  Place
 	Inside bool // as a lambda that the loop calls
+}
+
+// Text gives "[runs FUNCTION at FILE:LINE]" for code inside the loop, and
+// "[from FUNCTION at FILE:LINE]" for code around it, with a short name and path.
+func (l *Label) Text(noDemangle bool) string {
+	if noDemangle && l.LinkName != "" {
+		return l.Format(l.LinkName, l.Place.Short())
+	}
+	return l.Format(names.Short(l.Function), l.Place.Short())
+}
+
+// Format is Text with the function and the place in the caller's own form.
+func (l *Label) Format(function, place string) string {
+	if l.Inside {
+		return "[runs " + function + " at " + place + "]"
+	}
+	return "[from " + function + " at " + place + "]"
 }
 
 // A body is what is known of the code in a node and below it.

@@ -77,6 +77,7 @@ type Loop struct {
 	// Versions are the machine loops of this source loop under the same
 	// parent, by address. This loop is one of them.
 	Versions []*Loop
+	Version  int // its number among them, from 1
 	// Label is the user's nearest frame. It is nil if the loop stands in the
 	// user's own code, or none of that is inside or around it.
 	Label *Label
@@ -86,6 +87,8 @@ type Loop struct {
 	// Set by Measure.
 	Facts *facts.Facts // of Ranges; nil without the code, or on other processors
 	Role  Role
+
+	Choice Choice // set by Choose
 }
 
 // Build describes the loops of p.
@@ -95,7 +98,9 @@ func Build(p *inline.Proc, own *Own) *Nest {
 		return n
 	}
 	n.findLoops()
-	n.sortBranches()
+	for _, children := range n.inner {
+		n.sortBySource(children)
+	}
 	n.number()
 	for _, loop := range n.Loops {
 		loop.Label = n.label(loop)
@@ -109,6 +114,26 @@ func (n *Nest) LoopAround(node inline.NodeID) *Loop {
 		return nil
 	}
 	return n.byNode[node]
+}
+
+// Inner returns the children of a node that are loops or lead to some, in source order.
+func (n *Nest) Inner(node inline.NodeID) []inline.NodeID {
+	if len(n.inner) == 0 {
+		return nil
+	}
+	return n.inner[node]
+}
+
+// Inlined returns the calls directly under a node that hold no loop, in source order.
+func (n *Nest) Inlined(node inline.NodeID) []inline.NodeID {
+	var calls []inline.NodeID
+	for child := range n.Proc.Tree.Children(node) {
+		if n.loopAt(child) == nil && len(n.Inner(child)) == 0 {
+			calls = append(calls, child)
+		}
+	}
+	n.sortBySource(calls)
+	return calls
 }
 
 // findLoops fills byNode and inner, and gives each loop its code.
@@ -180,9 +205,9 @@ func (n *Nest) branch(node inline.NodeID) branch {
 	return branch{place: placeOf(n.Proc, call.File, call.Line), callee: n.Proc.Strings.Get(call.Callee)}
 }
 
-func (n *Nest) sortBranches() {
-	for _, children := range n.inner {
-		slices.SortStableFunc(children, func(left, right inline.NodeID) int {
+func (n *Nest) sortBySource(nodes []inline.NodeID) {
+	if len(nodes) > 1 {
+		slices.SortStableFunc(nodes, func(left, right inline.NodeID) int {
 			a, b := n.branch(left), n.branch(right)
 			return cmp.Or(strings.Compare(a.place.File, b.place.File), cmp.Compare(a.place.Line, b.place.Line),
 				strings.Compare(a.callee, b.callee), cmp.Compare(a.header, b.header))

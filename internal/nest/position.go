@@ -97,8 +97,8 @@ func (n *Nest) groupVersions(siblings []inline.NodeID) {
 			}
 			versions = append(versions, next)
 		}
-		for _, loop := range versions {
-			loop.Versions = versions
+		for i, loop := range versions {
+			loop.Versions, loop.Version = versions, i+1
 		}
 	}
 }

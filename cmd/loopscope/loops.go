@@ -1,0 +1,139 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/loopscope/loopscope/internal/nest"
+	"github.com/loopscope/loopscope/internal/output"
+	"github.com/loopscope/loopscope/internal/survey"
+	"github.com/loopscope/loopscope/internal/view/nestview"
+)
+
+func init() { register(newLoopsCommand) }
+
+type loopsCommand struct {
+	binaryFlags
+	survey survey.Options
+	view   nestview.Options
+
+	output, format                        string
+	functions, files, addresses, ownFiles []string
+	cfg                                   bool
+}
+
+func newLoopsCommand() *cobra.Command {
+	var l loopsCommand
+	cmd := &cobra.Command{
+		Use:   "loops [flags] BINARY|FILE.hpcstruct",
+		Short: "Print loop nests, with vector width, versions and instruction counts",
+		Long: `Print each procedure's loops and the inlined calls between them. For x86-64 and
+AArch64, each loop also has its vector width and static counts of its
+instructions: nothing is run. GPU kernels that the binary carries are included.`,
+		Example: `  loopscope loops ./app
+  loopscope loops --file solver.f90 --innermost ./app   # which of these were vectorized?
+  loopscope loops --func relax --asm ./app
+  loopscope loops --func '^main$' --cfg ./app | dot -Tsvg > main.svg`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return l.run(cmd, args[0]) },
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&l.functions, "func", nil, "only procedures whose name matches `REGEX`; repeatable")
+	flags.StringArrayVar(&l.files, "file", nil, "only loops whose file, or whose label's, matches `GLOB`; repeatable")
+	flags.StringArrayVar(&l.addresses, "addr", nil, "only the loop at the hexadecimal `ADDRESS`, and those inside it; repeatable")
+	flags.BoolVar(&l.survey.Filter.Innermost, "innermost", false, "only loops with no loop inside")
+	flags.IntVar(&l.survey.Filter.MinDepth, "min-depth", 0, "only loops at depth `N` or more; an outermost loop has depth 1")
+	flags.StringSliceVar(&l.survey.Targets, "target", nil, "only the code for `ARCH`: host, or a GPU such as sm_80 or gfx90a; repeatable")
+	flags.BoolVar(&l.view.Full, "full", false, "show whole names and paths, and every inlined call")
+	flags.BoolVar(&l.view.Explain, "explain", false, "say which evidence placed each loop on its line")
+	flags.BoolVar(&l.view.Asm, "asm", false, "list each loop's instructions, with source lines")
+	flags.BoolVar(&l.cfg, "cfg", false, "write control-flow graphs in DOT, with loops as clusters")
+	addChoiceFlag(cmd, &l.format, "format", "the form of the output", "text", "json", "csv")
+	addOutputFlag(cmd, &l.output, "stdout")
+	addOwnCodeFlag(cmd, &l.ownFiles)
+	l.add(cmd)
+	l.addNoDemangle(cmd)
+	return cmd
+}
+
+func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
+	if err := errors.Join(l.parseFilters(), l.chooseView(cmd)); err != nil {
+		return usageError{err}
+	}
+	if err := refuseToOverwrite(path, l.output); err != nil {
+		return err
+	}
+	l.survey.Binary, l.survey.Verbose = l.banalOptions(cmd), l.verbose > 0
+	if !l.writesToTerminal(cmd) { // there the results show the progress, and a bar would tear them
+		l.survey.Progress = cmd.ErrOrStderr()
+	}
+	input, err := survey.Open(path, l.survey)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, input.Close()) }()
+	if input.IsStructureFile() && (l.view.Asm || l.cfg || l.view.Explain) {
+		return fmt.Errorf("%s: a structure file has no code; --asm, --cfg and --explain need the binary", path)
+	}
+	return output.Write(cmd.Context(), l.output, cmd.OutOrStdout(), func(w io.Writer) error {
+		outcome, err := nestview.Write(cmd.Context(), w, input, l.view)
+		for _, note := range outcome.Notes {
+			say(cmd.ErrOrStderr(), note)
+		}
+		if err == nil && l.view.Asm && !outcome.HasFacts {
+			say(cmd.ErrOrStderr(), path+": instructions are listed only for x86-64 and AArch64")
+		}
+		return err
+	})
+}
+
+func (l *loopsCommand) writesToTerminal(cmd *cobra.Command) bool {
+	file, ok := cmd.OutOrStdout().(*os.File)
+	return ok && (l.output == "" || l.output == output.Stdout) && term.IsTerminal(int(file.Fd()))
+}
+
+func (l *loopsCommand) parseFilters() (err error) {
+	for _, pattern := range l.functions {
+		compiled, err := regexp.Compile(pattern)
+		if err != nil {
+			return fmt.Errorf("--func: %w", err)
+		}
+		l.survey.Functions = append(l.survey.Functions, compiled)
+	}
+	for _, text := range l.addresses {
+		addr, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(text), "0x"), 16, 64)
+		if err != nil {
+			return fmt.Errorf("--addr: %q is not a hexadecimal address", text)
+		}
+		l.survey.Filter.Addresses = append(l.survey.Filter.Addresses, addr)
+	}
+	if l.survey.Filter.MinDepth < 0 {
+		return errors.New("--min-depth: give a depth of 1 or more")
+	}
+	if l.survey.Filter.Files, err = nest.NewGlobs(l.files); err != nil {
+		return fmt.Errorf("--file: %w", err)
+	}
+	l.survey.Own, err = nest.NewOwn(l.ownFiles)
+	return err
+}
+
+func (l *loopsCommand) chooseView(cmd *cobra.Command) error {
+	l.view.Format, l.view.NoDemangle = nestview.Format(l.format), l.options.NoDemangle
+	switch {
+	case l.cfg && cmd.Flags().Changed("format"):
+		return errors.New("--cfg writes DOT, so it takes no --format")
+	case l.cfg:
+		l.view.Format, l.survey.Loopless = nestview.DOT, true
+	case l.view.Asm && l.view.Format == nestview.CSV:
+		return errors.New("CSV has a row for each loop and no listings; use --asm with text or JSON")
+	}
+	return nil
+}

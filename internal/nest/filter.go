@@ -1,0 +1,53 @@
+package nest
+
+import "slices"
+
+// A Filter chooses loops. The zero value chooses all; a loop must meet every condition.
+type Filter struct {
+	Files     Globs    // for the loop's file or its label's
+	Addresses []uint64 // the innermost loop at any of them, and those inside it
+	Innermost bool
+	MinDepth  int
+}
+
+// A Choice is what a Filter made of a loop.
+type Choice uint8
+
+// The choices.
+const (
+	Chosen  Choice = iota
+	Context        // not chosen, but around one that is
+	Omitted
+)
+
+// Choose marks the loops, and returns how many it chose.
+func (n *Nest) Choose(f Filter) (chosen int) {
+	addressed := map[*Loop]bool{}
+	for _, addr := range f.Addresses {
+		if loop := n.LoopAt(addr); loop != nil {
+			addressed[loop] = true
+		}
+	}
+	for _, loop := range n.Loops {
+		if addressed[loop.Parent] {
+			addressed[loop] = true
+		}
+		if loop.Choice = Omitted; f.admits(loop) && (len(f.Addresses) == 0 || addressed[loop]) {
+			loop.Choice = Chosen
+			chosen++
+		}
+	}
+	for _, loop := range slices.Backward(n.Loops) {
+		if loop.Choice != Omitted && loop.Parent != nil && loop.Parent.Choice == Omitted {
+			loop.Parent.Choice = Context
+		}
+	}
+	return chosen
+}
+
+func (f Filter) admits(loop *Loop) bool {
+	if loop.Depth < f.MinDepth || f.Innermost && !loop.Innermost {
+		return false
+	}
+	return len(f.Files) == 0 || f.Files.Match(loop.Place.File) || loop.Label != nil && f.Files.Match(loop.Label.Place.File)
+}

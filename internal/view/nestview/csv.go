@@ -1,0 +1,93 @@
+package nestview
+
+import (
+	"bytes"
+	"encoding/csv"
+	"strconv"
+	"strings"
+
+	"github.com/loopscope/loopscope/internal/facts"
+	"github.com/loopscope/loopscope/internal/nest"
+	"github.com/loopscope/loopscope/internal/survey"
+	"github.com/loopscope/loopscope/internal/text"
+)
+
+const (
+	loopColumns = "module,procedure,procedure_address,position,file,line,address,parent,depth,innermost,irreducible," +
+		"version,versions,role,label_function,label_file,label_line,inline_path,"
+	factColumns = "vector_set,vector_bits,instructions,bytes,loads,stores,stack_loads,stack_stores,scalar_fp,packed_fp," +
+		"fma,divides,square_roots,packed_other,gathers,scatters,unclassified,calls,callees"
+)
+
+type csvLayout struct {
+	Options
+	started bool
+}
+
+func (l *csvLayout) before(*survey.Module, bool) []byte {
+	if l.started {
+		return nil
+	}
+	l.started = true
+	if l.Explain {
+		return []byte(loopColumns + factColumns + ",rule\n")
+	}
+	return []byte(loopColumns + factColumns + "\n")
+}
+
+func (l *csvLayout) end(*survey.Outcome) []byte { return l.before(nil, false) }
+
+func (l *csvLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
+	var rows [][]string
+	name := l.name(n.Proc.Name, n.Proc.LinkName)
+	for _, loop := range n.Loops {
+		if loop.Choice != nest.Chosen {
+			continue
+		}
+		row := append([]string{m.Name, name, hex(n.Proc.Entry)}, l.loopCells(n, loop)...)
+		if row = append(row, l.factCells(loop.Facts)...); l.Explain {
+			row = append(row, loop.Rule)
+		}
+		for i, cell := range row {
+			row[i] = text.Cell(cell)
+		}
+		rows = append(rows, row)
+	}
+	var out bytes.Buffer
+	err := csv.NewWriter(&out).WriteAll(rows)
+	return out.Bytes(), err
+}
+
+func (l *csvLayout) loopCells(n *nest.Nest, loop *nest.Loop) []string {
+	var parent string
+	if loop.Parent != nil {
+		parent = hex(loop.Parent.Header)
+	}
+	var label [3]string
+	if own := loop.Label; own != nil {
+		label = [3]string{l.name(own.Function, own.LinkName), own.Place.File, strconv.Itoa(own.Place.Line)}
+	}
+	var path []string
+	for _, call := range l.calls(n, n.Proc.Tree.Path(loop.Node)) {
+		path = append(path, call.Function+" at "+l.place(nest.Place(call.jsonPlace)))
+	}
+	return []string{loop.Position, loop.Place.File, strconv.Itoa(loop.Place.Line), hex(loop.Header), parent, strconv.Itoa(loop.Depth),
+		strconv.FormatBool(loop.Innermost), strconv.FormatBool(loop.Irreducible), strconv.Itoa(loop.Version),
+		strconv.Itoa(len(loop.Versions)), string(loop.Role), label[0], label[1], label[2], strings.Join(path, "; ")}
+}
+
+func (l *csvLayout) factCells(f *facts.Facts) []string {
+	if f == nil {
+		return make([]string, strings.Count(factColumns, ",")+1)
+	}
+	calls, callees := 0, make([]string, len(f.Calls))
+	for i, call := range f.Calls {
+		calls, callees[i] = calls+call.Count, l.callsText(call)
+	}
+	cells := []string{f.Vector.Set.String()}
+	for _, count := range []int{f.Vector.Bits, f.Instructions, f.Bytes, f.Loads, f.Stores, f.StackLoads, f.StackStores, f.ScalarFP, f.PackedFP,
+		f.FMA, f.Divides, f.SquareRoots, f.PackedOther, f.Gathers, f.Scatters, f.Unclassified, calls} {
+		cells = append(cells, strconv.Itoa(count))
+	}
+	return append(cells, strings.Join(callees, "; "))
+}

@@ -1,0 +1,159 @@
+package nestview
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"github.com/loopscope/loopscope/banal"
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/facts"
+	"github.com/loopscope/loopscope/internal/nest"
+	"github.com/loopscope/loopscope/internal/survey"
+)
+
+// jsonStart holds the schema's number, which changes when a field goes or changes its meaning.
+const jsonStart = `{"schema":1,"counts":"static","procedures":[`
+
+type jsonPlace struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+type jsonProcedure struct {
+	Module   string `json:"module"`
+	Name     string `json:"name"`
+	LinkName string `json:"link_name,omitempty"`
+	jsonPlace
+	Address string     `json:"address"`
+	Partial bool       `json:"partial,omitempty"`
+	Loops   []jsonLoop `json:"loops"`
+}
+
+type jsonLoop struct {
+	Position string `json:"position"`
+	jsonPlace
+	Address     string      `json:"address"`
+	Parent      string      `json:"parent,omitempty"`
+	Depth       int         `json:"depth"`
+	Innermost   bool        `json:"innermost"`
+	Irreducible bool        `json:"irreducible"`
+	Version     int         `json:"version"`
+	Versions    int         `json:"versions"`
+	Role        nest.Role   `json:"role,omitempty"`
+	Label       *jsonLabel  `json:"label,omitempty"`
+	Path        []jsonCall  `json:"inline_path"`
+	Inlined     []jsonCall  `json:"inlined"`
+	Ranges      [][2]string `json:"ranges"`
+
+	Facts       *facts.Facts      `json:"facts,omitempty"`
+	Rule        string            `json:"rule,omitempty"`
+	Explanation string            `json:"explanation,omitempty"`
+	Listing     []jsonInstruction `json:"listing,omitempty"`
+}
+
+type jsonCall struct {
+	Function string `json:"function"`
+	jsonPlace
+}
+
+type jsonLabel struct {
+	jsonCall
+	Inside bool `json:"inside"`
+}
+
+type jsonInstruction struct {
+	Address string `json:"address"`
+	Text    string `json:"text"`
+	jsonPlace
+}
+
+type jsonLayout struct {
+	Options
+	started bool
+}
+
+func (l *jsonLayout) before(*survey.Module, bool) []byte {
+	if l.started {
+		return []byte(",\n")
+	}
+	l.started = true
+	return []byte(jsonStart + "\n")
+}
+
+func (l *jsonLayout) end(outcome *survey.Outcome) []byte {
+	warnings, _ := marshal(append([]string{}, outcome.Notes...)) // strings cannot fail
+	end := "\n],\"warnings\":" + string(warnings) + "}\n"
+	if !l.started {
+		end = jsonStart + end
+	}
+	return []byte(end)
+}
+
+func marshal[T any](value T) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false) // C++ names stay legible
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
+
+func (l *jsonLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
+	p := jsonProcedure{Module: m.Name, Name: l.name(n.Proc.Name, n.Proc.LinkName), LinkName: n.Proc.LinkName,
+		jsonPlace: jsonPlace(placeOfProcedure(n)), Address: hex(n.Proc.Entry), Partial: n.Proc.Partial}
+	for _, loop := range n.Loops {
+		if loop.Choice == nest.Chosen {
+			p.Loops = append(p.Loops, l.loop(m, n, loop))
+		}
+	}
+	return marshal(p)
+}
+
+func (l *jsonLayout) loop(m *survey.Module, n *nest.Nest, loop *nest.Loop) jsonLoop {
+	j := jsonLoop{Position: loop.Position, jsonPlace: jsonPlace(loop.Place), Address: hex(loop.Header), Depth: loop.Depth,
+		Innermost: loop.Innermost, Irreducible: loop.Irreducible, Version: loop.Version, Versions: len(loop.Versions),
+		Role: loop.Role, Path: l.calls(n, n.Proc.Tree.Path(loop.Node)), Inlined: l.calls(n, n.Inlined(loop.Node)),
+		Ranges: [][2]string{}, Facts: l.withNames(loop.Facts)}
+	if loop.Parent != nil {
+		j.Parent = hex(loop.Parent.Header)
+	}
+	if label := loop.Label; label != nil {
+		j.Label = &jsonLabel{jsonCall{l.name(label.Function, label.LinkName), jsonPlace(label.Place)}, label.Inside}
+	}
+	for _, r := range loop.Ranges {
+		j.Ranges = append(j.Ranges, [2]string{hex(r.Start), hex(r.End)})
+	}
+	if l.Explain {
+		j.Rule, j.Explanation = loop.Rule, banal.RuleMeaning(loop.Rule)
+	}
+	if l.Asm {
+		for _, inst := range l.list(m, n, loop.Ranges) {
+			j.Listing = append(j.Listing, jsonInstruction{hex(inst.addr), inst.text, jsonPlace(inst.place)})
+		}
+	}
+	return j
+}
+
+// calls describes those of the nodes that are calls.
+func (o Options) calls(n *nest.Nest, nodes []inline.NodeID) []jsonCall {
+	calls := []jsonCall{}
+	for _, node := range nodes {
+		if step := n.Step(node); step.Loop == nil {
+			calls = append(calls, jsonCall{o.name(step.Function, step.LinkName), jsonPlace(step.Place)})
+		}
+	}
+	return calls
+}
+
+// withNames gives callees the form of name that was asked for.
+func (o Options) withNames(f *facts.Facts) *facts.Facts {
+	if f == nil {
+		return nil
+	}
+	named := *f
+	named.Calls = slices.Clone(f.Calls)
+	for i, call := range named.Calls {
+		named.Calls[i].Name = o.name(call.Name, call.LinkName)
+	}
+	return &named
+}

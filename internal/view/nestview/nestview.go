@@ -1,0 +1,97 @@
+// Package nestview prints loop nests as text, JSON, CSV and DOT.
+//
+// Procedures are formatted in parallel and written in a fixed order as they
+// are ready, so memory does not grow with the binary.
+package nestview
+
+import (
+	"context"
+	"io"
+	"strconv"
+
+	"github.com/loopscope/loopscope/internal/names"
+	"github.com/loopscope/loopscope/internal/nest"
+	"github.com/loopscope/loopscope/internal/source"
+	"github.com/loopscope/loopscope/internal/survey"
+)
+
+// A Format is a kind of output.
+type Format string
+
+// The formats.
+const (
+	Text Format = "text"
+	JSON Format = "json"
+	CSV  Format = "csv"
+	DOT  Format = "dot" // control-flow graphs
+)
+
+// Options say how much is shown.
+type Options struct {
+	Format     Format
+	Full       bool // whole names and paths, and no folding
+	NoDemangle bool
+	Explain    bool
+	Asm        bool
+	Sources    source.Finder // for the text of source lines in listings
+}
+
+// A layout is one format. Only procedure is called concurrently.
+type layout interface {
+	// procedure formats one procedure.
+	procedure(m *survey.Module, n *nest.Nest) ([]byte, error)
+	// before gives what precedes a procedure's text; first is whether it is the first of its module.
+	before(m *survey.Module, first bool) []byte
+	// end gives what follows the last procedure.
+	end(outcome *survey.Outcome) []byte
+}
+
+// Write prints the loops that a survey chooses.
+func Write(ctx context.Context, w io.Writer, s *survey.Survey, o Options) (*survey.Outcome, error) {
+	var l layout
+	switch o.Format {
+	case JSON:
+		l = &jsonLayout{Options: o}
+	case CSV:
+		l = &csvLayout{Options: o}
+	case DOT:
+		l = dotLayout{o}
+	default:
+		l = &textLayout{Options: o}
+	}
+	var current *survey.Module
+	outcome, err := survey.Run(ctx, s, l.procedure, func(m *survey.Module, formatted []byte) error {
+		_, err := w.Write(l.before(m, m != current))
+		if current = m; err == nil {
+			_, err = w.Write(formatted)
+		}
+		return err
+	})
+	if err == nil {
+		_, err = w.Write(l.end(outcome))
+	}
+	return outcome, err
+}
+
+func (o Options) name(readable, link string) string {
+	switch {
+	case o.NoDemangle && link != "":
+		return link
+	case o.Full:
+		return readable
+	}
+	return names.Short(readable)
+}
+
+func (o Options) place(p nest.Place) string {
+	if o.Full {
+		return p.String()
+	}
+	return p.Short()
+}
+
+func placeOfProcedure(n *nest.Nest) nest.Place {
+	return nest.Place{File: n.Proc.Strings.Get(n.Proc.File), Line: int(n.Proc.Line)}
+}
+
+func hex(addr uint64) string { return "0x" + strconv.FormatUint(addr, 16) }
