@@ -129,7 +129,7 @@ func (a *analyzer) setName(decl *debuginfo.Declaration) {
 // folded function has its name and its lines from the same source.
 func (a *analyzer) linkName(decl *debuginfo.Declaration) string {
 	if symbols := a.proc.symbols(); len(symbols) > 1 {
-		for _, name := range []string{decl.Name, decl.LinkName} {
+		for _, name := range []string{decl.Name(), decl.LinkName()} {
 			if slices.ContainsFunc(symbols, func(s symtab.Symbol) bool { return s.Name == name }) {
 				return name
 			}

@@ -21,6 +21,7 @@ import (
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/debuginfo"
 	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/parallel"
 	"github.com/loopscope/loopscope/internal/symtab"
 	"github.com/loopscope/loopscope/internal/unwind"
 )
@@ -71,7 +72,7 @@ type Binary struct {
 	gpu     gpu
 
 	log       log
-	analyzers freeList[analyzer]
+	analyzers parallel.FreeList[analyzer]
 	cache     cache
 }
 

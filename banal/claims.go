@@ -143,7 +143,7 @@ func functionsIn(unit *debuginfo.Unit, unnamed []span) []dwarfFunction {
 	for ranges := range unit.Extents() {
 		if slices.ContainsFunc(ranges, func(r inline.Range) bool { return len(spansIn(unnamed, r)) > 0 }) {
 			decl, _, _ := reader.Declaration(unit, ranges[0].Start) // analysing it reports any damage
-			functions = append(functions, dwarfFunction{slices.Clone(ranges), cmp.Or(decl.LinkName, reader.QualifiedName(&decl))})
+			functions = append(functions, dwarfFunction{slices.Clone(ranges), cmp.Or(decl.LinkName(), reader.QualifiedName(&decl))})
 		}
 	}
 	return functions

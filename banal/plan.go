@@ -27,7 +27,7 @@ type Plan struct {
 	binary    *Binary
 	batches   []batch
 	size      int64
-	free      freeList[debuginfo.Unit]
+	free      parallel.FreeList[debuginfo.Unit]
 	remaining atomic.Int64
 }
 
@@ -125,8 +125,8 @@ func (p *Plan) runBatch(i int, depth depth, visit func(*analyzer) error) error {
 	if err != nil {
 		return b.wrap(err)
 	}
-	a := b.analyzers.get()
-	defer b.analyzers.put(a)
+	a := b.analyzers.Get()
+	defer b.analyzers.Put(a)
 	for _, proc := range batch.procs {
 		if err := a.analyze(proc, unit, depth); err != nil {
 			return b.wrap(err)
@@ -150,7 +150,7 @@ func (p *Plan) acquire(u *plannedUnit) (*debuginfo.Unit, error) {
 	u.waiting--
 	u.running++
 	if u.loaded == nil {
-		u.loaded = p.free.get()
+		u.loaded = p.free.Get()
 		u.err = p.binary.loadUnit(u.id, u.loaded)
 	}
 	return u.loaded, u.err
@@ -161,7 +161,7 @@ func (p *Plan) release(u *plannedUnit) {
 	defer u.mu.Unlock()
 	if u.running--; u.running == 0 && u.waiting <= 0 {
 		u.loaded.Clear()
-		p.free.put(u.loaded)
+		p.free.Put(u.loaded)
 		u.loaded = nil
 	}
 }

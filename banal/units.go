@@ -7,29 +7,6 @@ import (
 	"github.com/loopscope/loopscope/internal/objfile"
 )
 
-// A freeList keeps scratch space for reuse. A sync.Pool would drop it at each collection.
-type freeList[T any] struct {
-	mu    sync.Mutex
-	items []*T
-}
-
-func (l *freeList[T]) get() *T {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.items) == 0 {
-		return new(T)
-	}
-	item := l.items[len(l.items)-1]
-	l.items = l.items[:len(l.items)-1]
-	return item
-}
-
-func (l *freeList[T]) put(item *T) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.items = append(l.items, item)
-}
-
 // loadUnit leaves in unit whatever can be read, and fails only for what cannot be tolerated.
 func (b *Binary) loadUnit(id debuginfo.UnitID, unit *debuginfo.Unit) error {
 	if id == noUnit {
@@ -83,8 +60,8 @@ func (b *Binary) analyzeCached(p Proc, depth depth, use func(*analyzer)) error {
 	if err != nil {
 		return b.wrap(err)
 	}
-	a := b.analyzers.get()
-	defer b.analyzers.put(a)
+	a := b.analyzers.Get()
+	defer b.analyzers.Put(a)
 	if err := a.analyze(p, unit, depth); err != nil {
 		return b.wrap(err)
 	}

@@ -13,7 +13,10 @@ type StringID int32
 
 const (
 	shardBits = 6
-	chunkBits = 8
+	chunkBits = 7
+
+	minSlots                   = 32
+	minTextBlock, maxTextBlock = 512, 64 << 10
 )
 
 // Strings is a string table. The zero value is ready, and safe for concurrent use.
@@ -21,12 +24,20 @@ type Strings struct {
 	shards [1 << shardBits]shard
 }
 
-// A shard keeps its strings in chunks that never move, so Get takes no lock.
+// A shard keeps its records in chunks that never move, so Get takes no lock.
+// It is no Go map, which would hash each long C++ name three times over.
 type shard struct {
 	mu     sync.Mutex
-	ids    map[string]StringID
+	slots  []slot // open-addressed
+	count  int32
+	text   strings.Builder // the block that is being filled
 	chunks atomic.Pointer[[]*chunk]
-	_      [40]byte // keeps neighbouring locks off one cache line
+	_      [48]byte // keeps neighbouring locks off one cache line
+}
+
+type slot struct {
+	hash uint32
+	id   StringID
 }
 
 type chunk [1 << chunkBits]record
@@ -36,38 +47,67 @@ type record struct {
 	readable atomic.Int32 // a StringID; 0 until it is asked for
 }
 
-var shardSeed = maphash.MakeSeed()
+var hashSeed = maphash.MakeSeed()
 
 // Intern returns the ID of s. The table keeps a copy, never s itself.
 func (t *Strings) Intern(s string) StringID {
 	if s == "" {
 		return 0
 	}
-	number := maphash.String(shardSeed, s) % (1 << shardBits)
+	hash := maphash.String(hashSeed, s)
+	number := int32(hash >> (64 - shardBits))
 	sh := &t.shards[number]
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
-	if id, ok := sh.ids[s]; ok {
-		return id
+	if 2*int(sh.count) >= len(sh.slots) {
+		sh.grow()
 	}
-	s = strings.Clone(s)
-	id := StringID(sh.add(s)<<shardBits|int(number)) + 1
-	sh.ids[s] = id
-	return id
+	for i := uint32(hash); ; i++ {
+		slot := &sh.slots[i&uint32(len(sh.slots)-1)]
+		if slot.id == 0 {
+			slot.hash, slot.id = uint32(hash), StringID(sh.add(s)<<shardBits|number)+1
+			return slot.id
+		}
+		if slot.hash == uint32(hash) && t.Get(slot.id) == s {
+			return slot.id
+		}
+	}
 }
 
-func (sh *shard) add(s string) int {
-	if sh.ids == nil {
-		sh.ids = map[string]StringID{}
-		sh.chunks.Store(new([]*chunk))
+func (sh *shard) grow() {
+	old := sh.slots
+	sh.slots = make([]slot, max(minSlots, 2*len(old)))
+	mask := uint32(len(sh.slots) - 1)
+	for _, used := range old {
+		i := used.hash
+		for used.id != 0 && sh.slots[i&mask].id != 0 {
+			i++
+		}
+		if used.id != 0 {
+			sh.slots[i&mask] = used
+		}
 	}
-	index, chunks := len(sh.ids), *sh.chunks.Load()
-	if index>>chunkBits == len(chunks) {
+}
+
+// add returns the index of a new record.
+func (sh *shard) add(s string) int32 {
+	if size := sh.text.Cap(); sh.text.Len()+len(s) > size {
+		sh.text.Reset()
+		sh.text.Grow(max(len(s), min(2*size, maxTextBlock), minTextBlock))
+	}
+	sh.text.WriteString(s)
+	index := sh.count
+	var chunks []*chunk
+	if index > 0 {
+		chunks = *sh.chunks.Load()
+	}
+	if int(index>>chunkBits) == len(chunks) {
 		grown := append(chunks, new(chunk))
 		sh.chunks.Store(&grown)
 		chunks = grown
 	}
-	chunks[index>>chunkBits][index%(1<<chunkBits)].text = s
+	chunks[index>>chunkBits][index%(1<<chunkBits)].text = sh.text.String()[sh.text.Len()-len(s):]
+	sh.count++
 	return index
 }
 

@@ -1,11 +1,13 @@
 package structxml
 
 import (
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
 
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/parallel"
 )
 
 // A formatter turns procedures into text. It appends to a buffer: building a
@@ -14,7 +16,9 @@ type formatter struct {
 	module  *Module
 	label   string
 	pretty  bool
-	out     []byte
+	free    *parallel.FreeList[chunk]
+	chunks  []*chunk
+	out     []byte // the last of them, as it fills
 	ids     idCounter
 	escapes escapeCache
 	groups  grouper
@@ -27,19 +31,32 @@ type formatter struct {
 // maxIndent keeps the size of the output in line with the input, however deep the nest.
 const maxIndent = 64
 
-func (f *formatter) startBatch(module *Module, pretty bool, batch int, buffer []byte) {
-	if f.module == nil {
-		f.module, f.label, f.pretty = module, module.label(), pretty
-	}
-	f.out = buffer
+// A chunk is part of a batch's text. One procedure can give many megabytes,
+// which a single buffer would copy each time that it grew.
+type chunk []byte
+
+const chunkSize, chunkSlack = 256 << 10, 32 << 10
+
+func (f *formatter) startBatch(batch int) {
 	f.ids.start(batch)
+	f.chunks = nil
+	f.nextChunk()
 }
 
-func (f *formatter) endBatch() []byte {
+func (f *formatter) nextChunk() {
+	if len(f.chunks) > 0 {
+		*f.chunks[len(f.chunks)-1] = f.out
+	}
+	next := f.free.Get()
+	f.chunks, f.out = append(f.chunks, next), slices.Grow((*next)[:0], chunkSize)
+}
+
+func (f *formatter) endBatch() []*chunk {
 	if f.depth > 0 {
 		f.close("</F>\n")
 	}
-	return f.out
+	*f.chunks[len(f.chunks)-1] = f.out
+	return f.chunks
 }
 
 func (f *formatter) indent() {
@@ -52,6 +69,9 @@ func (f *formatter) indent() {
 
 // start begins an element. Each attribute writer closes the quotes of the one before.
 func (f *formatter) start(tag byte) {
+	if len(f.out) > chunkSize-chunkSlack {
+		f.nextChunk()
+	}
 	f.indent()
 	f.out = append(append(f.out, '<', tag, ' ', 'i', '=', '"'), f.ids.next()...)
 }

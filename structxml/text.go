@@ -11,22 +11,31 @@ import (
 	"github.com/loopscope/loopscope/inline"
 )
 
-// needsCare marks the bytes that cannot be copied into an attribute as they are.
-var needsCare = func() (table [256]bool) {
-	for c := range table {
-		table[c] = c < ' ' || c > '~' || c == '<' || c == '&' || c == '"'
+// plainPrefix counts the bytes that can be copied into an attribute as they are, eight at a time.
+func plainPrefix(s string) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for i := 0; ; i += 8 {
+		var word uint64
+		if len(s)-i >= 8 {
+			word = binary.LittleEndian.Uint64([]byte(s[i : i+8]))
+		} else {
+			var padded [8]byte // with zeros, which end the count
+			copy(padded[:], s[i:])
+			word = binary.LittleEndian.Uint64(padded[:])
+		}
+		// A byte's high bit is set if it is a control, not ASCII, '<', or '"' or '&', which differ in one bit.
+		marks := word | (word + ones) | (word - ones*' ') | (word ^ ones*'<' - ones) | ((word | ones*4) ^ ones*'&' - ones)
+		if marks &= highs; marks != 0 {
+			return i + bits.TrailingZeros64(marks)/8
+		}
 	}
-	return table
-}()
+}
 
 // appendEscaped makes any bytes a well-formed attribute value. XML has no way
 // to hold most control characters or broken UTF-8, so those are spelled \xNN.
 func appendEscaped(out []byte, s string) []byte {
 	for {
-		plain := 0
-		for plain < len(s) && !needsCare[s[plain]] {
-			plain++
-		}
+		plain := plainPrefix(s)
 		if out = append(out, s[:plain]...); plain == len(s) {
 			return out
 		}
@@ -55,7 +64,7 @@ func appendEscaped(out []byte, s string) []byte {
 // An escapeCache keeps the escaped form of the strings used lately. A few
 // names and files make most of the output, and it stays small however many there are.
 type escapeCache struct {
-	slots [1 << 12]escaped // by the low bits of an ID
+	slots [1 << 13]escaped // by the low bits of an ID
 	text  []byte
 }
 
@@ -64,7 +73,7 @@ type escaped struct {
 	start, end uint32
 }
 
-const maxEscapedBytes = 1 << 20
+const maxEscapedBytes = 2 << 20
 
 func (c *escapeCache) append(out []byte, table *inline.Strings, id inline.StringID) []byte {
 	slot := &c.slots[uint32(id)%uint32(len(c.slots))]

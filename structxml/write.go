@@ -3,7 +3,6 @@ package structxml
 import (
 	"context"
 	"io"
-	"sync"
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/parallel"
@@ -30,19 +29,26 @@ func Write(ctx context.Context, w io.Writer, module Module, source Source, optio
 		return err
 	}
 	formatters := make([]formatter, parallel.Workers(options.Jobs, source.Len()))
-	var buffers bufferList
-	err := parallel.Ordered(ctx, options.Jobs, source.Len(), func(worker, batch int) ([]byte, error) {
+	var free parallel.FreeList[chunk]
+	err := parallel.Ordered(ctx, options.Jobs, source.Len(), func(worker, batch int) ([]*chunk, error) {
 		f := &formatters[worker]
-		f.startBatch(&module, options.Pretty, batch, buffers.get())
+		if f.module == nil {
+			f.module, f.label, f.pretty, f.free = &module, module.label(), options.Pretty, &free
+		}
+		f.startBatch(batch)
 		err := source.Batch(batch, func(p *inline.Proc) error {
 			f.proc(p)
 			return nil
 		})
 		return f.endBatch(), err
-	}, func(_ int, text []byte) error {
-		_, err := w.Write(text)
-		buffers.put(text)
-		return err
+	}, func(_ int, chunks []*chunk) error {
+		for _, text := range chunks {
+			if _, err := w.Write(*text); err != nil {
+				return err
+			}
+			free.Put(text)
+		}
+		return nil
 	})
 	if err == nil {
 		_, err = io.WriteString(w, epilogue)
@@ -63,27 +69,4 @@ func (m *Module) appendStart(out []byte) []byte {
 		}
 	}
 	return append(out, "\" v=\"{}\">\n"...)
-}
-
-// A bufferList hands out the buffer that was used last, which is the likeliest to be in a cache.
-type bufferList struct {
-	mu   sync.Mutex
-	free [][]byte
-}
-
-func (l *bufferList) get() []byte {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.free) == 0 {
-		return nil
-	}
-	buffer := l.free[len(l.free)-1]
-	l.free = l.free[:len(l.free)-1]
-	return buffer[:0]
-}
-
-func (l *bufferList) put(buffer []byte) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.free = append(l.free, buffer)
 }

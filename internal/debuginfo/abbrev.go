@@ -36,7 +36,6 @@ type abbrev struct {
 
 	firstField, endField int32 // to decode it; into abbrevTable.fields
 	firstStep, endStep   int32 // to skip it; into abbrevTable.steps
-	fieldsTail           uint32
 	stepsTail            uint32
 }
 
@@ -105,7 +104,7 @@ func (t *abbrevTable) define(code uint64, a abbrev, dense bool) {
 func (t *abbrevTable) readAbbrev(c *cursor.Cursor, l layout) abbrev {
 	tag := dwarf.Tag(c.ULEB())
 	a := abbrev{defined: true, children: c.U8() != 0, firstField: int32(len(t.fields)), firstStep: int32(len(t.steps))}
-	hasCode := false
+	hasCode, unusedBytes := false, uint32(0)
 	for {
 		attribute, formCode := c.ULEB(), c.ULEB()
 		if attribute == 0 && formCode == 0 {
@@ -125,11 +124,14 @@ func (t *abbrevTable) readAbbrev(c *cursor.Cursor, l layout) abbrev {
 			t.steps = append(t.steps, f)
 		}
 		if fixed && f.slot == 0 {
-			a.fieldsTail += size
+			unusedBytes += size
 		} else {
-			f.before, a.fieldsTail = a.fieldsTail, 0
+			f.before, unusedBytes = unusedBytes, 0
 			t.fields = append(t.fields, f)
 		}
+	}
+	for len(t.fields) > int(a.firstField) && t.fields[len(t.fields)-1].slot == 0 {
+		t.fields = t.fields[:len(t.fields)-1]
 	}
 	a.role, a.endField, a.endStep = roleOf(tag, hasCode), int32(len(t.fields)), int32(len(t.steps))
 	return a

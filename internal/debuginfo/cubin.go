@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/cursor"
 )
 
 // A lineContext is the inline frame of a cubin's row. With -lineinfo there are
@@ -27,9 +26,8 @@ func (r *Reader) rowNode(index int32) inline.NodeID {
 	node := r.rowNodes[index]
 	for _, index := range slices.Backward(r.pending) {
 		context := u.contexts[index]
-		link, _ := cursor.StringAt(u.main.source.str, context.name) // or it gets the placeholder
 		site := u.rows[context.caller-1]
-		callee := r.namedCallee(&Declaration{LinkName: link, File: u.File(u.rows[index])})
+		callee := r.namedCallee(&Declaration{link: lazyText{&u.main, value{context.name, classStrp}}, File: u.File(u.rows[index])})
 		node = r.tree.AddCall(node, callee.at(u.File(site), max(site.Line, 0)))
 		r.rowNodes[index] = node
 	}

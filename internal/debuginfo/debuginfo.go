@@ -45,16 +45,21 @@ type Info struct {
 	main    *source
 	units   []header // those that can have code, by UnitID
 	sources atomic.Uint32
+	linkIDs []atomic.Uint64 // a cache: an offset in .debug_str, then its StringID
 	pack    func() *splitPackage
 }
+
+// Names closer than this in .debug_str share a place in the cache, and are short enough to look up again.
+const bytesPerLinkID = 128
 
 // A UnitID numbers a binary's compilation units in the order of the file.
 type UnitID int32
 
 // A source is one set of DWARF sections: a binary's, a supplementary file's or a split unit's.
 type source struct {
-	file *objfile.File
-	id   uint32 // tells its offsets from other sources'
+	file         *objfile.File
+	littleEndian bool
+	id           uint32 // tells its offsets from other sources'
 
 	info, abbrev, str, strOffsets, line, lineStr, addr, ranges, rnglists, aranges []byte
 
@@ -78,6 +83,7 @@ func Open(file *objfile.File, config Config) (*Info, error) {
 	d.pack = sync.OnceValue(d.openPackage)
 	var mainErr, supplementaryErr error
 	d.main, mainErr = d.openSource(file, "")
+	d.linkIDs = make([]atomic.Uint64, len(d.main.str)/bytesPerLinkID+1)
 	for _, h := range d.main.headers {
 		if h.kind == unitCompile || h.kind == unitSkeleton {
 			d.units = append(d.units, h)
@@ -102,9 +108,13 @@ func (d *Info) openSource(file *objfile.File, suffix string) (*source, error) {
 	return s, errors.Join(err, s.readHeaders())
 }
 
+func (d *Info) newSource(file *objfile.File) *source {
+	return &source{file: file, id: d.sources.Add(1), littleEndian: file.Data == elf.ELFDATA2LSB}
+}
+
 // loadSections inflates side by side, the largest first, since one stream cannot be shared out.
 func (d *Info) loadSections(file *objfile.File, suffix string) (*source, error) {
-	s := &source{file: file, id: d.sources.Add(1)}
+	s := d.newSource(file)
 	type wanted struct {
 		section *objfile.Section
 		data    *[]byte

@@ -1,6 +1,7 @@
 package debuginfo
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -23,25 +24,55 @@ func (e *entry) number(s slot) uint64 {
 	return e.values[s].number
 }
 
-// decode reads the entry at a section offset within the unit.
+// decode reads the entry at a section offset within the unit. Nearly all
+// values are small numbers, which it takes without a cursor.
 func (u *unit) decode(offset uint64, e *entry) error {
-	c := u.entries(offset)
-	a := u.abbrevs.find(c.ULEB())
+	data := u.source.info[:u.end]
+	code, next := abbrevCode(data, int(min(offset, u.end)))
+	a := u.abbrevs.find(code)
 	if a == nil {
-		c.Fail("unknown abbreviation")
-		return c.Err()
+		return unknownAbbrev(int(offset))
 	}
-	e.present = 0
-	for _, f := range u.abbrevs.fields[a.firstField:a.endField] {
-		c.Skip(uint64(f.before))
-		e.present |= 1 << f.slot
-		if f.form.encoding == encImplicit {
+	lastWord := len(data) - 8
+	if !u.source.littleEndian {
+		lastWord = -1
+	}
+	var present uint32
+	fields := u.abbrevs.fields[a.firstField:a.endField]
+	for i := range fields {
+		f := &fields[i]
+		next += int(f.before)
+		present |= 1 << (f.slot % 32)
+		switch size := f.form.encoding; {
+		case size-1 < 8 && next <= lastWord:
+			spare := (64 - 8*size) % 64
+			e.values[f.slot] = value{binary.LittleEndian.Uint64(data[next:]) << spare >> spare, f.form.class}
+			next += int(size)
+		case size == encImplicit:
 			e.values[f.slot] = value{uint64(f.implicit), classConstant}
-		} else {
-			e.values[f.slot] = u.read(&c, f.form)
+		default:
+			c := u.entries(uint64(next))
+			if e.values[f.slot] = u.read(&c, f.form); c.Err() != nil {
+				return c.Err()
+			}
+			next = c.Offset()
 		}
 	}
-	return c.Err()
+	e.present = present
+	return nil
+}
+
+// abbrevCode reads the number that starts an entry. Past the data, it gives one that no table has.
+func abbrevCode(data []byte, start int) (code uint64, next int) {
+	code, size := binary.Uvarint(data[start:])
+	if size <= 0 {
+		return 1<<64 - 1, len(data)
+	}
+	return code, start + size
+}
+
+func unknownAbbrev(offset int) error {
+	return fmt.Errorf(".debug_info at offset %#x: unknown abbreviation", offset)
 }
 
 func (u *unit) entries(offset uint64) cursor.Cursor {

@@ -15,16 +15,35 @@ import (
 // UnknownName stands for an inlined function that has no name, or whose name is in a missing file.
 const UnknownName = "<unknown inlined function>"
 
-// A Declaration is what the entries of a function say of it. Its strings point into the file.
+// A Declaration is what the entries of a function say of it.
 type Declaration struct {
-	LinkName string // empty if none is recorded
-	Name     string // as in the source, unqualified
-	File     inline.StringID
-	Line     int32
+	File inline.StringID
+	Line int32
 
-	unit   *unit // of the last entry in the chain, which stands in the function's scope
-	offset uint64
+	link, name lazyText
+	unit       *unit // of the last entry in the chain, which stands in the function's scope
+	offset     uint64
 }
+
+// A lazyText is a string attribute that has not been followed: doing so misses the cache, and is often needless.
+type lazyText struct {
+	unit  *unit // nil if the attribute is absent
+	value value
+}
+
+func (t lazyText) String() string {
+	if t.unit == nil {
+		return ""
+	}
+	text, _ := t.unit.resolveString(t.value, t.unit.source.info) // an unreadable name is an unknown one
+	return text
+}
+
+// LinkName is empty if none is recorded. It points into the file.
+func (decl *Declaration) LinkName() string { return decl.link.String() }
+
+// Name is as in the source, unqualified. It points into the file.
+func (decl *Declaration) Name() string { return decl.name.String() }
 
 // declaration follows an entry to its origin and specification; the nearest
 // to give an attribute wins. A file number is read in the unit that holds it.
@@ -39,32 +58,29 @@ func (d *Info) declaration(from *unit, ref reference) (Declaration, error) {
 		if err == nil {
 			err = u.decode(ref.offset, &e)
 		}
-		if err == nil {
-			err = decl.complete(u, &e)
-		}
 		if err != nil {
 			return decl, err
 		}
+		decl.complete(u, &e)
 		decl.unit, decl.offset = u, ref.offset
 		from, ref = u, u.next(&e)
 	}
 	return decl, nil
 }
 
-func (decl *Declaration) complete(u *unit, e *entry) (err error) {
+func (decl *Declaration) complete(u *unit, e *entry) {
 	if decl.File == 0 && e.has(slotDeclFile) {
 		decl.File = u.files.id(e.number(slotDeclFile))
 	}
 	if decl.Line == 0 {
 		decl.Line = lineNumber(e.number(slotDeclLine))
 	}
-	if decl.LinkName == "" {
-		decl.LinkName, err = u.text(e, slotLinkageName)
+	if decl.link.unit == nil && e.has(slotLinkageName) {
+		decl.link = lazyText{u, e.values[slotLinkageName]}
 	}
-	if decl.Name == "" && err == nil {
-		decl.Name, err = u.text(e, slotName)
+	if decl.name.unit == nil && e.has(slotName) {
+		decl.name = lazyText{u, e.values[slotName]}
 	}
-	return err
 }
 
 func lineNumber(n uint64) int32 { return max(0, int32(n)) }
@@ -72,10 +88,11 @@ func lineNumber(n uint64) int32 { return max(0, int32(n)) }
 // QualifiedName returns a function's name behind those of its namespaces,
 // modules, classes and enclosing functions. A lambda is told by its place.
 func (r *Reader) QualifiedName(decl *Declaration) string {
-	if decl.Name == "" || decl.unit.language.IsC() {
-		return decl.Name
+	name := decl.Name()
+	if name == "" || decl.unit.language.IsC() {
+		return name
 	}
-	parts := append(r.nameParts[:0], decl.Name)
+	parts := append(r.nameParts[:0], name)
 	for at := *decl; len(parts) < maxScopes; {
 		around, ok := scopeAround(at.unit.scopes(), at.offset)
 		if !ok {
@@ -97,12 +114,12 @@ func (r *Reader) QualifiedName(decl *Declaration) string {
 }
 
 func (r *Reader) scopeName(kind role, scope, member *Declaration) string {
-	switch {
-	case scope.Name != "" && !strings.HasPrefix(scope.Name, "<lambda"):
-		return scope.Name
+	switch name := scope.Name(); {
+	case name != "" && !strings.HasPrefix(name, "<lambda"):
+		return name
 	case kind == roleNamespace:
 		return "(anonymous namespace)"
-	case kind != roleType || !strings.HasPrefix(member.Name, "operator()"):
+	case kind != roleType || !strings.HasPrefix(member.Name(), "operator()"):
 		return "{unnamed}"
 	}
 	if line := cmp.Or(scope.Line, member.Line); line != 0 {
@@ -144,11 +161,11 @@ func (r *Reader) callee(from *unit, ref reference) (callee, error) {
 // assembler's alias, such as __GI_malloc, and the source's name says more.
 func (r *Reader) namedCallee(decl *Declaration) callee {
 	table := r.info.Strings
-	found := callee{key: table.Intern(decl.LinkName)}
+	found := callee{key: r.info.internLink(decl.link)}
 	if found.key != 0 {
 		found.name = table.Readable(found.key, r.demangle)
 	}
-	if found.name == found.key && (decl.Name != "" || found.key == 0) {
+	if found.name == found.key && (decl.name.unit != nil || found.key == 0) {
 		found.name = table.Intern(cmp.Or(r.QualifiedName(decl), UnknownName))
 		found.key = cmp.Or(found.key, found.name)
 	}
@@ -157,6 +174,22 @@ func (r *Reader) namedCallee(decl *Declaration) callee {
 	}
 	found.file, found.line = decl.File, decl.Line
 	return found
+}
+
+// internLink remembers link names by their place in .debug_str. Every unit that
+// inlines a template names it again, and the name can take kilobytes.
+func (d *Info) internLink(link lazyText) inline.StringID {
+	offset := link.value.number
+	if link.value.class != classStrp || link.unit.source != d.main || offset >= min(1<<32, uint64(len(d.main.str))) {
+		return d.Strings.Intern(link.String())
+	}
+	slot := &d.linkIDs[offset/bytesPerLinkID]
+	if known := slot.Load(); known>>32 == offset && uint32(known) != 0 {
+		return inline.StringID(known)
+	}
+	id := d.Strings.Intern(link.String())
+	slot.Store(offset<<32 | uint64(id))
+	return id
 }
 
 // demangle's result is valid until the next call.

@@ -113,19 +113,31 @@ func (m *machine) execute() {
 		adjusted := uint8(op) - m.opcodeBase
 		special[op] = advance{int32(adjusted/m.lineRange) * int32(m.step), int32(m.lineBase) + int32(adjusted%m.lineRange)}
 	}
-	c, row, cubin := &m.code, &m.row, m.info.isCubin()
-	for c.Len() > 0 {
-		op := c.U8()
+	data, next := m.code.Data(), m.code.Offset()
+	row, cubin := &m.row, m.info.isCubin()
+	for next < len(data) {
+		op := data[next]
+		next++
+		short := next < len(data) && data[next] < 0x80 // one byte holds the operand
 		switch {
 		case op >= m.opcodeBase:
 			row.Addr += uint64(special[op].addr)
 			row.Line += special[op].line
-		case op == opCopy:
-		default:
+		case op == opSetColumn && short:
+			row.Column = uint16(data[next])
+			next++
+			continue
+		case op == opNegateStmt:
+			row.IsStmt = !row.IsStmt
+			continue
+		case op != opCopy:
+			m.code.Seek(uint64(next))
 			m.setRegister(op, special[255].addr)
+			next = m.code.Offset()
 			continue
 		}
-		m.rows = append(m.rows, *row)
+		// Field by field: a wide copy would stall on the narrow stores above.
+		m.rows = append(m.rows, Row{row.Addr, row.File, row.Line, row.Discriminator, row.Column, row.IsStmt})
 		row.Discriminator = 0
 		if cubin {
 			m.contexts = append(m.contexts, m.context)
@@ -138,8 +150,6 @@ func (m *machine) setRegister(op uint8, constantStep int32) {
 	switch op {
 	case opSetColumn:
 		row.Column = uint16(min(c.ULEB(), 0xffff))
-	case opNegateStmt:
-		row.IsStmt = !row.IsStmt
 	case opAdvanceLine:
 		row.Line += int32(c.SLEB())
 	case opSetFile:

@@ -46,12 +46,12 @@ const smallestNest = 24
 func (o *outline) scan(u *unit) error {
 	*o = outline{o.functions[:0], o.inlines[:0], o.scopes[:0], o.open[:0]}
 	data, table := u.source.info[:u.end], u.abbrevs
-	canJump, flatTypes := u.source.file.ByteOrder == binary.LittleEndian, u.language.IsC()
+	canJump, flatTypes := u.source.littleEndian, u.language.IsC()
 	at := level{none, none, none}
 	for next := int(u.root); next < len(data); {
 		start, code := next, uint64(data[next])
 		if next++; code >= 0x80 {
-			code, next = longCode(data, start)
+			code, next = abbrevCode(data, start)
 		}
 		if code == 0 {
 			if len(o.open) == 0 {
@@ -62,7 +62,7 @@ func (o *outline) scan(u *unit) error {
 		}
 		a := table.find(code)
 		if a == nil {
-			return fmt.Errorf(".debug_info at offset %#x: unknown abbreviation", start)
+			return unknownAbbrev(start)
 		}
 		if a.firstStep != a.endStep {
 			next = u.skipSteps(table.steps[a.firstStep:a.endStep], data, next)
@@ -92,14 +92,6 @@ func (o *outline) scan(u *unit) error {
 		at = o.leave(at, len(data))
 	}
 	return nil
-}
-
-func longCode(data []byte, start int) (code uint64, next int) {
-	code, size := binary.Uvarint(data[start:])
-	if size <= 0 {
-		return 1<<64 - 1, len(data)
-	}
-	return code, start + size
 }
 
 // skipSteps returns the offset after the last step, or one past the data on any damage.

@@ -130,7 +130,8 @@ func (p *splitPackage) sourceOf(d *Info, id uint64) (*source, bool) {
 		c.Seek(packageHeaderSize + 12*p.slots + 4*(row*p.columns+column))
 		return uint64(c.U32())
 	}
-	s := &source{file: whole.file, id: d.sources.Add(1), str: whole.str}
+	s := d.newSource(whole.file)
+	s.str = whole.str
 	for column := range p.columns {
 		share := func(section []byte) []byte {
 			part := whole.cursor("a package's section", section, cell(row, column))
