@@ -43,7 +43,7 @@ type Listing struct {
 }
 
 // OpenListing reads files that describe one module, such as the output of nm and
-// of readelf -eW. Each file's content tells its format.
+// of readelf -eW. Each file's content tells its format; "-" is standard input.
 func OpenListing(paths ...string) (*Listing, error) { return OpenListingSlice("", paths...) }
 
 // OpenListingSlice is OpenListing with a choice, by architecture or UUID, among
@@ -70,6 +70,9 @@ func ReadListing(name string, r io.Reader) (*Listing, error) {
 func (l *Listing) readFile(path, slice string) error {
 	if l.Path == "" {
 		l.Path = path
+	}
+	if path == "-" {
+		return l.read("standard input", os.Stdin, slice)
 	}
 	path = insideBundle(path)
 	file, err := os.Open(path)
@@ -202,6 +205,9 @@ func (l *Listing) Origin(symbol Symbol) string {
 
 // Sized reports whether the source states sizes, so that a symbol without one is the exception.
 func (l *Listing) Sized() bool { return l.sized }
+
+// OnlySections reports whether the source is a section table and no more.
+func (l *Listing) OnlySections() bool { return len(l.code) == 0 && !l.layout.movesWhole }
 
 // IsMachO reports whether the module is a Mach-O file.
 func (l *Listing) IsMachO() bool { return l.machO }

@@ -26,6 +26,22 @@ type Source struct {
 	Module  func(symtab.Symbol) string // the kernel module of a symbol; may be nil
 }
 
+// FromListing describes a listing. One that has only sections, as readelf's
+// does, stands for those that hold code.
+func FromListing(l *symtab.Listing) Source {
+	source := Source{Path: l.Path, BuildID: l.BuildID, Table: l.Table(), Sized: l.Sized(), MachO: l.IsMachO(), Module: l.Origin}
+	if l.OnlySections() {
+		var sections []symtab.Symbol
+		for _, s := range l.Layout().Sections() {
+			if s.Code {
+				sections = append(sections, symtab.Symbol{Addr: s.Addr, Size: s.Size, Name: s.Name})
+			}
+		}
+		source.Table = symtab.New(sections, nil)
+	}
+	return source
+}
+
 // Options say how to show names.
 type Options struct {
 	Short      bool
