@@ -47,6 +47,7 @@ func (t Timeline[T]) Last() (value T, found bool) {
 // for any moment, so samples need not be sorted. The zero value is empty.
 type History[T comparable] struct {
 	pieces Space[Timeline[T]]
+	latest Space[T] // the same as it is last, in far fewer regions
 	parent *History[T]
 	forked uint64 // when the parent was copied
 }
@@ -61,14 +62,23 @@ func (h *History[T]) Fork(time uint64) *History[T] {
 
 // Map puts value at a range from a time on. Times must not decrease.
 func (h *History[T]) Map(time, start, end uint64, value T) {
+	// Just-in-time compilers announce all their memory whenever it grows: only what differs is a change.
+	at := start
+	for r := range h.latest.Overlapping(start, end) {
+		if r.Value == value {
+			h.change(time, at, r.Start, value)
+			at = r.End
+		}
+	}
+	h.change(time, at, end, value)
+	h.latest.Map(start, end, value)
+}
+
+func (h *History[T]) change(time, start, end uint64, value T) {
 	at := start
 	for r := range h.pieces.Overlapping(start, end) {
 		h.pieces.Map(at, r.Start, Timeline[T]{{time, value}})
 		at = r.End
-		// Just-in-time compilers announce the same memory again and again.
-		if last, _ := r.Value.Last(); last == value {
-			continue
-		}
 		line := r.Value
 		if r.Start < start || end < r.End {
 			line = slices.Clip(line) // the remainders share its array

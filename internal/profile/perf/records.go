@@ -55,6 +55,7 @@ const (
 const (
 	recordHeaderSize = 8
 	bufferSize       = 256 << 10 // holds any record, and stays in the processor's cache
+	maxWindow        = 128 << 20 // of zstd at its highest level
 )
 
 // Past these, what was read so far is still good.
@@ -182,7 +183,7 @@ func walk(data io.Reader, visit func(record)) error {
 
 func walkCompressed(u *unpacker) error {
 	// One goroutine, since reading visits. perf never ends its frame, so an unexpected end is no fault.
-	decoder, err := zstd.NewReader(u, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false))
+	decoder, err := zstd.NewReader(u, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
 		return err
 	}
