@@ -8,7 +8,10 @@
 // the profiles were divided among shards.
 package attribute
 
-import "github.com/loopscope/loopscope/internal/profile"
+import (
+"github.com/loopscope/loopscope/banal"
+"github.com/loopscope/loopscope/internal/profile"
+)
 
 // Indices into the slices of a Result.
 type (
@@ -101,6 +104,9 @@ type Module struct {
 	Name    string // the base name
 	BuildID string
 	Kind    profile.ModuleKind
+	// Binary is the build that was measured. It is nil when the module is
+	// missing, is another build, or is known only from a structure file or a listing.
+	Binary *banal.Binary
 }
 
 // A Node is a scope in one calling context.

@@ -8,15 +8,12 @@ import (
 	"github.com/loopscope/loopscope/internal/parallel"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/hpcrun"
+	"github.com/loopscope/loopscope/internal/profile/load"
 	"github.com/loopscope/loopscope/internal/progress"
 )
 
 // A Collector reads profiles, directories of them, or parts.
-type Collector struct {
-	// Read reads one profile of any format. It is called concurrently.
-	Read func(ctx context.Context, path string, o profile.Options) (*profile.Profile, error)
-	profile.Options
-}
+type Collector struct{ profile.Options }
 
 // Collect merges all that the arguments name. With several profiles, one that
 // has no ranks of its own is the rank of its position. Each warning of the
@@ -68,15 +65,15 @@ func batches(inputs []input, shard Shard) []batch {
 func (c Collector) readShare(ctx context.Context, inputs []input, shard Shard) (*profile.Profile, error) {
 	list := batches(inputs, shard)
 	if len(list) == 1 {
-		return c.readBatch(ctx, list[0], c.Options)
+		return list[0].read(ctx, load.New(c.Options), c.Options)
 	}
 	bar := progress.New(c.Progress, "reading profiles", int64(len(list)))
 	defer bar.Close()
 	o := c.Options
 	o.Progress, o.Jobs = nil, max(1, parallel.Workers(c.Jobs, maxShards)/max(1, len(list)))
-	m := newMerger()
+	m, loader := newMerger(), load.New(o)
 	err := parallel.Ordered(ctx, c.Jobs, len(list),
-		func(_, i int) (*profile.Profile, error) { return c.readBatch(ctx, list[i], o) },
+		func(_, i int) (*profile.Profile, error) { return list[i].read(ctx, loader, o) },
 		func(_ int, p *profile.Profile) error {
 			m.add(p)
 			bar.Add(1)
@@ -85,11 +82,11 @@ func (c Collector) readShare(ctx context.Context, inputs []input, shard Shard) (
 	return m.Profile(), err
 }
 
-func (c Collector) readBatch(ctx context.Context, b batch, o profile.Options) (p *profile.Profile, err error) {
+func (b batch) read(ctx context.Context, loader *load.Loader, o profile.Options) (p *profile.Profile, err error) {
 	if b.files != nil {
 		p, err = hpcrun.ReadFiles(ctx, b.path, b.files, o)
 	} else {
-		p, err = c.Read(ctx, b.path, o)
+		p, err = loader.Read(ctx, b.path)
 	}
 	if err != nil {
 		return nil, err

@@ -16,6 +16,8 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/hpcrun"
+	"github.com/loopscope/loopscope/internal/profile/load"
+	"github.com/loopscope/loopscope/internal/profile/perf"
 )
 
 // An input is one profile to read.
@@ -45,7 +47,7 @@ func list(args []string) (listing, error) {
 }
 
 func (l *listing) add(path string) error {
-	if path == "-" {
+	if path == load.Stdin {
 		l.profiles = append(l.profiles, input{path: path})
 		return nil
 	}
@@ -88,7 +90,7 @@ func (l *listing) addDirectory(dir string) error {
 		}
 	case len(parts) > 0:
 		l.parts = append(l.parts, parts...)
-	case slices.Contains(recorded, filepath.Join(dir, "data")): // one recording, by perf record --threads
+	case perf.IsDirectory(dir): // one recording, by perf record --threads
 		l.profiles = append(l.profiles, input{path: dir})
 	case len(recorded) > 0:
 		slices.SortFunc(recorded, byNumber)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/output"
+	"github.com/loopscope/loopscope/internal/profile/load"
 )
 
 // maxShards is far above any job's size, and keeps a typing error from looking like one.
@@ -99,7 +100,7 @@ func identify(inputs []input, settings string) (runID, error) {
 	hash := sha256.New()
 	hash.Write([]byte(settings))
 	for _, in := range inputs {
-		if in.path == "-" {
+		if in.path == load.Stdin {
 			return runID{}, errors.New("standard input cannot be divided among shards")
 		}
 		hash.Write(fmt.Appendf(nil, "\x00%s\x00%d", filepath.Base(in.path), in.size))

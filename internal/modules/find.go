@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/profile"
 )
@@ -64,13 +65,13 @@ func (f *Finder) candidates(m profile.Module) []string {
 	if hasFile(m) {
 		paths = append(paths, f.replace(m.Path), m.Path)
 	}
-	for _, dir := range append([]string{f.Symfs}, f.Near...) {
+	for _, dir := range append([]string{f.SymFS}, f.Near...) {
 		if dir != "" && hasFile(m) {
 			paths = append(paths, filepath.Join(dir, filepath.Base(m.Path)))
 		}
 	}
-	if f.Symfs != "" {
-		paths = append(paths, cached(filepath.Join(f.Symfs, ".debug"), m)...)
+	if f.SymFS != "" {
+		paths = append(paths, cached(filepath.Join(f.SymFS, ".debug"), m)...)
 	}
 	return slices.Compact(append(paths, cached(f.BuildIDDir, m)...))
 }
@@ -78,18 +79,15 @@ func (f *Finder) candidates(m profile.Module) []string {
 func hasFile(m profile.Module) bool { return m.Path != "" && !strings.HasPrefix(m.Path, "[") }
 
 func (f *Finder) replace(path string) string {
-	if f.Replace == nil {
-		return path
-	}
-	return f.Replace(path)
+	return banal.ReplacePath(f.ReplacePaths, path)
 }
 
 // moved applies --replace-path to a recorded path, or else --symfs.
 func (f *Finder) moved(path string) string {
-	if replaced := f.replace(path); replaced != path || f.Symfs == "" {
+	if replaced := f.replace(path); replaced != path || f.SymFS == "" {
 		return replaced
 	}
-	return filepath.Join(f.Symfs, path)
+	return filepath.Join(f.SymFS, path)
 }
 
 // cached lists a module's place in perf's cache, where an entry was once the file itself.
@@ -121,6 +119,9 @@ func SameBuild(recorded, actual string) bool {
 func (f *Finder) locate(m profile.Module) (*objfile.File, error) {
 	if m.Image != "" {
 		return objfile.FromBytes(m.Path, []byte(m.Image))
+	}
+	if m.Replaced && m.BuildID == "" && m.File == "" && f.moved(m.Path) == m.Path {
+		return nil, &Miss{Reason: NotMeasured, Detail: m.Path + " was replaced or removed after the recording, which has no build ID for it"}
 	}
 	miss := &Miss{Reason: profile.BinaryMissing, Detail: m.Path + " was not found"}
 	for _, path := range f.candidates(m) {

@@ -8,8 +8,11 @@ package modules
 import (
 	"errors"
 	"io"
+	"maps"
+	"slices"
 	"sync"
 
+	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/profile"
 )
@@ -17,35 +20,72 @@ import (
 // A Finder finds binaries, and owns those that it opens. Set its fields before
 // the first call; it is then safe for concurrent use.
 type Finder struct {
-	Symfs      string              // a root that stands for the measured machine's
-	Replace    func(string) string // rewrites a recorded path; may be nil
-	BuildIDDir string              // perf's cache; see DefaultBuildIDDir
-	Near       []string            // directories in which to try the base name, if the build ID is known
+	// Options open each binary. Their SymFS and ReplacePaths apply to the binary's own path too.
+	banal.Options
+	BuildIDDir string   // perf's cache; see DefaultBuildIDDir
+	Near       []string // directories in which to try the base name, if the build ID is known
+
+	Structures []string            // structure files that stand in for their binaries
+	Listings   map[string][]string // by a module's path or base name: files that list its symbols
 
 	mu      sync.Mutex
 	objects map[profile.Module]func() (*objfile.File, error)
 	open    []io.Closer
+	used map[string]bool // the structure files and listings that some module was matched to
+	headers map[string]func() ([]header, error) // by measurement directory; "" for Structures
 }
 
 // Object returns the ELF file of a module, with the recorded build ID if there is one.
 func (f *Finder) Object(m profile.Module) (*objfile.File, error) {
-	m.Bias = 0
-	f.mu.Lock()
-	if f.objects[m] == nil {
-		if f.objects == nil {
-			f.objects = map[profile.Module]func() (*objfile.File, error){}
+	m.Mapping = profile.Mapping{}
+	return once(&f.mu, &f.objects, m, func() (*objfile.File, error) {
+		file, err := f.locate(m)
+		if err == nil {
+			f.own(file)
 		}
-		f.objects[m] = sync.OnceValues(func() (*objfile.File, error) {
-			file, err := f.locate(m)
-			if err == nil {
-				f.own(file)
-			}
-			return file, err
-		})
+		return file, err
+	})
+}
+
+// once computes the value of a key the first time, and holds no lock while it does.
+func once[K comparable, V any](mu *sync.Mutex, known *map[K]func() (V, error), key K, compute func() (V, error)) (V, error) {
+	mu.Lock()
+	if *known == nil {
+		*known = map[K]func() (V, error){}
 	}
-	object := f.objects[m]
-	f.mu.Unlock()
-	return object()
+	if (*known)[key] == nil {
+		(*known)[key] = sync.OnceValues(compute)
+	}
+	value := (*known)[key]
+	mu.Unlock()
+	return value()
+}
+
+func (f *Finder) use(name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.used == nil {
+		f.used = map[string]bool{}
+	}
+	f.used[name] = true
+}
+
+// Unused returns a warning for each structure file and listing that was for no module opened so far.
+func (f *Finder) Unused() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var warnings []string
+	for _, path := range f.Structures {
+		if !f.used[path] {
+			warnings = append(warnings, path+" is the structure of no module that was sampled")
+		}
+	}
+	for _, module := range slices.Sorted(maps.Keys(f.Listings)) {
+		if !f.used[module] {
+			warnings = append(warnings, "--symbols "+module+": no such module was sampled")
+		}
+	}
+	return warnings
 }
 
 func (f *Finder) own(c io.Closer) {

@@ -188,7 +188,7 @@ func (p *printer) describe(row table.Row) string {
 func (p *printer) moduleTag(id attribute.ScopeID) string {
 	scope := &p.r.Scopes[id]
 	name := strings.Trim(p.r.Modules[scope.Module].Name, "[]")
-	if name == "" || name == p.r.Run.Title || strings.HasSuffix(scope.Name, name+"]") {
+	if name == "" || p.r.IsProgram(&p.r.Modules[scope.Module]) || strings.HasSuffix(scope.Name, name+"]") {
 		return ""
 	}
 	return "[" + name + "]"

@@ -50,7 +50,7 @@ func Pprof(w io.Writer, r *attribute.Result, full bool) error {
 	}
 	p.out.DefaultSampleType = strings.ToValidUTF8(r.Events[0].Name, "?")
 	// pprof takes the first mapping for the program.
-	if main := slices.IndexFunc(r.Modules, func(m attribute.Module) bool { return m.Name == r.Run.Title }); main > 0 {
+	if main := slices.IndexFunc(r.Modules, func(m attribute.Module) bool { return r.IsProgram(&m) }); main > 0 {
 		p.mapping(attribute.ModuleID(main))
 	}
 	p.addSamples(&r.Run, 1, nil)

@@ -1,0 +1,216 @@
+package attribute
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/loopscope/loopscope/internal/modules"
+	"github.com/loopscope/loopscope/internal/nest"
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// Options say how to attribute a profile.
+type Options struct {
+	Finder *modules.Finder // must stay open for as long as Module.Binary is used
+	Own    *nest.Own
+	// ChargeOwn charges a library's inlined code to the user's line that calls it.
+	ChargeOwn  bool
+	NoDemangle bool
+	Comparable bool // the result will be given to Compare
+
+	Events []string // all that have a cost, if empty
+	Filter Filter
+
+	Jobs     int
+	Progress io.Writer
+	Verbose bool // warnings list the paths that were tried
+}
+
+// A builder holds what attributing one profile needs.
+type builder struct {
+	p *profile.Profile
+	o Options
+	r *Result
+
+	samples  []profile.Sample // those that count, with events renumbered
+	threadOf []ThreadID       // by ContextID; -1 if filtered out
+	moduleOf []ModuleID       // by profile.ModuleID
+	ownCost [][]float64 // by event and ModuleID
+	needed   []bool           // by profile.NodeID: on the stack of a sample that counts
+	places   []place          // by FrameID, for those that are needed
+	shared map[frameKey]ScopeID
+	// gpuCalls has, for the frame of a GPU function, the scopes that hold calls of it.
+	gpuCalls map[ScopeID][]ScopeID
+}
+
+// A place is where a frame of the profile lies.
+type place struct {
+	scope   ScopeID // the innermost
+	located bool    // it is an instruction, with an address
+	address uint64
+	header  uint64
+}
+
+// Build attributes a profile. It analyses only the procedures that are on a stack.
+func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) {
+	b := &builder{p: p, o: o, places: make([]place, len(p.Frames)), shared: map[frameKey]ScopeID{}, gpuCalls: map[ScopeID][]ScopeID{},
+		r: &Result{Scopes: []Scope{{Name: "<root>", FullName: "<root>"}}, Warnings: slices.Clone(p.Warnings)}}
+	b.listModules()
+	b.listThreads()
+	if err := b.chooseSamples(); err != nil {
+		return nil, err
+	}
+	if err := b.placeFrames(ctx); err != nil {
+		return nil, err
+	}
+	b.growTree()
+	b.sumInstructions()
+	return b.r, nil
+}
+
+func (b *builder) listModules() {
+	order := indices[profile.ModuleID](len(b.p.Modules))
+	slices.SortStableFunc(order, func(i, j profile.ModuleID) int { return strings.Compare(b.p.Modules[i].Path, b.p.Modules[j].Path) })
+	b.r.Modules, b.moduleOf = make([]Module, 1), make([]ModuleID, len(order))
+	for _, id := range order {
+		m := &b.p.Modules[id]
+		b.moduleOf[id] = ModuleID(len(b.r.Modules))
+		b.r.Modules = append(b.r.Modules, Module{Path: m.Path, Name: path.Base(m.Path), BuildID: m.BuildID, Kind: m.Kind})
+	}
+}
+
+func (b *builder) module(id profile.ModuleID) ModuleID {
+	if id == profile.NoModule {
+		return NoModule
+	}
+	return b.moduleOf[id]
+}
+
+func (b *builder) listThreads() {
+	contexts := b.p.Contexts
+	order := indices[profile.ContextID](len(contexts))
+	slices.SortFunc(order, func(i, j profile.ContextID) int {
+		x, y := &contexts[i], &contexts[j]
+		return cmp.Or(cmp.Compare(x.Rank, y.Rank), cmp.Compare(x.PID, y.PID), cmp.Compare(x.TID, y.TID),
+			strings.Compare(x.Comm, y.Comm), strings.Compare(x.State, y.State))
+	})
+	b.threadOf = slices.Repeat([]ThreadID{-1}, len(contexts))
+	for _, id := range order {
+		c := contexts[id]
+		if thread := (Thread{c.Comm, int(c.Rank), int(c.PID), int(c.TID), c.State}); b.o.Filter.keepsThread(thread) {
+			b.threadOf[id] = ThreadID(len(b.r.Threads))
+			b.r.Threads = append(b.r.Threads, thread)
+		}
+	}
+}
+
+func indices[ID ~int32](n int) []ID {
+	list := make([]ID, n)
+	for i := range list {
+		list[i] = ID(i)
+	}
+	return list
+}
+
+// chooseSamples applies the choice of events and the filters, and marks the stacks that remain.
+func (b *builder) chooseSamples() error {
+	p, r := b.p, b.r
+	chosen, err := chooseEvents(p, b.o.Events)
+	if err != nil {
+		return err
+	}
+	eventOf := slices.Repeat([]profile.EventID{-1}, len(p.Events))
+	for i, id := range chosen {
+		eventOf[id] = profile.EventID(i)
+		r.Events = append(r.Events, Event{Name: p.Events[id].Name, Unit: p.Events[id].Unit, Sampled: p.Events[id].Counted})
+		b.ownCost = append(b.ownCost, make([]float64, len(r.Modules)))
+	}
+	keepModule := make([]bool, len(r.Modules))
+	for id := range r.Modules {
+		keepModule[id] = b.o.Filter.keepsModule(&r.Modules[id])
+	}
+	b.needed, b.samples = make([]bool, len(p.Nodes)), make([]profile.Sample, 0, len(p.Samples))
+	for _, s := range p.Samples {
+		if s.Event = eventOf[s.Event]; s.Event < 0 {
+			continue
+		}
+		module := b.module(p.Frames[p.Nodes[s.Node].Frame].Module)
+		if b.threadOf[s.Context] < 0 || !keepModule[module] {
+			r.Events[s.Event].Filtered.Add(amountOf(s))
+			continue
+		}
+		r.Events[s.Event].Total.Add(amountOf(s))
+		b.ownCost[s.Event][module] += s.Value
+		b.samples, b.needed[s.Node] = append(b.samples, s), true
+	}
+	for n := len(p.Nodes) - 1; n > 0; n-- {
+		b.needed[p.Nodes[n].Parent] = b.needed[p.Nodes[n].Parent] || b.needed[n]
+	}
+	r.Run.Title = b.title()
+	if len(b.samples) == 0 && b.o.Filter.active() {
+		return errors.New(p.Path + ": no sample passes the filters; --sort rank,pid,tid,comm,dso lists what there is")
+	}
+	if len(b.samples) == 0 {
+		r.Warnings = append(r.Warnings, p.Path+": there are no samples")
+	}
+	return nil
+}
+
+func amountOf(s profile.Sample) Amount { return Amount{s.Value, s.Count} }
+
+// title names the run by its costliest process, since the recorded command is often a launcher.
+func (b *builder) title() string {
+	type process struct{ rank, pid int32 }
+	cost := make([]float64, len(b.p.Contexts))
+	for _, s := range b.samples {
+		if s.Event == 0 {
+			cost[s.Context] += s.Value
+		}
+	}
+	total, name := map[process]float64{}, map[process]string{}
+	var best process
+	for id, c := range b.p.Contexts {
+		key := process{c.Rank, c.PID}
+		// Threads other than the first are often named for their task, and a later name follows an exec.
+		if name[key] == "" || c.TID == c.PID {
+			name[key] = c.Comm
+		}
+		if total[key] += cost[id]; id == 0 || total[key] > total[best] {
+			best = key
+		}
+	}
+	if words := strings.Fields(b.p.Command); name[best] == "" && len(words) > 0 {
+		return path.Base(words[0])
+	}
+	return cmp.Or(name[best], path.Base(b.p.Path))
+}
+
+// sumInstructions fills each event's Code.
+func (b *builder) sumInstructions() {
+	for e := range b.r.Events {
+		amounts := make([]Amount, len(b.p.Frames))
+		for _, s := range b.samples {
+			if int(s.Event) == e {
+				amounts[b.p.Nodes[s.Node].Frame].Add(amountOf(s))
+			}
+		}
+		var code []Instruction
+		for frame, amount := range amounts {
+			if at := b.places[frame]; at.located && amount != (Amount{}) {
+				code = append(code, Instruction{b.r.Scopes[at.scope].Module, at.address, at.scope, at.header, amount})
+			}
+		}
+		slices.SortStableFunc(code, byAddress)
+		b.r.Events[e].Code = sumNeighbours(code, func(x, y Instruction) bool { return byAddress(x, y) == 0 },
+			func(sum *Instruction, x Instruction) { sum.Add(x.Amount) })
+	}
+}
+
+func byAddress(x, y Instruction) int {
+	return cmp.Or(cmp.Compare(x.Module, y.Module), cmp.Compare(x.Address, y.Address))
+}

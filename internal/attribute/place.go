@@ -1,0 +1,263 @@
+package attribute
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/modules"
+	"github.com/loopscope/loopscope/internal/names"
+	"github.com/loopscope/loopscope/internal/parallel"
+	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/progress"
+)
+
+// A moduleWork is the frames that lie at addresses of one module, and what is found for them.
+type moduleWork struct {
+	id     profile.ModuleID
+	frames []profile.FrameID // those that are needed
+	// seen has every sighting, needed or not: no filter may change whether a binary is trusted.
+	seen      []modules.Sighting
+	structure *modules.Structure
+	miss      error
+}
+
+// A frameKey joins the frames that have no structure.
+type frameKey struct {
+	kind   Kind
+	module ModuleID
+	name   string
+	at     Position
+	parent ScopeID
+}
+
+// placeFrames finds the scope of every frame that is needed.
+func (b *builder) placeFrames(ctx context.Context) error {
+	work, named := b.sortFrames()
+	err := parallel.For(ctx, b.o.Jobs, len(work), func(i int) error {
+		w := work[i]
+		w.structure, w.miss = b.o.Finder.Open(b.p.Modules[w.id], b.p.Format, w.seen)
+		if _, isMiss := errors.AsType[*modules.Miss](w.miss); !isMiss {
+			return w.miss
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	total := 0
+	for _, w := range work {
+		total += len(w.frames)
+	}
+	bar := progress.New(b.o.Progress, "analysing sampled code", int64(total))
+	defer bar.Close()
+	for _, w := range work {
+		if err := b.placeInModule(ctx, w, bar); err != nil {
+			return err
+		}
+	}
+	for _, id := range named {
+		b.places[id] = place{scope: b.namedScope(&b.p.Frames[id])}
+	}
+	return nil
+}
+
+// sortFrames divides the frames that are needed into those at addresses, by module, and the others.
+func (b *builder) sortFrames() (work []*moduleWork, named []profile.FrameID) {
+	p := b.p
+	needed, calls, runs := make([]bool, len(p.Frames)), make([]bool, len(p.Frames)), make([]bool, len(p.Frames))
+	for n := 1; n < len(p.Nodes); n++ {
+		node := p.Nodes[n]
+		needed[node.Frame] = needed[node.Frame] || b.needed[n]
+		if caller := p.Nodes[node.Parent].Frame; node.Parent != profile.Root && b.isCall(caller, node.Frame) {
+			calls[caller] = true
+		}
+	}
+	for _, s := range p.Samples {
+		runs[p.Nodes[s.Node].Frame] = true
+	}
+	byModule := make([]moduleWork, len(b.r.Modules))
+	for id, frame := range p.Frames {
+		if frame.Kind != profile.AtAddress && frame.Kind != profile.AtOffset {
+			if needed[id] {
+				named = append(named, profile.FrameID(id))
+			}
+			continue
+		}
+		w := &byModule[b.module(frame.Module)]
+		w.id, w.seen = frame.Module, append(w.seen, modules.Sighting{Place: modules.PlaceOf(frame), Calls: calls[id], Runs: runs[id]})
+		if needed[id] {
+			w.frames = append(w.frames, profile.FrameID(id))
+		}
+	}
+	for i := range byModule {
+		if len(byModule[i].frames) > 0 {
+			work = append(work, &byModule[i])
+		}
+	}
+	return work, named
+}
+
+// isCall tells a frame that called the next from one that was interrupted, or that hpcrun hung something under.
+func (b *builder) isCall(caller, callee profile.FrameID) bool {
+	inner := &b.p.Frames[callee]
+	if inner.Module == profile.NoModule {
+		return false
+	}
+	kind := b.p.Modules[inner.Module].Kind
+	return kind != profile.Kernel && b.p.Frames[caller].Module != profile.NoModule
+}
+
+func (b *builder) placeInModule(ctx context.Context, w *moduleWork, bar *progress.Bar) error {
+	module := b.module(w.id)
+	if w.miss != nil {
+		b.warnOf(w.miss)
+		for _, id := range w.frames {
+			b.places[id] = place{scope: b.unknownScope(module, modules.Reason(w.miss))}
+		}
+		bar.Add(int64(len(w.frames)))
+		return nil
+	}
+	b.r.Modules[module].Binary = w.structure.Binary
+	addressOf := func(id profile.FrameID) (uint64, bool) { return w.structure.Address(modules.PlaceOf(b.p.Frames[id])) }
+	var addresses []uint64
+	for _, id := range w.frames {
+		if address, ok := addressOf(id); ok {
+			addresses = append(addresses, address)
+		}
+	}
+	slices.Sort(addresses)
+	found, err := b.describeAll(ctx, w.structure, slices.Compact(addresses), bar)
+	if err != nil {
+		return err
+	}
+	places := b.adopt(module, found)
+	for _, id := range w.frames {
+		address, ok := addressOf(id)
+		if b.places[id] = places[address]; !ok || !b.places[id].located {
+			b.places[id] = place{scope: b.unknownScope(module, profile.NoSymbol), located: ok, address: address}
+		}
+	}
+	b.r.Warnings = append(b.r.Warnings, w.structure.Notes(b.o.Verbose || b.matters(w.id))...)
+	return nil
+}
+
+// matters reports whether a module's own code has enough of some event for
+// the user to want its debug info. Most of the system's libraries lack theirs.
+func (b *builder) matters(id profile.ModuleID) bool {
+	const share = 0.1
+	module := b.module(id)
+	for e, event := range b.r.Events {
+		if b.ownCost[e][module] >= share*event.Total.Value {
+			return runtimeOf(b.r.Modules[module].Name, &Scope{}) == ""
+		}
+	}
+	return false
+}
+
+func (b *builder) warnOf(err error) {
+	miss, _ := errors.AsType[*modules.Miss](err)
+	b.r.Warnings = append(b.r.Warnings, fmt.Sprintf("%s; its costs stand under %q", miss.Detail, miss.Reason))
+	if b.o.Verbose && len(miss.Tried) > 0 {
+		b.r.Warnings = append(b.r.Warnings, "tried "+strings.Join(miss.Tried, ", "))
+	}
+}
+
+// describeAll analyses the procedures that hold some sorted addresses, and returns them in order.
+func (b *builder) describeAll(ctx context.Context, s *modules.Structure, addresses []uint64, bar *progress.Bar) ([]description, error) {
+	var mu sync.Mutex
+	var found []description
+	err := s.Analyze(ctx, b.o.Jobs, addresses, func(proc *inline.Proc, held []uint64) error {
+		d, err := describe(proc, s.Binary, held, &b.o)
+		bar.Add(int64(len(held)))
+		mu.Lock()
+		defer mu.Unlock()
+		found = append(found, d)
+		return err
+	})
+	slices.SortStableFunc(found, func(x, y description) int { return cmp.Compare(x.entry, y.entry) })
+	return found, err
+}
+
+// adopt adds the scopes of a module's procedures to the result, and returns the place of each address.
+func (b *builder) adopt(module ModuleID, found []description) map[uint64]place {
+	places, frames := map[uint64]place{}, map[uint64]ScopeID{}
+	for _, d := range found {
+		shift := ScopeID(len(b.r.Scopes)) - procedureScope
+		frames[d.entry] = procedureScope + shift
+		for _, scope := range d.scopes[procedureScope:] {
+			if scope.Module = module; scope.Parent != NoScope {
+				scope.Parent += shift
+			}
+			b.addScope(scope)
+		}
+		for _, at := range d.places {
+			at.scope += shift
+			places[at.address] = at
+		}
+	}
+	for _, d := range found {
+		for _, call := range d.calls {
+			if callee, sampled := frames[call.target]; sampled {
+				b.gpuCalls[callee] = append(b.gpuCalls[callee], call.from+frames[d.entry]-procedureScope)
+			}
+		}
+	}
+	return places
+}
+
+func (b *builder) addScope(scope Scope) ScopeID {
+	if scope.Parent == NoScope {
+		scope.Runtime = runtimeOf(b.r.Modules[scope.Module].Name, &scope)
+	}
+	b.r.Scopes = append(b.r.Scopes, scope)
+	return ScopeID(len(b.r.Scopes) - 1)
+}
+
+// sharedScope returns the one scope that all equal frames without structure have.
+func (b *builder) sharedScope(scope Scope) ScopeID {
+	key := frameKey{scope.Kind, scope.Module, scope.link, scope.Position, scope.Parent}
+	if b.shared[key] == NoScope {
+		scope.Library = !b.o.Own.File(scope.File)
+		b.shared[key] = b.addScope(scope)
+	}
+	return b.shared[key]
+}
+
+func (b *builder) unknownScope(module ModuleID, reason Reason) ScopeID {
+	name := "<" + string(reason) + ">"
+	scope := Scope{Kind: KindUnknown, Module: module, Reason: reason, link: name}
+	if module != NoModule {
+		name += " [" + strings.Trim(b.r.Modules[module].Name, "[]") + "]"
+	}
+	scope.Name, scope.FullName = name, name
+	return b.sharedScope(scope)
+}
+
+func (b *builder) namedScope(frame *profile.Frame) ScopeID {
+	module := b.module(frame.Module)
+	scope := Scope{Kind: KindMarker, Module: module, Name: frame.Name, FullName: frame.Name, link: frame.Name}
+	switch frame.Kind {
+	case profile.Missed:
+		return b.unknownScope(module, frame.Reason)
+	case profile.Placeholder:
+		return b.sharedScope(scope)
+	}
+	scope.Kind, scope.File = KindProcedure, frame.File
+	if b.r.Modules[module].Kind != profile.Generated {
+		scope.setNames(names.Readable(frame.Name), frame.Name, b.o.NoDemangle)
+	}
+	if b.p.Format == profile.V8 { // its line is the function's, not the sample's
+		scope.Line = frame.Line
+	}
+	id := b.sharedScope(scope)
+	if frame.File == "" || frame.Line == 0 || scope.Line != 0 {
+		return id
+	}
+	return b.sharedScope(Scope{Kind: KindLine, Parent: id, Module: module, Position: Position{frame.File, frame.Line}})
+}

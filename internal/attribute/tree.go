@@ -1,0 +1,165 @@
+package attribute
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A draft is a cost tree whose nodes are not yet in preorder. A parent precedes its children.
+type draft struct {
+	nodes []Node
+	// first has each node's first child, which is the only one of most; others has the rest.
+	first  []NodeID
+	others map[Node]NodeID
+}
+
+func newDraft() *draft { return &draft{nodes: make([]Node, 1), first: make([]NodeID, 1), others: map[Node]NodeID{}} }
+
+func (d *draft) find(key Node) NodeID {
+	if first := d.first[key.Parent]; first == Root || d.nodes[first] == key {
+		return first
+	}
+	return d.others[key]
+}
+
+func (d *draft) child(parent NodeID, scope, site ScopeID) NodeID {
+	key := Node{Parent: parent, Scope: scope, Site: site}
+	id := d.find(key)
+	if id != Root {
+		return id
+	}
+	id = NodeID(len(d.nodes))
+	d.nodes, d.first = append(d.nodes, key), append(d.first, Root)
+	if d.first[parent] == Root {
+		d.first[parent] = id
+	} else {
+		d.others[key] = id
+	}
+	return id
+}
+
+// finish returns the nodes in preorder, and the place that each has there.
+func (d *draft) finish() (nodes []Node, moved []NodeID) {
+	size := slices.Repeat([]NodeID{1}, len(d.nodes))
+	for n := len(d.nodes) - 1; n > 0; n-- {
+		size[d.nodes[n].Parent] += size[n]
+	}
+	// With siblings together and parents first, each node can be given its place at once.
+	order := sortedBy(indices[NodeID](len(d.nodes))[1:], len(d.nodes), func(n NodeID) int { return int(d.nodes[n].Parent) })
+	nodes, moved = make([]Node, len(d.nodes)), make([]NodeID, len(d.nodes))
+	nodes[Root].End = size[Root]
+	for len(order) > 0 {
+		parent, count := d.nodes[order[0]].Parent, 1
+		for count < len(order) && d.nodes[order[count]].Parent == parent {
+			count++
+		}
+		slices.SortFunc(order[:count], func(x, y NodeID) int {
+			return cmp.Or(cmp.Compare(d.nodes[x].Scope, d.nodes[y].Scope), cmp.Compare(d.nodes[x].Site, d.nodes[y].Site))
+		})
+		next := moved[parent] + 1
+		for _, n := range order[:count] {
+			nodes[next] = Node{moved[parent], next + size[n], d.nodes[n].Scope, d.nodes[n].Site}
+			moved[n], next = next, next+size[n]
+		}
+		order = order[count:]
+	}
+	return nodes, moved
+}
+
+// sortedBy sorts by a key below limit, stably and in linear time.
+func sortedBy[T any](items []T, limit int, key func(T) int) []T {
+	start := make([]int, limit+1)
+	for _, item := range items {
+		start[key(item)+1]++
+	}
+	for k := range limit {
+		start[k+1] += start[k]
+	}
+	sorted := make([]T, len(items))
+	for _, item := range items {
+		sorted[start[key(item)]] = item
+		start[key(item)]++
+	}
+	return sorted
+}
+
+// settle moves a run's costs to their final nodes, and puts them in order.
+func (run *Run) settle(moved []NodeID) {
+	for e := range run.Events {
+		costs := run.Events[e].Costs
+		for i := range costs {
+			costs[i].Node = moved[costs[i].Node]
+		}
+		costs = sortedBy(costs, len(run.Threads), func(c Cost) int { return int(c.Thread) })
+		costs = sortedBy(costs, len(moved), func(c Cost) int { return int(c.Node) })
+		run.Events[e].Costs = sumNeighbours(costs,
+			func(x, y Cost) bool { return x.Node == y.Node && x.Thread == y.Thread },
+			func(sum *Cost, c Cost) { sum.Add(c.Amount) })
+	}
+}
+
+// sumNeighbours sums each run of equal items, in place.
+func sumNeighbours[T any](list []T, equal func(x, y T) bool, add func(sum *T, x T)) []T {
+	sums := list[:0]
+	for _, item := range list {
+		if last := len(sums) - 1; last >= 0 && equal(sums[last], item) {
+			add(&sums[last], item)
+		} else {
+			sums = append(sums, item)
+		}
+	}
+	return sums
+}
+
+// A cursor is the innermost end of a stack: a node that is no line, and the line in it.
+type cursor struct {
+	node NodeID
+	line ScopeID
+}
+
+// enter calls a frame from a cursor, and goes down through its scopes to one of them.
+func (d *draft) enter(scopes []Scope, from cursor, id ScopeID) cursor {
+	scope := &scopes[id]
+	if scope.Parent == NoScope {
+		return cursor{node: d.child(from.node, id, from.line)}
+	}
+	at := d.enter(scopes, from, scope.Parent)
+	if scope.Kind == KindLine {
+		return cursor{at.node, id}
+	}
+	return cursor{node: d.child(at.node, id, NoScope)}
+}
+
+// growTree expands each machine frame of the profile's stacks into its scopes.
+func (b *builder) growTree() {
+	d, launches := newDraft(), b.launches()
+	cursors := make([]cursor, len(b.p.Nodes))
+	for n := 1; n < len(cursors); n++ {
+		if !b.needed[n] {
+			continue
+		}
+		node := b.p.Nodes[n]
+		from, scope := cursors[node.Parent], b.places[node.Frame].scope
+		if b.p.Frames[node.Frame].Flat {
+			for _, call := range b.gpuCallers(scope, launches[node.Parent]) {
+				from = d.enter(b.r.Scopes, from, call)
+			}
+		}
+		cursors[n] = d.enter(b.r.Scopes, from, scope)
+	}
+	for _, s := range b.samples {
+		b.r.Events[s.Event].Costs = append(b.r.Events[s.Event].Costs, Cost{d.leaf(&cursors[s.Node]), b.threadOf[s.Context], amountOf(s)})
+	}
+	var moved []NodeID
+	b.r.Nodes, moved = d.finish()
+	b.r.settle(moved)
+}
+
+// leaf moves a cursor into its line, and returns its node.
+func (d *draft) leaf(at *cursor) NodeID {
+	if at.line != NoScope {
+		*at = cursor{node: d.child(at.node, at.line, NoScope)}
+	}
+	return at.node
+}
+
