@@ -28,7 +28,7 @@ type Options struct {
 
 	Jobs     int
 	Progress io.Writer
-	Verbose bool // warnings list the paths that were tried
+	Verbose  bool // warnings list the paths that were tried
 }
 
 // A builder holds what attributing one profile needs.
@@ -40,10 +40,10 @@ type builder struct {
 	samples  []profile.Sample // those that count, with events renumbered
 	threadOf []ThreadID       // by ContextID; -1 if filtered out
 	moduleOf []ModuleID       // by profile.ModuleID
-	ownCost [][]float64 // by event and ModuleID
+	ownCost  [][]float64      // by event and ModuleID
 	needed   []bool           // by profile.NodeID: on the stack of a sample that counts
 	places   []place          // by FrameID, for those that are needed
-	shared map[frameKey]ScopeID
+	shared   map[frameKey]ScopeID
 	// gpuCalls has, for the frame of a GPU function, the scopes that hold calls of it.
 	gpuCalls map[ScopeID][]ScopeID
 }

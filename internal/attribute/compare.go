@@ -222,7 +222,9 @@ var frameRules = []rule{
 		return matchKey{module: s.Module, name: s.link + "\x00" + path.Base(s.File)}, true
 	},
 	func(s, _ *Scope) (matchKey, bool) { return matchKey{module: s.Module, name: s.link}, true },
-	func(s, _ *Scope) (matchKey, bool) { return matchKey{module: s.Module, name: untagged(s.FullName)}, true },
+	func(s, _ *Scope) (matchKey, bool) {
+		return matchKey{module: s.Module, name: untagged(s.FullName)}, true
+	},
 	func(s, _ *Scope) (matchKey, bool) { return matchKey{module: s.Module, name: untagged(s.Name)}, true },
 	func(s, _ *Scope) (matchKey, bool) { return matchKey{name: s.link}, s.Reason == "" },
 }
@@ -258,4 +260,3 @@ func (s *Scope) stands() Position {
 	}
 	return s.Position
 }
-

@@ -3,6 +3,7 @@ package attribute
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
@@ -82,7 +83,7 @@ func (d *describer) procedure() Scope {
 	scope := Scope{Kind: KindProcedure, Position: d.position(d.proc.File, d.proc.Line), Address: d.proc.Entry}
 	scope.setNames(d.proc.Name, d.proc.LinkName, d.o.NoDemangle)
 	scope.Library = !d.o.Own.File(scope.File)
-	if isUnnamed(d.proc) {
+	if strings.HasPrefix(d.proc.Name, inline.UnknownProc) {
 		scope.Reason = profile.NoSymbol
 	}
 	return scope
@@ -183,7 +184,7 @@ func (d *describer) loop(parent ScopeID, loop *nest.Loop) ScopeID {
 	if scope != nil {
 		scope.Number, scope.Library = loop.Position, !d.o.Own.File(loop.Place.File)
 		if loop.Label != nil {
-			scope.Label = labelText(loop.Label, d.o.NoDemangle)
+			scope.Label = loop.Label.Text(d.o.NoDemangle)
 		}
 	}
 	return id

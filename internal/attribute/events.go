@@ -49,6 +49,18 @@ func stem(name string) string {
 	return name
 }
 
+// splitEvents cuts lists at their commas, but not a raw event's own name.
+func splitEvents(names, lists []string) (wanted []string) {
+	for _, list := range lists {
+		if FindEvent(names, list) >= 0 {
+			wanted = append(wanted, list)
+		} else {
+			wanted = append(wanted, strings.Split(list, ",")...)
+		}
+	}
+	return wanted
+}
+
 // chooseEvents returns the events that the user named, or else those that have a cost.
 func chooseEvents(p *profile.Profile, wanted []string) ([]profile.EventID, error) {
 	names := make([]string, len(p.Events))
@@ -56,7 +68,7 @@ func chooseEvents(p *profile.Profile, wanted []string) ([]profile.EventID, error
 		names[i] = e.Name
 	}
 	var chosen []profile.EventID
-	for _, name := range wanted {
+	for _, name := range splitEvents(names, wanted) {
 		id := profile.EventID(FindEvent(names, name))
 		if id < 0 {
 			return nil, fmt.Errorf("%s has no one event %q; its events are %s", p.Path, name, strings.Join(names, ", "))

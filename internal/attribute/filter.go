@@ -24,7 +24,9 @@ func (f Filter) keepsThread(t Thread) bool {
 	return f.PIDs.pass(t.PID) && f.TIDs.pass(t.TID) && f.Ranks.pass(max(0, t.Rank)) && passes(f.Comms, t.Comm)
 }
 
-func (f Filter) keepsModule(m *Module) bool { return passes(f.Modules, m.Path) || passes(f.Modules, m.Name) }
+func (f Filter) keepsModule(m *Module) bool {
+	return passes(f.Modules, m.Path) || passes(f.Modules, m.Name)
+}
 
 func passes(patterns []string, name string) bool {
 	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {

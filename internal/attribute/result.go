@@ -9,8 +9,8 @@
 package attribute
 
 import (
-"github.com/loopscope/loopscope/banal"
-"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/banal"
+	"github.com/loopscope/loopscope/internal/profile"
 )
 
 // Indices into the slices of a Result.

@@ -13,7 +13,9 @@ type draft struct {
 	others map[Node]NodeID
 }
 
-func newDraft() *draft { return &draft{nodes: make([]Node, 1), first: make([]NodeID, 1), others: map[Node]NodeID{}} }
+func newDraft() *draft {
+	return &draft{nodes: make([]Node, 1), first: make([]NodeID, 1), others: map[Node]NodeID{}}
+}
 
 func (d *draft) find(key Node) NodeID {
 	if first := d.first[key.Parent]; first == Root || d.nodes[first] == key {
@@ -162,4 +164,3 @@ func (d *draft) leaf(at *cursor) NodeID {
 	}
 	return at.node
 }
-

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/output"
+	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/load"
 )
 
@@ -66,9 +67,8 @@ func parsePair(index, count, origin string) (Shard, error) {
 }
 
 // WritePart reads a shard's share of what the arguments name, and writes it
-// into dir. Settings describes the options that change what is read, so that
-// parts made with different ones are not joined.
-func (c Collector) WritePart(ctx context.Context, args []string, shard Shard, settings, dir string) error {
+// into dir. It first makes sure of a place to write, since reading may take long.
+func (c Collector) WritePart(ctx context.Context, args []string, shard Shard, dir string) error {
 	l, err := list(args)
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func (c Collector) WritePart(ctx context.Context, args []string, shard Shard, se
 	if len(l.parts) > 0 {
 		return fmt.Errorf("%s is a partial result already: report it without --shard", l.parts[0])
 	}
-	run, err := identify(l.profiles, settings)
+	run, err := identify(l.profiles, c.Options)
 	if err != nil {
 		return err
 	}
@@ -94,11 +94,12 @@ func (c Collector) WritePart(ctx context.Context, args []string, shard Shard, se
 // A runID tells one set of profiles from another.
 type runID [16]byte
 
-// identify hashes the profiles' names, and the ends of the first and the last.
+// identify hashes the options that change what is read, the profiles' names, and
+// the ends of the first and the last.
 // To open every file in every shard would swamp a cluster's file system.
-func identify(inputs []input, settings string) (runID, error) {
+func identify(inputs []input, o profile.Options) (runID, error) {
 	hash := sha256.New()
-	hash.Write([]byte(settings))
+	hash.Write(fmt.Appendf(nil, "%q %q %q %q %q %t %t", o.Kallsyms, o.Vmlinux, o.Binary, o.Maps, o.State, o.FoldIC, o.IgnoreUnknown))
 	for _, in := range inputs {
 		if in.path == load.Stdin {
 			return runID{}, errors.New("standard input cannot be divided among shards")

@@ -27,11 +27,15 @@ type Finder struct {
 
 	Structures []string            // structure files that stand in for their binaries
 	Listings   map[string][]string // by a module's path or base name: files that list its symbols
+	// OnlyByBuildID is for a second run, which those files may not be of: it
+	// leaves out the listings, and the structure files without its build ID.
+	// It may be set between calls.
+	OnlyByBuildID bool
 
 	mu      sync.Mutex
 	objects map[profile.Module]func() (*objfile.File, error)
 	open    []io.Closer
-	used map[string]bool // the structure files and listings that some module was matched to
+	used    map[string]bool                     // the structure files and listings that some module was matched to
 	headers map[string]func() ([]header, error) // by measurement directory; "" for Structures
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/hpcrun"
+	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/structxml"
 )
@@ -44,8 +45,11 @@ func (f *Finder) headersOf(dir string) ([]header, error) {
 	})
 }
 
-// CheckInputs reports a structure file or a listing that cannot be read, before any work is done.
+// CheckInputs reports a directory, a structure file or a listing that cannot be read, before any work is done.
 func (f *Finder) CheckInputs() error {
+	if err := (&objfile.Finder{Dirs: f.DebugDirs, SymFS: f.SymFS, Debuginfod: f.Debuginfod}).Validate(); err != nil {
+		return err
+	}
 	for _, paths := range f.Listings {
 		for _, path := range paths {
 			if _, err := os.Stat(path); err != nil {
@@ -76,11 +80,17 @@ func (f *Finder) structureFor(m profile.Module) (found header, rejected *Miss, e
 	if err != nil {
 		return header{}, nil, err
 	}
-	for _, isFor := range []func(structxml.Module) bool{
+	matches := []func(structxml.Module) bool{
 		func(lm structxml.Module) bool { return m.BuildID != "" && SameBuild(m.BuildID, lm.BuildID) },
 		func(lm structxml.Module) bool { return lm.Path == m.Path || lm.Path == f.moved(m.Path) },
-		func(lm structxml.Module) bool { return path.Base(lm.Path) == path.Base(m.Path) && !f.hasOwnBinary(m, lm) },
-	} {
+		func(lm structxml.Module) bool {
+			return path.Base(lm.Path) == path.Base(m.Path) && !f.hasOwnBinary(m, lm)
+		},
+	}
+	if f.OnlyByBuildID {
+		matches = matches[:1]
+	}
+	for _, isFor := range matches {
 		for _, h := range given {
 			if !isFor(h.module) {
 				continue

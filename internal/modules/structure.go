@@ -122,7 +122,7 @@ func inMapping(layout *symtab.Layout, m profile.Module) func(uint64) (uint64, bo
 
 func (f *Finder) listingsFor(m profile.Module) []string {
 	for _, name := range []string{m.Path, path.Base(m.Path)} {
-		if paths := f.Listings[name]; paths != nil {
+		if paths := f.Listings[name]; paths != nil && !f.OnlyByBuildID {
 			f.use(name)
 			return paths
 		}

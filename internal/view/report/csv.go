@@ -19,7 +19,11 @@ type field struct {
 // CSV prints a view's rows under one line of heads.
 func CSV(w io.Writer, r *attribute.Result, o Options) error {
 	t := o.table(r)
-	rows := jsonRows(r, t, o)
+	files, err := o.readSources(r, t)
+	if err != nil {
+		return err
+	}
+	rows := jsonRows(r, t, o, files)
 	fields := append(nameFields(t, o.View), costFields(r, t, o.Ratios)...)
 	out := csv.NewWriter(w)
 	record := make([]string, len(fields))

@@ -57,14 +57,18 @@ type jsonAmount struct {
 // JSON prints a view in the schema that docs/report-json.md gives.
 func JSON(w io.Writer, r *attribute.Result, o Options) error {
 	t := o.table(r)
+	files, err := o.readSources(r, t)
+	if err != nil {
+		return err
+	}
 	doc := document{Schema: SchemaVersion, View: o.View, jsonRun: describeRun(r, &r.Run),
-		Warnings: append([]string{}, r.Warnings...), Keys: t.Keys, Rows: jsonRows(r, t, o)}
+		Warnings: append([]string{}, r.Warnings...), Keys: t.Keys, Rows: jsonRows(r, t, o, files)}
 	if r.Base != nil {
 		base := describeRun(r, r.Base)
 		doc.Base = &base
 	}
 	if o.View == Summary {
-		doc.HotPath = jsonRows(r, table.HotPath(r, o.Options), o)
+		doc.HotPath = jsonRows(r, table.HotPath(r, o.Options), o, nil)
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
@@ -155,9 +159,8 @@ type jsonRatio struct {
 	Inclusive *float64 `json:"inclusive"`
 }
 
-func jsonRows(r *attribute.Result, t *table.Table, o Options) []jsonRow {
+func jsonRows(r *attribute.Result, t *table.Table, o Options, files sourceFiles) []jsonRow {
 	rows := make([]jsonRow, len(t.Rows))
-	files := o.sourceFiles(r)
 	var above []int // by depth: the latest row
 	for i, row := range t.Rows {
 		out := &rows[i]
@@ -170,7 +173,7 @@ func jsonRows(r *attribute.Result, t *table.Table, o Options) []jsonRow {
 			out.setScope(r, row)
 		case o.View == Source:
 			out.Kind, out.Name = attribute.KindLine.String(), row.Values[0].Short
-			out.File, out.Line, out.Text = row.At.File, row.At.Line, files.line(row)
+			out.File, out.Line, out.Text = row.At.File, row.At.Line, files.line(row.At)
 		case row.Class == table.OfKeys:
 			out.Keys = make(map[table.Key]string, len(t.Keys))
 			for k, key := range t.Keys {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/source"
 	"github.com/loopscope/loopscope/internal/view/table"
 )
@@ -34,8 +35,7 @@ type Options struct {
 	Full      bool // text has whole names and paths
 	AllEvents bool // text has every event, however wide that is
 	Ratios    []Ratio
-	// ReadSource finds a file that a module's debug info names.
-	ReadSource func(module *attribute.Module, path string) source.File
+	Sources   source.Finder // for the source view
 }
 
 func (o Options) table(r *attribute.Result) *table.Table {
@@ -109,33 +109,47 @@ func kind(r *attribute.Result, row table.Row) string {
 	return [...]string{table.OfKeys: "sum", table.OfRuntime: "runtime", table.OfOutside: "outside", table.OfRest: "rest"}[row.Class]
 }
 
-// sourceFiles reads each file once.
-type sourceFiles struct {
-	r     *attribute.Result
-	read  func(*attribute.Module, string) source.File
-	files map[string]source.File
-}
+// sourceFiles are the files of the source view, by their recorded paths.
+type sourceFiles map[string]source.File
 
-// of returns a row's file. One that is known to be another version has no lines.
-func (s *sourceFiles) of(row table.Row) source.File {
-	file, known := s.files[row.At.File]
-	if !known && row.At.File != "" {
-		file = s.read(&s.r.Modules[s.r.Scopes[row.Scope].Module], row.At.File)
-		if file.Status == source.Changed {
-			file.Lines = nil
-		}
-		s.files[row.At.File] = file
+// readSources reads the files that rows lie in. One that is known to be another version gets no lines.
+func (o Options) readSources(r *attribute.Result, t *table.Table) (sourceFiles, error) {
+	files := sourceFiles{}
+	if o.View != Source {
+		return files, nil
 	}
-	return file
+	paths := make([][]string, len(r.Modules))
+	for _, row := range t.Rows {
+		if _, known := files[row.At.File]; !known && row.At.File != "" {
+			module := r.Scopes[row.Scope].Module
+			files[row.At.File], paths[module] = source.File{}, append(paths[module], row.At.File)
+		}
+	}
+	for module, paths := range paths {
+		if len(paths) == 0 {
+			continue
+		}
+		records, err := source.Records(r.Modules[module].Binary, paths)
+		if err != nil {
+			return nil, err
+		}
+		for i, record := range records {
+			if r.Modules[module].Kind == profile.Generated {
+				record.Languages = source.JavaScript
+			}
+			file := o.Sources.Read(record)
+			if file.Status == source.Changed {
+				file.Lines = nil
+			}
+			files[paths[i]] = file
+		}
+	}
+	return files, nil
 }
 
-func (s *sourceFiles) line(row table.Row) string {
-	if lines := s.of(row).Lines; 0 < row.At.Line && int(row.At.Line) <= len(lines) {
-		return lines[row.At.Line-1]
+func (s sourceFiles) line(at attribute.Position) string {
+	if lines := s[at.File].Lines; 0 < at.Line && int(at.Line) <= len(lines) {
+		return lines[at.Line-1]
 	}
 	return ""
-}
-
-func (o Options) sourceFiles(r *attribute.Result) *sourceFiles {
-	return &sourceFiles{r, o.ReadSource, map[string]source.File{}}
 }

@@ -14,8 +14,11 @@ import (
 const contextLines = 2
 
 // source prints the costly lines of each file amid their neighbours.
-func (p *printer) source(t *table.Table) {
-	files := p.o.sourceFiles(p.r)
+func (p *printer) source(t *table.Table) error {
+	files, err := p.o.readSources(p.r, t)
+	if err != nil {
+		return err
+	}
 	loops := p.loopLines()
 	g := grid{columns: append(p.costColumns(t),
 		column{head: "line", cell: func(row table.Row) string { return strings.TrimPrefix(strconv.Itoa(int(row.At.Line)), "0") }},
@@ -24,7 +27,7 @@ func (p *printer) source(t *table.Table) {
 			if row.At.File == "" {
 				return cmp.Or(row.Values[0].Short, "<no line>")
 			}
-			return strings.ReplaceAll(files.line(row), "\t", "    ")
+			return strings.ReplaceAll(files.line(row.At), "\t", "    ")
 		}})}
 	g.addHeads()
 	for rows := t.Rows; len(rows) > 0; {
@@ -33,11 +36,12 @@ func (p *printer) source(t *table.Table) {
 			count++
 		}
 		g.addPlain("")
-		addFile(&g, rows[:count], files.of(rows[0]))
+		addFile(&g, rows[:count], files[rows[0].At.File])
 		rows = rows[count:]
 	}
 	p.say("")
 	g.writeTo(&p.out)
+	return nil
 }
 
 func (p *printer) loopLines() map[attribute.Position]string {

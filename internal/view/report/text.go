@@ -37,7 +37,9 @@ func Text(w io.Writer, r *attribute.Result, o Options) error {
 	case o.View == Summary:
 		p.screen()
 	case o.View == Source:
-		p.source(o.table(r))
+		if err := p.source(o.table(r)); err != nil {
+			return err
+		}
 	default:
 		t := o.table(r)
 		p.say("")

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/collect"
+	"github.com/loopscope/loopscope/internal/modules"
+	"github.com/loopscope/loopscope/internal/output"
+	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/source"
+	"github.com/loopscope/loopscope/internal/view/report"
+	"github.com/loopscope/loopscope/internal/view/stacks"
+)
+
+func init() { register(newReportCommand) }
+
+const defaultProfile = "perf.data"
+
+func newReportCommand() *cobra.Command {
+	var r reportCommand
+	cmd := &cobra.Command{
+		Use:   "report [flags] [PROFILE...]",
+		Short: "Say which loops, inlined calls and lines a profile's costs lie in",
+		Long: `Say which loops, inlined calls and lines a profile's costs lie in.
+
+A PROFILE is a perf recording (by default ./perf.data), an HPCToolkit measurement
+directory or .hpcrun file, a pprof profile, a V8 tick log, a list of addresses,
+or the parts that --shard wrote. Several perf recordings are the ranks of one run.`,
+		Example: `  perf record -g ./app && loopscope report
+  loopscope report --view top-down hpctoolkit-app-measurements
+  loopscope report --sort dso,symbol --format csv -o costs.csv
+  loopscope report --base before.data after.data
+  loopscope report --format html -o app.html
+  srun loopscope report --shard auto -o parts MEASUREMENTS && loopscope report parts`,
+		RunE: r.run,
+	}
+	r.addFlags(cmd)
+	return cmd
+}
+
+func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
+	if args = slices.Concat(r.inputs, args); len(args) == 0 {
+		if _, err := os.Stat(defaultProfile); errors.Is(err, os.ErrNotExist) {
+			return errors.New("there is no ./perf.data: name a profile, or make one with perf record -g PROGRAM")
+		}
+		args = []string{defaultProfile}
+	}
+	if err := r.checkFlags(cmd); err != nil {
+		return usageError{err}
+	}
+	finder := r.finder(cmd)
+	defer func() { err = errors.Join(err, finder.Close()) }()
+	finder.BuildIDDir, finder.Structures = r.read.BuildIDDir, r.structures
+	if err := r.checkFiles(finder, slices.Concat(args, r.base)); err != nil {
+		return err
+	}
+	r.read.Jobs, r.read.Symfs, r.read.Binaries, r.read.Progress = r.options.Jobs, r.options.SymFS, finder, cmd.ErrOrStderr()
+	if cmd.Flags().Changed("shard") {
+		return collect.Collector{Options: r.read}.WritePart(cmd.Context(), args, r.shard, r.output)
+	}
+	result, err := r.compare(cmd, finder, args)
+	if err != nil {
+		return err
+	}
+	if r.view.Ratios, err = report.ParseRatios(result, r.ratios); err != nil {
+		return err
+	}
+	for _, warning := range result.Warnings {
+		say(cmd.ErrOrStderr(), warning)
+	}
+	return r.write(cmd, result)
+}
+
+// checkFiles finds the slips that would otherwise show only after the work, or never.
+func (r *reportCommand) checkFiles(finder *modules.Finder, profiles []string) error {
+	for _, path := range slices.Concat(profiles, r.structures, []string{r.read.Binary, r.read.Maps, r.read.Kallsyms, r.read.Vmlinux}) {
+		if err := refuseToOverwrite(path, r.output); err != nil {
+			return err
+		}
+	}
+	for _, path := range profiles {
+		if dir := filepath.Dir(path); !slices.Contains(finder.Near, dir) {
+			finder.Near = append(finder.Near, dir)
+		}
+	}
+	return finder.CheckInputs()
+}
+
+// compare attributes the profiles, and the base if there is one.
+func (r *reportCommand) compare(cmd *cobra.Command, finder *modules.Finder, args []string) (*attribute.Result, error) {
+	o := r.attribution
+	o.Finder, o.Jobs, o.Progress, o.Verbose = finder, r.options.Jobs, cmd.ErrOrStderr(), r.verbose > 0
+	result, err := attributeAll(cmd.Context(), args, r.read, o)
+	if err != nil {
+		return nil, err
+	}
+	if len(r.base) > 0 {
+		// The base is another process, and may be another build.
+		o.Filter.PIDs, o.Filter.TIDs, finder.OnlyByBuildID = nil, nil, true
+		base, err := attributeAll(cmd.Context(), r.base, r.read, o)
+		if err != nil {
+			return nil, err
+		}
+		if err := result.Compare(base); err != nil {
+			return nil, err
+		}
+	}
+	result.Warnings = append(result.Warnings, finder.Unused()...)
+	return result, nil
+}
+
+func attributeAll(ctx context.Context, paths []string, read profile.Options, o attribute.Options) (*attribute.Result, error) {
+	all, err := collect.Collector{Options: read}.Collect(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkReaderFlags(all, read); err != nil {
+		return nil, err
+	}
+	return attribute.Build(ctx, all, o)
+}
+
+// checkReaderFlags refuses a flag that the user would take to have had an effect.
+func checkReaderFlags(p *profile.Profile, read profile.Options) error {
+	switch {
+	case p.Format != profile.V8 && (read.State != "" || read.IgnoreUnknown):
+		return fmt.Errorf("%s: --state and --ignore-unknown are for V8 tick logs", p.Path)
+	case p.Format != profile.Plain && p.Format != profile.Pprof && (read.Binary != "" || read.Maps != ""):
+		return fmt.Errorf("%s: --binary and --maps are for lists of addresses; find a binary that moved with --replace-path or --symfs", p.Path)
+	}
+	return nil
+}
+
+func (r *reportCommand) write(cmd *cobra.Command, result *attribute.Result) error {
+	for _, module := range result.Modules {
+		if module.Binary != nil {
+			if err := refuseToOverwrite(module.Binary.Path(), r.output); err != nil {
+				return err
+			}
+		}
+	}
+	r.view.Sources = source.Finder{}
+	return output.Write(cmd.Context(), r.output, cmd.OutOrStdout(), func(w io.Writer) error {
+		switch r.format {
+		case "json":
+			return report.JSON(w, result, r.view)
+		case "csv":
+			return report.CSV(w, result, r.view)
+		case "folded":
+			return stacks.Folded(w, result, r.view.Full)
+		case "pprof":
+			return stacks.Pprof(w, result, r.view.Full)
+		}
+		return report.Text(w, result, r.view)
+	})
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}

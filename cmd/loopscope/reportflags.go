@@ -1,0 +1,162 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/collect"
+	"github.com/loopscope/loopscope/internal/modules"
+	"github.com/loopscope/loopscope/internal/nest"
+	"github.com/loopscope/loopscope/internal/output"
+	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/v8"
+	"github.com/loopscope/loopscope/internal/view/report"
+	"github.com/loopscope/loopscope/internal/view/table"
+)
+
+// textThreshold keeps the trees short in text. Lists, and what programs read, are whole by default.
+const textThreshold = 0.5
+
+type reportCommand struct {
+	finderFlags
+	read        profile.Options
+	attribution attribute.Options
+	view        report.Options
+	shard       collect.Shard
+
+	inputs, base, structures []string
+	keys, ratios, ownCode    []string
+	viewName, format, output string
+	threshold, shardSpec     string
+	separateIC               bool
+}
+
+func (r *reportCommand) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	addChoiceFlag(cmd, &r.viewName, "view", "what to show", string(report.Summary), string(report.Loops),
+		string(report.TopDown), string(report.BottomUp), string(report.Flat), string(report.Source))
+	flags.StringSliceVarP(&r.keys, "sort", "s", nil, "show the flat view, summed by `KEYS` among "+table.KeyNames+" (default comm,pid,dso)")
+	addChoiceFlag(cmd, &r.format, "format", "how to write it", "text", "json", "csv", "folded", "pprof")
+	addOutputFlag(cmd, &r.output, "stdout")
+	flags.StringVar(&r.threshold, "threshold", "", "leave out rows below `PERCENT` (default: 0.5 in the text of the summary, trees and source; else 0)")
+	flags.BoolVar(&r.view.Full, "full", false, "show whole names and paths, and every inlined call within libraries")
+	addOwnCodeFlag(cmd, &r.ownCode)
+	flags.Lookup("own-code").Usage = "your own source files, as a `GLOB`; a library's inlined code is then charged to your line; repeatable"
+	flags.StringArrayVarP(&r.attribution.Events, "event", "e", nil, "show these `EVENTS`, and sort by the first (default: all)")
+	flags.StringArrayVar(&r.ratios, "ratio", nil, "add a column for one event over another, as `A/B`; repeatable")
+	flags.StringArrayVar(&r.base, "base", nil, "compare with an earlier `PROFILE`; repeat it for each rank")
+	r.addFilterFlags(flags)
+	r.addReaderFlags(flags)
+	flags.StringVar(&r.shardSpec, "shard", "", "read share `I/N` of the profiles (I from 0), or the launcher's for auto, into the directory of -o")
+	r.add(cmd)
+}
+
+func (r *reportCommand) addFilterFlags(flags *pflag.FlagSet) {
+	filter := &r.attribution.Filter
+	flags.Var(&filter.PIDs, "pid", "keep these processes, as in 4711,4720-4727")
+	flags.Var(&filter.TIDs, "tid", "keep these threads")
+	flags.Var(&filter.Ranks, "rank", "keep these ranks")
+	flags.StringSliceVar(&filter.Comms, "comm", nil, "keep the commands with these `NAMES` or patterns")
+	flags.StringSliceVar(&filter.Modules, "module", nil, "keep the samples taken in the modules with these `NAMES`, paths or patterns")
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		aliases := map[string]string{"dso": "module", "dsos": "module", "comms": "comm", "thread": "tid"} // as perf has them
+		if alias, ok := aliases[name]; ok {
+			name = alias
+		}
+		return pflag.NormalizedName(name)
+	})
+}
+
+func (r *reportCommand) addReaderFlags(flags *pflag.FlagSet) {
+	flags.StringArrayVarP(&r.inputs, "input", "i", nil, "a `PROFILE`, as for perf report")
+	flags.StringArrayVarP(&r.structures, "structure", "S", nil, "take a module's structure from an .hpcstruct `FILE`; repeatable")
+	flags.StringVar(&r.read.BuildIDDir, "buildid-dir", "", "perf's build-ID cache is `DIR` (default: ~/.debug)")
+	flags.StringVar(&r.read.Kallsyms, "kallsyms", "", "perf: the recorded kernel's symbols are in `FILE`")
+	flags.StringVar(&r.read.Vmlinux, "vmlinux", "", "perf: the recorded kernel's image is `FILE`")
+	flags.StringVar(&r.read.Binary, "binary", "", "list of addresses: they are link-time ones of `FILE`")
+	flags.StringVar(&r.read.Maps, "maps", "", "list of addresses: they are run-time ones, and `FILE` is a copy of /proc/PID/maps")
+	flags.StringVar(&r.read.State, "state", "", "V8: keep the ticks of one `STATE`: js, gc, compiler, other, external and so on")
+	flags.BoolVar(&r.separateIC, "separate-ic", true, "V8: list inline caches apart; with =false they are charged to their callers")
+	flags.BoolVar(&r.read.IgnoreUnknown, "ignore-unknown", false, "V8: drop the ticks in unknown code")
+}
+
+// checkFlags turns the flags into options, and refuses those that contradict each other.
+func (r *reportCommand) checkFlags(cmd *cobra.Command) (err error) {
+	r.read.FoldIC, r.read.State = !r.separateIC, strings.ToLower(r.read.State)
+	if r.read.State != "" && !slices.Contains(v8.States(), r.read.State) {
+		return fmt.Errorf("--state %s: choose one of %s", r.read.State, strings.Join(v8.States(), ", "))
+	}
+	if r.read.BuildIDDir == "" {
+		r.read.BuildIDDir = modules.DefaultBuildIDDir()
+	}
+	if cmd.Flags().Changed("shard") {
+		return r.checkShardFlags(cmd.Flags())
+	}
+	o := &r.attribution
+	o.ChargeOwn, o.NoDemangle, o.Comparable = len(r.ownCode) > 0, r.options.NoDemangle, len(r.base) > 0
+	if o.Own, err = nest.NewOwn(r.ownCode); err != nil {
+		return err
+	}
+	if r.format == "pprof" && (r.output == "" || r.output == output.Stdout) && isTerminal(cmd.OutOrStdout()) {
+		return errors.New("--format pprof is not text: name a file with -o")
+	}
+	return errors.Join(r.checkView(cmd.Flags()), r.checkThreshold())
+}
+
+func (r *reportCommand) checkView(flags *pflag.FlagSet) (err error) {
+	r.view.View, r.view.AllEvents = report.View(r.viewName), len(r.attribution.Events) > 0
+	r.view.Fold = r.format == "text" && !r.view.Full
+	if flags.Changed("sort") && !flags.Changed("view") {
+		r.view.View = report.Flat
+	}
+	hasViews := r.format == "text" || r.format == "json" || r.format == "csv"
+	switch {
+	case flags.Changed("sort") && r.view.View != report.Flat:
+		return fmt.Errorf("--sort is for the flat view, not for %s", r.view.View)
+	case !hasViews && (r.view.View != report.Summary && r.view.View != report.TopDown || r.threshold != ""):
+		return fmt.Errorf("--format %s holds whole stacks, so --view, --sort and --threshold do not apply", r.format)
+	case len(r.keys) > 0:
+		r.view.Keys, err = table.ParseKeys(r.keys)
+	case len(r.base) > 0: // no process is in both runs
+		r.view.Keys = []table.Key{table.Comm, table.DSO}
+	default:
+		r.view.Keys = []table.Key{table.Comm, table.PID, table.DSO}
+	}
+	return err
+}
+
+func (r *reportCommand) checkThreshold() (err error) {
+	if r.threshold == "" {
+		if r.format == "text" && r.view.View != report.Flat && r.view.View != report.Loops {
+			r.view.Threshold = textThreshold
+		}
+		return nil
+	}
+	r.view.Threshold, err = strconv.ParseFloat(strings.TrimSuffix(r.threshold, "%"), 64)
+	if inRange := 0 <= r.view.Threshold && r.view.Threshold <= 100; err != nil || !inRange {
+		return fmt.Errorf("--threshold %s: give a percentage from 0 to 100", r.threshold)
+	}
+	return nil
+}
+
+func (r *reportCommand) checkShardFlags(flags *pflag.FlagSet) (err error) {
+	if r.output == "" || r.output == output.Stdout {
+		return errors.New("--shard writes a part: name a directory for it with -o")
+	}
+	for _, name := range strings.Fields("view sort format threshold full own-code event ratio base pid tid rank comm module structure symbols no-demangle") {
+		if flags.Changed(name) {
+			return fmt.Errorf("--%s does nothing in a shard: give it when you report the parts", name)
+		}
+	}
+	r.shard, err = collect.ParseShard(r.shardSpec, os.Getenv)
+	return err
+}
