@@ -1,7 +1,6 @@
 package html
 
 import (
-	"github.com/loopscope/loopscope/internal/facts"
 	"github.com/loopscope/loopscope/internal/text"
 )
 
@@ -18,7 +17,6 @@ type data struct {
 	Events    []event                   `json:"events"`
 	Members   members                   `json:"members"`
 	Versions  map[scopeID][]loopVersion `json:"versions"`
-	Facts     []*facts.Facts            `json:"facts"`
 	Pruned    int                       `json:"pruned"`
 }
 
@@ -107,7 +105,8 @@ type loopVersion struct {
 	Role        string        `json:"role"`
 	Vector      string        `json:"vector"`
 	Irreducible bool          `json:"irreducible,omitempty"`
-	Facts       int           `json:"facts"`
+	Size        int           `json:"size,omitempty"`
+	Facts       []stringID    `json:"facts,omitempty"`
 	Costs       []float64     `json:"costs,omitempty"`
 	Listing     []instruction `json:"listing,omitempty"`
 }

@@ -8,16 +8,20 @@ package html
 import (
 	"context"
 	"io"
+	"path"
 
 	"github.com/loopscope/loopscope/internal/attribute"
 	"github.com/loopscope/loopscope/internal/nest"
 	"github.com/loopscope/loopscope/internal/source"
+	"github.com/loopscope/loopscope/internal/survey"
 )
 
 // Options say what goes into a page.
 type Options struct {
 	Source bool // source text and instructions
 	Finder source.Finder
+	Jobs   int
+	Note   func(string) // told what became of the source files; may be nil
 }
 
 // Limits that keep a page under 10 MB, and quick to open.
@@ -32,7 +36,6 @@ const (
 type subject struct {
 	r        *attribute.Result
 	measured bool
-	nestOf   func(frame attribute.ScopeID) *nest.Nest // measured; nil if the code is not at hand
 
 	members      attribute.Members
 	ranks        []int                                // by node; see rank
@@ -42,14 +45,35 @@ type subject struct {
 
 // WriteReport writes the page of a profile.
 func WriteReport(ctx context.Context, w io.Writer, r *attribute.Result, o Options) error {
-	s := newSubject(r, func(frame attribute.ScopeID) *nest.Nest { return analyse(r, frame) })
-	s.measured = true
-	return s.write(ctx, w, o, maxNodes)
+	return newSubject(r, true).write(ctx, w, o, maxNodes)
 }
 
-func newSubject(r *attribute.Result, nestOf func(attribute.ScopeID) *nest.Nest) *subject {
+// WriteLoops writes the page of the loops that a survey chooses, with no costs.
+func WriteLoops(ctx context.Context, w io.Writer, title string, input *survey.Survey, o Options) (*survey.Outcome, error) {
+	input.KeepOpen = true
+	nests := attribute.NewNests(attribute.Options{Own: input.Own, NoDemangle: input.Binary.NoDemangle})
+	procedures := map[attribute.ScopeID]procedureLoops{}
+	var current *survey.Module
+	outcome, err := survey.Run(ctx, input, func(_ *survey.Module, n *nest.Nest) (*nest.Nest, error) { return n, nil },
+		func(m *survey.Module, n *nest.Nest) error {
+			if m != current {
+				current = m
+				nests.AddModule(attribute.Module{Path: m.Name, Name: path.Base(m.Name), Binary: m.Binary})
+			}
+			procedures[nests.Add(n)] = describeLoops(n)
+			return nil
+		})
+	if err != nil {
+		return outcome, err
+	}
+	s := newSubject(nests.Result(title), false)
+	s.r.Warnings, s.procedures = outcome.Notes, procedures
+	return outcome, s.write(ctx, w, o, maxNodes)
+}
+
+func newSubject(r *attribute.Result, measured bool) *subject {
 	weights := weigh(r)
-	s := &subject{r: r, nestOf: nestOf, members: r.Members(), ranks: rank(weights),
+	s := &subject{r: r, measured: measured, members: r.Members(), ranks: rank(weights),
 		scopeWeights: make([]float64, len(r.Scopes)), procedures: map[attribute.ScopeID]procedureLoops{}}
 	for n, node := range r.Nodes {
 		s.scopeWeights[node.Scope] += weights[n]
@@ -68,6 +92,9 @@ func (s *subject) write(ctx context.Context, w io.Writer, o Options, limit int) 
 			return err
 		}
 		e := newEncoder(s, limit)
+		if err := s.analyse(ctx, e.scopes, o.Jobs); err != nil {
+			return err
+		}
 		cover := e.cover()
 		packed, size, err := pack(e.finish(cover, o.Source))
 		if err != nil {
@@ -83,6 +110,9 @@ func (s *subject) write(ctx context.Context, w io.Writer, o Options, limit int) 
 			if files, err = s.sources(cover, o.Finder, maxContent-len(packed)); err != nil {
 				return err
 			}
+		}
+		if o.Source && o.Note != nil {
+			noteSources(files, o.Note)
 		}
 		return render(w, s.r.Run.Title, packed, files)
 	}

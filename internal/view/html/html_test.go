@@ -13,8 +13,6 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"pgregory.net/rapid"
 
-	"github.com/loopscope/loopscope/internal/attribute"
-	"github.com/loopscope/loopscope/internal/nest"
 	"github.com/loopscope/loopscope/internal/view/html/browsertest"
 )
 
@@ -23,7 +21,7 @@ func TestPruningKeepsSums(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := randomResult(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(2, 300).Draw(t, "size"), rapid.IntRange(2, 9).Draw(t, "ranks"))
 		limit := rapid.IntRange(1, 320).Draw(t, "limit")
-		e := newEncoder(newSubject(r, nil), limit)
+		e := newEncoder(newSubject(r, true), limit)
 		if kept := len(r.Nodes) - e.tree.pruned; kept != min(limit, len(r.Nodes)) {
 			t.Fatalf("kept %d of %d nodes", kept, len(r.Nodes))
 		}
@@ -66,16 +64,10 @@ func writePage(t *testing.T, s *subject, limit int) (path string, size int) {
 	return path, page.Len()
 }
 
-func measuredSubject(r *attribute.Result) *subject {
-	s := newSubject(r, func(frame attribute.ScopeID) *nest.Nest { return nil })
-	s.measured = true
-	return s
-}
-
 func TestLargeTrees(t *testing.T) {
 	b := browsertest.Start(t)
 	r := randomResult(1, 200_000, 4)
-	path, size := writePage(t, measuredSubject(r), maxNodes)
+	path, size := writePage(t, newSubject(r, true), maxNodes)
 	if size >= 10_000_000 {
 		t.Errorf("the page has %d bytes", size)
 	}
@@ -89,7 +81,7 @@ func TestLargeTrees(t *testing.T) {
 	}
 
 	r = randomResult(2, 3000, 40)
-	path, _ = writePage(t, measuredSubject(r), 150)
+	path, _ = writePage(t, newSubject(r, true), 150)
 	total := r.Events[0].Total.Value
 	for view, column := range map[string]string{"loops": "self", "top-down": "total", "bottom-up": "self", "flat": "self"} {
 		b.Open(path, "#view="+view)

@@ -2,9 +2,12 @@ package html
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/attribute"
 	"github.com/loopscope/loopscope/internal/facts"
@@ -24,24 +27,56 @@ type machineLoop struct {
 // A procedureLoops is the loops of one procedure, by header.
 type procedureLoops map[uint64]machineLoop
 
-// code describes one version of a loop. Each procedure is analysed once.
+// code describes one version of a loop whose procedure has been analysed.
 func (s *subject) code(loop attribute.ScopeID, header uint64) machineLoop {
 	if s.r.Scopes[loop].BaseOnly {
 		return machineLoop{}
 	}
-	frame := s.r.Frame(loop)
-	loops, ok := s.procedures[frame]
-	if !ok {
-		loops = describeLoops(s.nestOf(frame))
-		s.procedures[frame] = loops
+	return s.procedures[s.r.Frame(loop)][header]
+}
+
+// analyse describes the procedures around the loops among some scopes, where it has not yet.
+func (s *subject) analyse(ctx context.Context, scopes []attribute.ScopeID, jobs int) error {
+	frames, procs := map[address]attribute.ScopeID{}, make([][]banal.Proc, len(s.r.Modules))
+	for _, id := range scopes {
+		loop := &s.r.Scopes[id]
+		binary := s.r.Modules[loop.Module].Binary
+		if loop.Kind != attribute.KindLoop || loop.BaseOnly || binary == nil {
+			continue
+		}
+		frame := s.r.Frame(id)
+		if _, known := s.procedures[frame]; known {
+			continue
+		}
+		s.procedures[frame] = nil
+		if proc, ok := binary.ProcAt(loop.Address); ok {
+			frames[address{loop.Module, proc.Entry()}] = frame
+			procs[loop.Module] = append(procs[loop.Module], proc)
+		}
 	}
-	return loops[header]
+	var mu sync.Mutex
+	for module, wanted := range procs {
+		if len(wanted) == 0 {
+			continue
+		}
+		binary := s.r.Modules[module].Binary
+		err := binary.Plan(wanted).Run(ctx, jobs, func(p *inline.Proc) error {
+			n := nest.Build(p.Clone(), new(nest.Own))
+			err := n.Measure(binary)
+			loops := describeLoops(n)
+			mu.Lock()
+			defer mu.Unlock()
+			s.procedures[frames[address{attribute.ModuleID(module), p.Entry}]] = loops
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func describeLoops(n *nest.Nest) procedureLoops {
-	if n == nil {
-		return nil
-	}
 	places, loops := placesByLoop(n.Proc), procedureLoops{}
 	for _, loop := range n.Loops {
 		loops[loop.Header] = machineLoop{loop.Facts, loop.Irreducible, loop.Ranges, n.Proc, places[loop.Node]}

@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/source"
+	"github.com/loopscope/loopscope/internal/text"
 )
 
 const (
@@ -33,8 +35,13 @@ type namedFile struct {
 func (s *subject) sources(c *coverage, finder source.Finder, budget int) ([]sourceFile, error) {
 	closer := regexp.MustCompile(closingLine)
 	files := []sourceFile{}
-	for _, named := range s.namedFiles(c) {
-		found := finder.Read(s.sourceRecord(named.module, named.path))
+	all := s.namedFiles(c)
+	records, err := s.records(all)
+	if err != nil {
+		return nil, err
+	}
+	for _, named := range all {
+		found := finder.Read(records[named.path])
 		file := sourceFile{Path: shown(named.path), Problem: string(found.Status), Parts: excerpt(found.Lines, named.bodies, closer)}
 		encoded, err := json.Marshal(file)
 		if err != nil {
@@ -49,6 +56,55 @@ func (s *subject) sources(c *coverage, finder source.Finder, budget int) ([]sour
 	}
 	slices.SortFunc(files, func(a, b sourceFile) int { return strings.Compare(a.Path, b.Path) })
 	return files, nil
+}
+
+// noteSources says how much source a page gives away, and sums up each kind of problem in a line.
+func noteSources(files []sourceFile, note func(string)) {
+	held, byProblem := 0, map[string][]string{}
+	for _, file := range files {
+		if file.Parts != nil {
+			held++
+		}
+		if file.Problem != "" {
+			byProblem[file.Problem] = append(byProblem[file.Problem], file.Path)
+		}
+	}
+	for _, problem := range slices.Sorted(maps.Keys(byProblem)) {
+		paths := byProblem[problem]
+		line := paths[0] + " " + problem
+		if len(paths) > 1 {
+			line += ", like " + text.Count(len(paths)-1, "other file")
+		}
+		if problem == string(source.Missing) {
+			line += "; --source-dir and --replace-path find moved files"
+		}
+		note(line)
+	}
+	note("the page holds source text from " + text.Count(held, "file") + ", which it lists")
+}
+
+// records asks each binary once about all its files.
+func (s *subject) records(files []*namedFile) (map[string]source.Record, error) {
+	paths, byPath := make([][]string, len(s.r.Modules)), map[string]source.Record{}
+	for _, file := range files {
+		paths[file.module] = append(paths[file.module], file.path)
+	}
+	for id, module := range s.r.Modules {
+		if len(paths[id]) == 0 {
+			continue
+		}
+		records, err := source.Records(module.Binary, paths[id])
+		if err != nil {
+			return nil, err
+		}
+		for _, record := range records {
+			if module.Kind == profile.Generated {
+				record.Languages = source.JavaScript
+			}
+			byPath[record.Path] = record
+		}
+	}
+	return byPath, nil
 }
 
 func (s *subject) namedFiles(c *coverage) []*namedFile {
@@ -70,24 +126,24 @@ func (s *subject) namedFiles(c *coverage) []*namedFile {
 }
 
 // excerpt takes each body's lines, the short gaps between them, and the lines after them that only close blocks.
-func excerpt(text []string, bodies [][]int32, closer *regexp.Regexp) []sourcePart {
-	taken := make([]bool, len(text)+1) // by line number
+func excerpt(file []string, bodies [][]int32, closer *regexp.Regexp) []sourcePart {
+	taken := make([]bool, len(file)+1) // by line number
 	for _, lines := range bodies {
 		slices.Sort(lines)
 		lines = slices.Compact(lines)
 		for i, line := range lines {
 			last := line
-			if i+1 < len(lines) && lines[i+1]-line <= maxGap+1 && int(lines[i+1]) <= len(text) {
+			if i+1 < len(lines) && lines[i+1]-line <= maxGap+1 && int(lines[i+1]) <= len(file) {
 				last = lines[i+1] - 1
 			}
-			for n := int(line); n <= len(text) && (n <= int(last) || closer.MatchString(text[n-1])); n++ {
+			for n := int(line); n <= len(file) && (n <= int(last) || closer.MatchString(file[n-1])); n++ {
 				taken[n] = true
 			}
 		}
 	}
 	var parts []sourcePart
-	for n := 1; n <= len(text); n++ {
-		blankBetween := taken[n-1] && n < len(text) && taken[n+1] && strings.TrimSpace(text[n-1]) == ""
+	for n := 1; n <= len(file); n++ {
+		blankBetween := taken[n-1] && n < len(file) && taken[n+1] && strings.TrimSpace(file[n-1]) == ""
 		if taken[n] = taken[n] || blankBetween; !taken[n] {
 			continue
 		}
@@ -95,7 +151,7 @@ func excerpt(text []string, bodies [][]int32, closer *regexp.Regexp) []sourcePar
 			parts = append(parts, sourcePart{First: int32(n)})
 		}
 		part := &parts[len(parts)-1]
-		part.Lines = append(part.Lines, cut(text[n-1], maxLineLength))
+		part.Lines = append(part.Lines, cut(file[n-1], maxLineLength))
 	}
 	return parts
 }

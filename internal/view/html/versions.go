@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/loopscope/loopscope/internal/attribute"
 	"github.com/loopscope/loopscope/internal/facts"
 	"github.com/loopscope/loopscope/internal/names"
+	"github.com/loopscope/loopscope/internal/nest"
+	"github.com/loopscope/loopscope/internal/text"
 )
 
 // maxInstructions is how many a page lists, unless its limit on nodes is lower.
@@ -17,14 +20,16 @@ const maxInstructions = 100_000
 func (e *encoder) addVersions(listings bool) {
 	loops := slices.DeleteFunc(slices.Clone(e.scopes), func(id attribute.ScopeID) bool { return len(e.r.Scopes[id].Versions) == 0 })
 	slices.SortStableFunc(loops, func(a, b attribute.ScopeID) int { return cmp.Compare(e.scopeWeights[b], e.scopeWeights[a]) })
-	e.data.Versions, e.data.Facts = map[scopeID][]loopVersion{}, []*facts.Facts{}
-	factsIndex, costs, budget := map[string]int{}, e.versionCosts(), min(maxInstructions, 2*e.limit)
+	e.data.Versions = map[scopeID][]loopVersion{}
+	costs, budget := e.versionCosts(), min(maxInstructions, 2*e.limit)
 	for _, id := range loops {
 		scope := &e.r.Scopes[id]
 		for _, from := range scope.Versions {
 			code := e.code(id, from.Header)
-			v := loopVersion{Header: fmt.Sprintf("%#x", from.Header), Role: from.Role, Vector: from.Vector,
-				Irreducible: code.irreducible, Facts: e.addFacts(code.facts, factsIndex)}
+			v := loopVersion{Header: fmt.Sprintf("%#x", from.Header), Role: from.Role, Vector: from.Vector, Irreducible: code.irreducible}
+			if code.facts != nil {
+				v.Size, v.Facts = code.facts.Instructions, e.factsOf(code.facts)
+			}
 			if !scope.BaseOnly {
 				v.Costs = costs[address{scope.Module, from.Header}]
 			}
@@ -37,22 +42,20 @@ func (e *encoder) addVersions(listings bool) {
 	}
 }
 
-// addFacts returns the index of some facts, or -1 for none. Many loops have the same.
-func (e *encoder) addFacts(f *facts.Facts, index map[string]int) int {
-	if f == nil {
-		return -1
+// factsOf words the facts as the text of `loops` does.
+func (e *encoder) factsOf(f *facts.Facts) []stringID {
+	var phrases []stringID
+	for phrase := range strings.SplitSeq(f.Summary(), "; ") {
+		phrases = append(phrases, e.strings.id(phrase))
 	}
-	short := *f
-	short.Calls = nil
 	for _, call := range f.Calls {
-		short.Calls = append(short.Calls, facts.Call{Name: shown(names.Short(call.Name)), Count: call.Count})
+		callee := " through a pointer"
+		if call.Name != "" {
+			callee = " of " + names.Short(call.Name)
+		}
+		phrases = append(phrases, e.strings.id(text.Count(call.Count, "call")+callee))
 	}
-	key := fmt.Sprint(short)
-	if _, ok := index[key]; !ok {
-		index[key] = len(e.data.Facts)
-		e.data.Facts = append(e.data.Facts, &short)
-	}
-	return index[key]
+	return phrases
 }
 
 type address struct {
@@ -78,7 +81,7 @@ func (e *encoder) versionCosts() map[address][]float64 {
 func (e *encoder) listing(module attribute.ModuleID, code machineLoop) []instruction {
 	var listing []instruction
 	var next uint64
-	for _, from := range e.instructions(module, code.ranges) {
+	for _, from := range nest.Listing(e.r.Modules[module].Binary, code.ranges) {
 		stmt, _ := code.proc.Tree.Find(from.Addr)
 		in := instruction{Address: fmt.Sprintf("%x", from.Addr), Text: shown(from.Text),
 			File: e.strings.id(code.proc.Strings.Get(stmt.File)), Line: stmt.Line, Gap: listing != nil && from.Addr != next}

@@ -86,7 +86,7 @@ function costColumns(costs, id, title, hint) {
 function staticColumns({ program }) {
   const scopeOf = (/** @type {Row} */ row) => program.scope(row.shownAs ? 0 : row.scope);
   const sizeOf = (/** @type {Row} */ row) =>
-    scopeOf(row).versions.reduce((sum, version) => sum + (program.data.facts[version.facts]?.instructions ?? 0), 0);
+    scopeOf(row).versions.reduce((sum, version) => sum + (version.size ?? 0), 0);
   return {
     where: { id: "place", title: "Place", width: "minmax(8rem, 1fr)", value: (row) => whereIs(program, row) },
     inside: { id: "in", title: "In", width: "minmax(8rem, 2fr)", value: (row) => functionsAround(program, row) },

@@ -12,7 +12,6 @@ import { byId } from "#dom.js";
  * @property {Event[]} events
  * @property {{kind: string, names: string[]}} members the ranks, or else the threads
  * @property {Record<number, Version[]>} versions by a loop's scope
- * @property {Facts[]} facts
  * @property {number} pruned how many nodes were replaced by remainders
  */
 
@@ -53,7 +52,8 @@ import { byId } from "#dom.js";
  * @property {string} role
  * @property {string} vector
  * @property {boolean} [irreducible]
- * @property {number} facts an index into Data.facts, or -1
+ * @property {number} [size] in instructions
+ * @property {number[]} [facts] phrases, as indices into Data.strings
  * @property {number[]} [costs] by event
  * @property {Instruction[]} [listing]
  */
@@ -61,12 +61,6 @@ import { byId } from "#dom.js";
 /**
  * @typedef {{address: string, text: string, file: number, line: number, gap?: boolean,
  *   costs?: number[], samples?: number[]}} Instruction
- */
-
-/**
- * @typedef {Record<"instructions" | "bytes" | "loads" | "stores" | "stack_loads" | "stack_stores" | "scalar_fp" |
- *   "packed_fp" | "fma" | "divides" | "square_roots" | "gathers" | "scatters" | "unclassified", number> &
- *   {calls: {name: string, count: number}[] | null}} Facts
  */
 
 /**

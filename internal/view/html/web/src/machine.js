@@ -1,7 +1,7 @@
 // The machine-code pane: the versions of the selected loop, with their static facts and instructions.
 import { heatCell, vectorChip } from "#cells.js";
 import { byId, fill, h } from "#dom.js";
-import { amount, count, percent, place } from "#format.js";
+import { amount, percent, place } from "#format.js";
 
 /** @typedef {import("#costs.js").Costs} Costs */
 /** @typedef {import("#data.js").Version} Version */
@@ -48,7 +48,7 @@ export function showMachineCode(costs, selected, withSource) {
  * @param {boolean} withSource
  */
 function whyNoListing(version, withSource) {
-  if (version.facts < 0)
+  if (!version.facts)
     return h("p", { class: "empty" }, "Facts and instructions need the binary, for x86-64 or AArch64.");
   if (withSource) return h("p", { class: "empty" }, "These instructions were left out to keep the page small.");
   return h("p", { class: "empty" }, "Make the page with ", h("code", {}, "--source"), " to see the instructions.");
@@ -59,33 +59,8 @@ function whyNoListing(version, withSource) {
  * @param {Version} version
  */
 function factsOf(costs, version) {
-  const facts = costs.program.data.facts[version.facts];
-  /** @type {[number, string, string?][]} */
-  const counts = facts
-    ? [
-        [facts.instructions, "instruction"],
-        [facts.bytes, "byte"],
-        [facts.loads, "load"],
-        [facts.stores, "store"],
-        [facts.stack_loads, "stack load"],
-        [facts.stack_stores, "stack store"],
-        [facts.packed_fp, "packed FP op"],
-        [facts.scalar_fp, "scalar FP op"],
-        [facts.fma, "FMA"],
-        [facts.divides, "divide"],
-        [facts.square_roots, "square root"],
-        [facts.gathers, "gather"],
-        [facts.scatters, "scatter"],
-        [facts.unclassified, "unclassified instruction"],
-      ]
-    : [];
-  const texts = [
-    ...counts.filter(([n]) => n > 0).map(([n, noun]) => count(n, noun)),
-    ...(facts?.calls ?? []).map(
-      (call) => `${count(call.count, "call")} ${call.name ? `to ${call.name}` : "through a pointer"}`,
-    ),
-    ...(version.irreducible ? ["irreducible"] : []),
-  ];
+  const { facts, irreducible } = version;
+  const texts = [...(facts ?? []).map((id) => costs.program.data.strings[id]), ...(irreducible ? ["irreducible"] : [])];
   return h(
     "div",
     { class: "facts" },

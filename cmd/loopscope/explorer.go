@@ -1,0 +1,57 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/loopscope/loopscope/banal"
+	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/source"
+	"github.com/loopscope/loopscope/internal/survey"
+	"github.com/loopscope/loopscope/internal/view/html"
+)
+
+// explorerFlags are the flags of the commands that have --format html.
+type explorerFlags struct {
+	source bool
+	dirs   []string
+}
+
+func (e *explorerFlags) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&e.source, "source", false, "with --format html, put source text and instructions into the page")
+	cmd.Flags().StringArrayVar(&e.dirs, "source-dir", nil, "look for source files that have moved in `DIR`; repeatable")
+}
+
+func (e *explorerFlags) check(format string) error {
+	if e.source && format != "html" {
+		return errors.New("--source is for --format html")
+	}
+	for _, dir := range e.dirs {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return fmt.Errorf("--source-dir: %q is not a directory", dir)
+		}
+	}
+	return nil
+}
+
+func (e *explorerFlags) finder(replacements []banal.Replacement) source.Finder {
+	return source.Finder{Dirs: e.dirs, Replace: func(path string) string { return banal.ReplacePath(replacements, path) }}
+}
+
+func (e *explorerFlags) options(cmd *cobra.Command, o banal.Options) html.Options {
+	return html.Options{Source: e.source, Finder: e.finder(o.ReplacePaths), Jobs: o.Jobs,
+		Note: func(note string) { say(cmd.ErrOrStderr(), note) }}
+}
+
+func (e *explorerFlags) writeReport(cmd *cobra.Command, w io.Writer, r *attribute.Result, o banal.Options) error {
+	return html.WriteReport(cmd.Context(), w, r, e.options(cmd, o))
+}
+
+func (e *explorerFlags) writeLoops(cmd *cobra.Command, w io.Writer, path string, input *survey.Survey) (*survey.Outcome, error) {
+	return html.WriteLoops(cmd.Context(), w, filepath.Base(path), input, e.options(cmd, input.Binary))
+}
