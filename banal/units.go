@@ -47,8 +47,9 @@ func (m *onceMap[K, V]) get(key K, compute func() (V, error)) (V, error) {
 
 // A cache serves callers who ask for one procedure or one address at a time.
 type cache struct {
-	units  onceMap[debuginfo.UnitID, *debuginfo.Unit]
-	chains onceMap[procID, described]
+	units       onceMap[debuginfo.UnitID, *debuginfo.Unit]
+	chains      onceMap[procID, described]
+	symbolFiles onceMap[int32, string] // by a local symbol's scope
 }
 
 func (b *Binary) analyzeCached(p Proc, depth depth, use func(*analyzer)) error {

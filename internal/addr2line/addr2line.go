@@ -70,7 +70,10 @@ func (s *Session) Answer(ctx context.Context, w io.Writer, lines []string) error
 	if err != nil {
 		return err
 	}
-	format := func(_, piece int) (out []byte, err error) {
+	var buffers parallel.FreeList[[]byte]
+	format := func(_, piece int) (buffer *[]byte, err error) {
+		buffer = buffers.Get()
+		out := (*buffer)[:0]
 		var frames []symbolize.Frame
 		for i := piece * linesAtOnce; i < min(len(lines), (piece+1)*linesAtOnce) && err == nil; i++ {
 			if frames = stacks[i].AppendFrames(frames[:0]); s.JSON {
@@ -79,10 +82,12 @@ func (s *Session) Answer(ctx context.Context, w io.Writer, lines []string) error
 				out = s.appendAnswer(out, asked[i], frames)
 			}
 		}
-		return out, err
+		*buffer = out
+		return buffer, err
 	}
-	return parallel.Ordered(ctx, s.Jobs, (len(lines)+linesAtOnce-1)/linesAtOnce, format, func(_ int, out []byte) error {
-		_, err := w.Write(out)
+	return parallel.Ordered(ctx, s.Jobs, (len(lines)+linesAtOnce-1)/linesAtOnce, format, func(_ int, buffer *[]byte) error {
+		defer buffers.Put(buffer)
+		_, err := w.Write(*buffer)
 		return err
 	})
 }

@@ -52,7 +52,7 @@ func (s *Session) appendAnswer(out []byte, addr uint64, frames []symbolize.Frame
 
 func introduction(frame symbolize.Frame) string {
 	if frame.Kind == symbolize.Loop {
-		return " (in loop) "
+		return " (inside) "
 	}
 	return " (inlined by) "
 }
@@ -60,6 +60,9 @@ func introduction(frame symbolize.Frame) string {
 func (s *Session) name(frame symbolize.Frame) string {
 	switch {
 	case frame.Kind == symbolize.Loop:
+		if s.Pretty {
+			return "loop"
+		}
 		return frame.Name
 	case !s.Demangle, frame.LinkName == "":
 		return cmp.Or(frame.LinkName, unknown)

@@ -24,6 +24,7 @@ const (
 	Procedure Kind = "procedure"
 	Inlined   Kind = "inlined"
 	Loop      Kind = "loop"
+	Padding   Kind = "padding" // between procedures, with a line but no name
 )
 
 // An Address is written in JSON as a hexadecimal string, since many readers round large numbers.
@@ -37,7 +38,7 @@ func (a Address) MarshalText() ([]byte, error) { return []byte(a.String()), nil 
 // A Frame is a function with the place in it, or a loop with the place of its statement.
 type Frame struct {
 	Kind          Kind     `json:"kind"`
-	Name          string   `json:"name"`
+	Name          string   `json:"name,omitempty"`
 	LinkName      string   `json:"link_name,omitempty"`
 	File          string   `json:"file,omitempty"`
 	Line          int32    `json:"line,omitempty"`
@@ -177,7 +178,9 @@ func (s Stack) AppendFrames(frames []Frame) []Frame {
 			frames = append(frames, loops[len(loops)-1].Frame)
 		}
 		frame := Frame{Kind: Inlined, Name: f.Name, LinkName: f.LinkName, File: f.File, Line: f.Line, Column: f.Column, Discriminator: f.Discriminator}
-		if i == 0 {
+		if f.Name == "" {
+			frame.Kind = Padding
+		} else if i == 0 {
 			frame.Kind = Procedure
 			if s.entry != 0 {
 				frame.Start = new(Address(s.entry))
