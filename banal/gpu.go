@@ -14,9 +14,7 @@ import (
 )
 
 // IsGPU reports whether the binary is for an NVIDIA, AMD or Intel GPU.
-func (b *Binary) IsGPU() bool {
-	return b.file.Machine == elf.EM_CUDA || b.file.Machine == elf.EM_AMDGPU || b.file.Machine == objfile.IntelGPU
-}
+func (b *Binary) IsGPU() bool { return b.file.IsGPU() }
 
 // HasCalls reports whether each procedure's Calls are complete: they are for a
 // cubin whose instructions we decode.
@@ -24,6 +22,7 @@ func (b *Binary) HasCalls() bool { return b.file.Machine == elf.EM_CUDA && b.gpu
 
 // gpu holds what is particular to GPU binaries. It is zero for any other.
 type gpu struct {
+	file    *objfile.File
 	device  string
 	decoder isa.Decoder // nil if the code is to get no loops
 }
@@ -33,6 +32,7 @@ func (g *gpu) open(b *Binary) error {
 	if !b.IsGPU() {
 		return nil
 	}
+	g.file = b.file
 	g.device, g.decoder = identifyGPU(b.file)
 	if b.options.NoGPUCFG {
 		g.decoder = nil
@@ -64,8 +64,30 @@ func identifyGPU(file *objfile.File) (device string, decoder isa.Decoder) {
 	}
 }
 
-// adjust corrects the symbols before their table is built.
-func (g *gpu) adjust(symbols []symtab.Symbol) []symtab.Symbol { return symbols }
+// adjust gives each function of an AMD code object the no-ops that follow it,
+// which are too many to pass for the padding of a CPU.
+func (g *gpu) adjust(symbols []symtab.Symbol) []symtab.Symbol {
+	if g.file == nil || g.file.Machine != elf.EM_AMDGPU {
+		return symbols
+	}
+	ends := map[uint64]uint64{} // so that aliases do not scan again
+	starts := map[uint64]bool{}
+	for _, s := range symbols {
+		starts[s.Addr] = true
+	}
+	for i, s := range symbols {
+		end := s.Addr + s.Size
+		if _, known := ends[end]; !known {
+			at := end
+			for code := g.file.At(end); !starts[at] && amdgpu.IsPadding(code); code = code[4:] {
+				at += 4
+			}
+			ends[end] = at
+		}
+		symbols[i].Size = ends[end] - s.Addr
+	}
+	return symbols
+}
 
 // annotate gives a cubin's procedure what hpcprof needs to find its callers:
 // its call instructions or, failing those, its symbol's number.

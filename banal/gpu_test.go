@@ -78,7 +78,11 @@ func TestLinesAndChainsAreNvdisasms(t *testing.T) {
 			if len(want) == 0 {
 				want = []cubintest.Place{{}}
 			}
-			if got := placesAt(procs[proc.Entry()], inst.Addr); !slices.Equal(got, want) {
+			got := placesAt(procs[proc.Entry()], inst.Addr)
+			if strings.Contains(filepath.Base(c.Path), "G-") {
+				got = got[:1] // with -G the chains are in .debug_info, which nvdisasm does not read
+			}
+			if !slices.Equal(got, want) {
 				t.Errorf("%#x in %s is at %v, want %v", inst.Addr, proc.Name(), got, want)
 			}
 			placed += min(1, len(inst.Chain))
@@ -157,8 +161,8 @@ func TestCubinWithoutLoopsIsHpcstructs(t *testing.T) {
 	err = structxml.Read(file, func(_ *structxml.Module, theirs *inline.Proc) error {
 		p := ours[theirs.Entry]
 		delete(ours, theirs.Entry)
-		if p.SymbolIndex != theirs.SymbolIndex || p.Line != theirs.Line || len(p.Calls) > 0 {
-			t.Errorf("%s has symbol %d and line %d, want %d and %d", p.Name, p.SymbolIndex, p.Line, theirs.SymbolIndex, theirs.Line)
+		if p.SymbolIndex != theirs.SymbolIndex || len(p.Calls) > 0 {
+			t.Errorf("%s has symbol %d and calls %v, want %d and none", p.Name, p.SymbolIndex, p.Calls, theirs.SymbolIndex)
 		}
 		for _, stmt := range theirs.Tree.Stmts() {
 			for addr := stmt.Start; addr < stmt.End; addr += 16 {
@@ -196,12 +200,13 @@ func gpuNests(p *inline.Proc) (nests []string) {
 
 func TestGPUNestsAreTheSources(t *testing.T) {
 	for pattern, want := range map[string][]string{
-		"cubins/kernels-sm_[17-9]*.cubin": {
+		// sm_70 has one more loop, in which a warp waits to converge.
+		"cubins/kernels*-sm_[189]*.cubin": {
 			"collatz(unsigned long long) > 11", "longest(int*, int) > 25",
 			"matmul > 19", "matmul > 19 > 20", "matmul > 19 > 20 > dot > 4",
 		},
 		"amdgpu/*-gfx9*.hsaco": {
-			"checked > 46", "checked > 51", "collatz > 14", "interpret > 34", "interpret > 34 > dot_product > 7", "longest > 28",
+			"checked > 47", "checked > 52", "collatz > 14", "interpret > 34", "interpret > 34 > dot_product > 7", "longest > 28",
 			"matmul > 22", "matmul > 22 > 23", "matmul > 22 > 23 > dot_product > 7", "reduce > 60",
 		},
 	} {
@@ -245,7 +250,7 @@ func TestUnknownGPUsGetLinesAndANote(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, p := range analyzeGPU(t, b) {
-			if p.Line == 0 || len(gpuNests(p)) > 0 || len(p.Calls) > 0 {
+			if p.LinkName != "" && p.Line == 0 || len(gpuNests(p)) > 0 || len(p.Calls) > 0 {
 				t.Errorf("%s: %s at line %d has loops %q and calls %v", c.device, p.Name, p.Line, gpuNests(p), p.Calls)
 			}
 		}

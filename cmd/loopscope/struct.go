@@ -1,79 +1,100 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/loopscope/loopscope/banal"
-	"github.com/loopscope/loopscope/internal/objfile"
-	"github.com/loopscope/loopscope/internal/output"
-	"github.com/loopscope/loopscope/internal/progress"
+	"github.com/loopscope/loopscope/internal/hpcrun"
+	"github.com/loopscope/loopscope/internal/measure"
 	"github.com/loopscope/loopscope/internal/version"
-	"github.com/loopscope/loopscope/structxml"
 )
 
 func init() { register(newStructCommand) }
 
 type structCommand struct {
 	binaryFlags
-	output       string
-	pretty, time bool
+	directoryFlags
+	output, measurements string
+	gpuCFG               string
+	pretty, time, force  bool
 }
 
 func newStructCommand() *cobra.Command {
 	var s structCommand
 	cmd := &cobra.Command{
-		Use:   "struct [flags] BINARY",
-		Short: "Write a binary's structure file for HPCToolkit",
+		Use:   "struct [flags] BINARY | MEASUREMENTS",
+		Short: "Write structure files for HPCToolkit, in place of hpcstruct",
+		Long: `Write the structure file of one CPU or GPU binary, or fill the structs directory of
+an HPCToolkit measurement directory. Started as hpcstruct, loopscope is this command.
+
+hpcstruct's options for its cache and its internals are accepted and do nothing:
+` + ignoredOptions,
 		Example: `  loopscope struct ./app                  # writes app.hpcstruct
-  loopscope struct --pretty-print -o - ./app | less`,
+  loopscope struct --pretty-print -o - ./app | less
+  loopscope struct hpctoolkit-app-measurements`,
 		Version: version.String(),
-		Args:    cobra.ExactArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return s.writeOne(cmd, args[0]) },
+		Args: func(cmd *cobra.Command, args []string) error {
+			return cobra.ExactArgs(1)(cmd, s.takeLevels(cmd, args))
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return s.run(cmd, s.takeLevels(cmd, args)[0]) },
 	}
-	s.add(cmd)
+	s.binaryFlags.add(cmd)
+	s.addNoDemangle(cmd)
+	s.directoryFlags.add(cmd)
+	addIgnoredFlags(cmd)
 	addOutputFlag(cmd, &s.output, "BINARY.hpcstruct in the current directory")
-	cmd.Flags().BoolVar(&s.pretty, "pretty-print", false, "indent the XML")
-	cmd.Flags().BoolVar(&s.time, "time", false, "report time and memory by phase")
-	cmd.Flags().BoolP("version", "V", false, "print the version")
+	addChoiceFlag(cmd, &s.gpuCFG, "gpucfg", "find loops and calls in GPU code", "yes", "no")
+	flags := cmd.Flags()
+	flags.VarP((*dirValue)(&s.measurements), "meas_dir", "M", "BINARY is relative to the measurement directory `DIR`, and keeps that name")
+	flags.BoolVar(&s.force, "force", false, "in a measurement directory, replace structure files that would be kept")
+	flags.BoolVar(&s.pretty, "pretty-print", false, "indent the XML")
+	flags.BoolVar(&s.time, "time", false, "report time and memory by phase")
+	flags.BoolP("version", "V", false, "print the version")
 	return cmd
 }
 
-func (s *structCommand) writeOne(cmd *cobra.Command, path string) (err error) {
-	if s.output == "" {
-		s.output = filepath.Base(path) + ".hpcstruct"
-	}
-	if err := refuseToOverwrite(path, s.output); err != nil {
+func (s *structCommand) run(cmd *cobra.Command, path string) error {
+	if err := checkCacheFlags(cmd); err != nil {
 		return err
 	}
-	clock := newPhaseClock(cmd.ErrOrStderr(), s.time)
-	binary, err := banal.Open(path, s.banalOptions(cmd))
-	if err != nil {
+	o := measure.Options{
+		Binary: s.banalOptions(cmd), Pretty: s.pretty, Force: s.force,
+		Progress: cmd.ErrOrStderr(), Phase: newPhaseClock(cmd.ErrOrStderr(), s.time).end,
+	}
+	o.Binary.NoGPUCFG = s.gpuCFG == "no"
+	one := measure.Single{Binary: path, Dir: s.measurements, Output: s.output, Stdout: cmd.OutOrStdout()}
+	if info, err := os.Stat(one.Path()); err == nil && info.IsDir() {
+		return s.runOnDirectory(cmd, one.Path(), o)
+	} else if err == nil && (s.clean || s.list) {
+		return usageError{fmt.Errorf("%s: --clean and --show-files take a measurement directory", path)}
+	}
+	return s.writeOne(cmd, one, o)
+}
+
+func (s *structCommand) writeOne(cmd *cobra.Command, one measure.Single, o measure.Options) error {
+	if one.Output == "" {
+		one.Output = filepath.Base(one.Binary) + hpcrun.StructureExt
+	}
+	if err := refuseToOverwrite(one.Path(), one.Output); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, binary.Close()) }()
-	plan := binary.Plan(binary.Procs())
-	if plan.Len() == 0 {
-		return fmt.Errorf("%s: it holds no code", path)
+	outcome, err := one.Write(cmd.Context(), o)
+	s.sayNotesOf(cmd, outcome)
+	return err
+}
+
+func (s *structCommand) sayNotesOf(cmd *cobra.Command, outcome measure.Outcome) {
+	if s.verbose > 0 {
+		for _, damage := range outcome.Damage {
+			say(cmd.ErrOrStderr(), damage.Error())
+		}
 	}
-	clock.end("open and index")
-	bar := progress.New(cmd.ErrOrStderr(), filepath.Base(path), plan.Size())
-	plan.OnProgress = bar.Add
-	module := structxml.Module{Path: objfile.RealPath(path), Library: binary.IsSharedLibrary(), BuildID: binary.BuildID(), Version: version.String()}
-	err = output.Write(cmd.Context(), s.output, cmd.OutOrStdout(), func(w io.Writer) error {
-		return structxml.Write(cmd.Context(), w, module, plan, structxml.Options{Jobs: s.options.Jobs, Pretty: s.pretty})
-	})
-	if bar.Close(); err != nil {
-		return err
+	for _, note := range outcome.Notes {
+		say(cmd.ErrOrStderr(), note)
 	}
-	clock.end("analyse and write")
-	s.sayNotes(cmd, binary)
-	return nil
 }
 
 // refuseToOverwrite guards an input against a slip in -o.

@@ -76,6 +76,8 @@ func (d *Decoder) Decode(code []byte, pc uint64) isa.Inst {
 			return jump(inst, inst.Target)
 		}
 	}
+	// The assembler continues the code after every call, even one to __assertfail, and so does its graph.
+	inst.Predicated = inst.Predicated || inst.Flow.IsCall()
 	return inst
 }
 

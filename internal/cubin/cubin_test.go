@@ -25,6 +25,9 @@ func successors(d *Decoder, inst isa.Inst, pc uint64) []uint64 {
 }
 
 func listedSuccessors(b *cubintest.Block, i int) []uint64 {
+	if strings.HasPrefix(b.Instructions[i].Text, "BPT.TRAP") {
+		return nil
+	}
 	if i+1 < len(b.Instructions) {
 		return []uint64{b.Instructions[i+1].Addr}
 	}
@@ -44,7 +47,7 @@ func TestEveryEdgeAndCallIsNvdisasms(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer file.Close() //nolint:errcheck // read-only
+		defer file.Close()
 		d := NewDecoder(file)
 		if old := strings.Contains(c.Path, "sm_61"); old != (d == nil) {
 			t.Fatalf("generation %d has decoder %v", Generation(file), d)

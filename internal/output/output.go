@@ -10,8 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/google/renameio/v2"
 )
 
 // Stdout is the path that stands for standard output.
@@ -33,17 +31,19 @@ func Write(ctx context.Context, path string, stdout io.Writer, fill func(io.Writ
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		target = resolved
 	}
-	pending, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)),
-		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	pending, err := create(target)
 	if err != nil {
 		return writeError(path, err)
 	}
 	// Once renamed, the temporary name is gone and this does nothing.
-	defer os.Remove(pending.Name()) //nolint:errcheck // the first error is the one to report
+	defer pending.discard()
 	// Work that is blocked cannot unwind, and the process may be ended around it.
-	defer context.AfterFunc(ctx, func() { _ = os.Remove(pending.Name()) })()
-	err = buffered(namedWriter{pending, path}, fill)
-	if closeErr := pending.File.Close(); err == nil {
+	defer context.AfterFunc(ctx, pending.discard)()
+	err = buffered(namedWriter{pending.file, path}, fill)
+	if err == nil {
+		err = writeError(path, pending.appear())
+	}
+	if closeErr := pending.file.Close(); err == nil {
 		err = writeError(path, closeErr)
 	}
 	if err == nil {
@@ -53,7 +53,7 @@ func Write(ctx context.Context, path string, stdout io.Writer, fill func(io.Writ
 		return err
 	}
 	// No fsync: waiting for the disk would take longer than the whole analysis.
-	return writeError(path, os.Rename(pending.Name(), target))
+	return writeError(path, os.Rename(pending.name, target))
 }
 
 func writeInPlace(path string, fill func(io.Writer) error) error {

@@ -3,6 +3,7 @@
 package amdgpu
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 
@@ -21,6 +22,12 @@ func Processor(flags uint32) (name string, decodable bool) {
 	default:
 		return name, true
 	}
+}
+
+// IsPadding reports whether code starts with a word that fills the space
+// between functions: s_nop 0 or, on RDNA, s_code_end.
+func IsPadding(code []byte) bool {
+	return bytes.HasPrefix(code, []byte{0, 0, 0x80, 0xbf}) || bytes.HasPrefix(code, []byte{0, 0, 0x9f, 0xbf})
 }
 
 // A Decoder decodes the code of one file.

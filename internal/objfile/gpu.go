@@ -9,6 +9,11 @@ import (
 // IntelGPU is the machine of the binaries that Level Zero loads.
 const IntelGPU elf.Machine = 205
 
+// IsGPU reports whether the file is for an NVIDIA, AMD or Intel GPU.
+func (f *File) IsGPU() bool {
+	return f.Machine == elf.EM_CUDA || f.Machine == elf.EM_AMDGPU || f.Machine == IntelGPU
+}
+
 // notELF says what a file is instead, where a user would have expected it to work.
 func notELF(data []byte) error {
 	if bytes.HasPrefix(data, []byte("CTNI")) {
