@@ -2,15 +2,12 @@ package banal
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/cfg"
 	"github.com/loopscope/loopscope/internal/debuginfo"
 	"github.com/loopscope/loopscope/internal/names"
 	"github.com/loopscope/loopscope/internal/objfile"
-	"github.com/loopscope/loopscope/internal/symtab"
 )
 
 // MaxProcSize is the size in bytes past which a procedure gets neither lines nor loops.
@@ -76,7 +73,12 @@ func (a *analyzer) describe() error {
 	if err != nil {
 		return err
 	}
-	if err := a.reader.Chains(a.unit, a.proc.Ranges(), &a.result.Tree); err != nil {
+	if a.goTable != nil {
+		err = a.goLines()
+	} else {
+		err = a.reader.Chains(a.unit, a.proc.Ranges(), &a.result.Tree)
+	}
+	if err != nil {
 		return err
 	}
 	a.result.File, a.result.Line = decl.File, decl.Line
@@ -109,33 +111,6 @@ func (a *analyzer) placeByCode() {
 			return
 		}
 	}
-}
-
-func (a *analyzer) setName(decl *debuginfo.Declaration) {
-	link := strings.Clone(a.linkName(decl))
-	a.result.LinkName = a.proc.asStub(link)
-	a.result.Name = a.proc.nameFrom(link, func(link string) string {
-		if parent, ok := names.Region(link); ok {
-			return names.RegionName(names.Readable(parent), int(a.result.Line))
-		}
-		if a.nameBuffer = a.demangler.Append(a.nameBuffer[:0], link); string(a.nameBuffer) != link {
-			return string(a.nameBuffer)
-		}
-		return link
-	})
-}
-
-// linkName chooses among aliases the one that DWARF describes, so that a
-// folded function has its name and its lines from the same source.
-func (a *analyzer) linkName(decl *debuginfo.Declaration) string {
-	if symbols := a.proc.symbols(); len(symbols) > 1 {
-		for _, name := range []string{decl.Name(), decl.LinkName()} {
-			if slices.ContainsFunc(symbols, func(s symtab.Symbol) bool { return s.Name == name }) {
-				return name
-			}
-		}
-	}
-	return a.proc.mappedLink()
 }
 
 func (a *analyzer) addLoops() error {

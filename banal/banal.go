@@ -20,6 +20,7 @@ import (
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/debuginfo"
+	"github.com/loopscope/loopscope/internal/gotable"
 	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/parallel"
 	"github.com/loopscope/loopscope/internal/symtab"
@@ -65,6 +66,7 @@ type Binary struct {
 	strings inline.Strings
 
 	dwarf   *debuginfo.Info
+	goTable *gotable.Table // for Go code without DWARF; else nil
 	symbols *symtab.Table
 	unwind  *unwind.Index
 	index   index
@@ -135,7 +137,7 @@ func (b *Binary) Header() elf.FileHeader { return b.file.FileHeader }
 func (b *Binary) IsSharedLibrary() bool { return b.index.sharedLibrary }
 
 // HasLines reports whether any procedure has debug information.
-func (b *Binary) HasLines() bool { return b.index.hasLines }
+func (b *Binary) HasLines() bool { return b.index.hasLines || b.goTable != nil }
 
 // Strings returns the table that the results of this binary refer to.
 func (b *Binary) Strings() *inline.Strings { return &b.strings }

@@ -65,7 +65,9 @@ func (b *Binary) loadUnwind(debug *objfile.File) error {
 		sections.EHFrameAddr = section.Addr
 		sections.EHFrame, ehErr = section.Data()
 	}
-	sections.DebugFrame, debugErr = debug.DebugSection("frame").Data()
+	if !b.IsGPU() { // symbols cover all GPU code, and nvcc -rdc writes this section wrongly
+		sections.DebugFrame, debugErr = debug.DebugSection("frame").Data()
+	}
 	b.unwind, err = unwind.NewIndex(sections)
 	return errors.Join(ehErr, debugErr, err)
 }
@@ -77,8 +79,9 @@ func (b *Binary) loadSymbols(debug *objfile.File, awaitUnwind func() error) erro
 		mini, err = b.file.MiniDebugInfo()
 		companion = cmp.Or(mini, debug)
 	}
+	symbols, goErr := b.addGoSymbols(symtab.CodeSymbols(b.file, companion), debug)
 	sectionEnd := symtab.SectionBound(b.file)
-	b.symbols = symtab.New(b.gpu.adjust(symtab.CodeSymbols(b.file, companion)), func(addr uint64) uint64 {
+	b.symbols = symtab.New(b.gpu.adjust(symbols), func(addr uint64) uint64 {
 		_ = awaitUnwind() // load reports it
 		entries, end := b.unwind.Entries, sectionEnd(addr)
 		next := sort.Search(len(entries), func(i int) bool { return entries[i].Start > addr })
@@ -90,5 +93,5 @@ func (b *Binary) loadSymbols(debug *objfile.File, awaitUnwind func() error) erro
 		}
 		return end
 	})
-	return err
+	return errors.Join(err, goErr)
 }

@@ -2,6 +2,7 @@ package banal
 
 import (
 	"cmp"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"maps"
@@ -149,6 +150,10 @@ func (b *Binary) noteWhatIsMissing(debug *objfile.File) {
 	switch rejected := b.finder.Rejected(); {
 	case len(rejected) > 0:
 		b.note(lost + "did not use " + rejected[0])
+	case b.goTable != nil:
+		b.note("no DWARF, so no inlined calls; link without -s and -w to get them")
+	case b.Machine() == elf.EM_CUDA:
+		b.note(lost + "build with nvcc -lineinfo")
 	case link != "":
 		b.note(lost + "its debug file " + link + " was not found: install it, or name its place with --debug-dir (-v lists the paths tried)")
 	default:

@@ -92,6 +92,9 @@ func (r *Reader) QualifiedName(decl *Declaration) string {
 	if name == "" || decl.unit.language.IsC() {
 		return name
 	}
+	if decl.unit.language.IsFortran() {
+		name = withoutMasterPrefix(name)
+	}
 	parts := append(r.nameParts[:0], name)
 	for at := *decl; len(parts) < maxScopes; {
 		around, ok := scopeAround(at.unit.scopes(), at.offset)
@@ -111,6 +114,14 @@ func (r *Reader) QualifiedName(decl *Declaration) string {
 	slices.Reverse(parts)
 	r.nameParts = parts
 	return strings.Join(parts, "::")
+}
+
+// withoutMasterPrefix names gfortran's "master.0.reset", the body that a procedure shares with its ENTRYs.
+func withoutMasterPrefix(name string) string {
+	if parts := strings.SplitN(name, ".", 3); len(parts) == 3 && parts[0] == "master" {
+		return parts[2] + " [master of its entries]"
+	}
+	return name
 }
 
 func (r *Reader) scopeName(kind role, scope, member *Declaration) string {
@@ -166,7 +177,7 @@ func (r *Reader) namedCallee(decl *Declaration) callee {
 		found.name = table.Readable(found.key, r.demangle)
 	}
 	if found.name == found.key && (decl.name.unit != nil || found.key == 0) {
-		found.name = table.Intern(cmp.Or(r.QualifiedName(decl), UnknownName))
+		found.name = table.Intern(r.sourceName(decl))
 		found.key = cmp.Or(found.key, found.name)
 	}
 	if r.info.NoDemangle {
@@ -174,6 +185,14 @@ func (r *Reader) namedCallee(decl *Declaration) callee {
 	}
 	found.file, found.line = decl.File, decl.Line
 	return found
+}
+
+func (r *Reader) sourceName(decl *Declaration) string {
+	name := r.QualifiedName(decl)
+	if parent, ok := names.Region(name); ok { // clang inlines a region's body into its wrapper
+		return names.RegionName(names.Readable(parent), int(decl.Line))
+	}
+	return cmp.Or(name, UnknownName)
 }
 
 // internLink remembers link names by their place in .debug_str. Every unit that

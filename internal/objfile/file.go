@@ -77,7 +77,7 @@ func (f *File) readHeaders() error {
 		return errors.New("empty file")
 	}
 	if !bytes.HasPrefix(data, []byte(elf.ELFMAG)) {
-		return ErrNotELF
+		return notELF(data)
 	}
 	parsed, err := elf.NewFile(versionBlind{bytes.NewReader(data)})
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {

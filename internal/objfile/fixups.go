@@ -31,6 +31,8 @@ func newRelocator(f *File) func(fixup) {
 		return fixPPC64
 	case elf.EM_RISCV:
 		return riscvRelocator{upperParts: map[uint64]uint64{}}.fix
+	case IntelGPU:
+		return intelGPURelocator()
 	case elf.EM_CUDA:
 		return fixCUDA
 	}
