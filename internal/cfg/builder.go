@@ -70,8 +70,8 @@ type link struct{ from, to pos }
 // Build returns the graph of a procedure. It is valid until b is used again.
 func (b *Builder) Build(im *Image, proc Procedure) *Graph { return b.build(im, proc, false) }
 
-// BuildIfLooping is Build for callers who want only loops: it returns a graph
-// with no blocks, at the cost of decoding alone, if all flow goes forward.
+// BuildIfLooping is Build for callers who want only loops. It leaves out Calls
+// and Undecoded, and if all flow goes forward it stops after decoding, with no blocks.
 func (b *Builder) BuildIfLooping(im *Image, proc Procedure) *Graph { return b.build(im, proc, true) }
 
 func (b *Builder) build(im *Image, proc Procedure, onlyIfLooping bool) *Graph {
@@ -89,7 +89,9 @@ func (b *Builder) build(im *Image, proc Procedure, onlyIfLooping bool) *Graph {
 		b.resolveTables()
 		b.findLoops()
 		if b.budget >= 0 && !b.addAnchors() {
-			b.listCalls()
+			if b.graph.Calls, b.graph.Undecoded = b.graph.Calls[:0], 0; !onlyIfLooping {
+				b.listCalls()
+			}
 			return &b.graph
 		}
 	}
@@ -156,7 +158,6 @@ func (b *Builder) addrOf(at pos) uint64 {
 
 func (b *Builder) listCalls() {
 	g := &b.graph
-	g.Calls, g.Undecoded = g.Calls[:0], 0
 	for id, blk := range b.blocks {
 		for _, t := range b.transfers[blk.firstTransfer:blk.endTransfer] {
 			switch {

@@ -49,6 +49,9 @@ type tracked struct {
 
 // extentOf looks for the bounds checks on an index.
 func (s *slicer) extentOf(index operand) extent {
+	if index.reg == isa.Zero {
+		return extent{1, 1}
+	}
 	s.fuel = maxCheckBlocks
 	return s.followBack(trail{index: tracked{place: place{base: index.reg}}, most: maxEntries}, index.at)
 }

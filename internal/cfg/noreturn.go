@@ -1,6 +1,7 @@
 package cfg
 
 import (
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -32,11 +33,11 @@ func (b *Builder) callStops(i int) bool {
 	switch {
 	case t.predicated:
 		return false
-	case b.pads.has(next) || next >= b.partOf(t.at).end():
+	case b.pads.has(next) || next >= b.partOf(t.at).end() || b.isTransfer(i+1, next, isa.Invalid):
 		return true
 	case t.target == 0 && t.flow == isa.IndirectCall:
 		return false
-	case !b.targets.has(next) && !b.jumpsAt(i+1, next):
+	case !b.targets.has(next) && !b.isTransfer(i+1, next, isa.Jump):
 		return false
 	}
 	switch b.verdictOn(t.target) {
@@ -45,13 +46,13 @@ func (b *Builder) callStops(i int) bool {
 	case likelyNeverReturns:
 		return !b.everResumes(t.target)
 	case exitsOnStatus:
-		return b.passesNonzero(t)
+		return b.passesStatus(t)
 	}
 	return false
 }
 
-func (b *Builder) jumpsAt(i int, at pos) bool {
-	return i < len(b.transfers) && b.transfers[i].at == at && b.transfers[i].flow == isa.Jump
+func (b *Builder) isTransfer(i int, at pos, flow isa.Flow) bool {
+	return i < len(b.transfers) && b.transfers[i].at == at && b.transfers[i].flow == flow
 }
 
 // everResumes reports whether some call to target in this procedure is followed by its own continuation.
@@ -70,9 +71,9 @@ func (b *Builder) everResumes(target uint64) bool {
 	return resumes
 }
 
-// passesNonzero reports whether the straight code before a call sets its first
-// argument to a constant other than zero.
-func (b *Builder) passesNonzero(call *transfer) bool {
+// passesStatus reports whether the straight code before a call sets its first
+// argument to an exit status other than zero, as opposed to a pointer.
+func (b *Builder) passesStatus(call *transfer) bool {
 	const window = 256
 	if b.lifter == nil {
 		return false
@@ -83,7 +84,7 @@ func (b *Builder) passesNonzero(call *transfer) bool {
 	}
 	b.tables.scratch = b.lift(b.tables.scratch[:0], start, call.at)
 	status, known := constantAfter(b.tables.scratch, b.lifter.Convention().FirstArgument)
-	return known && status != 0
+	return known && status != 0 && status >= -1 && status <= math.MaxUint8
 }
 
 // A verdictCache remembers verdicts by address. They are pure, so it may forget any.
@@ -104,7 +105,7 @@ func (im *Image) verdictOn(target uint64) verdict {
 
 func (im *Image) judge(target uint64) verdict {
 	callee := im.program.Callee(target)
-	v := verdictByName(callee.Name)
+	v := verdictByName(callee)
 	if v == neverReturns || v == exitsOnStatus {
 		return v
 	}
@@ -186,7 +187,7 @@ func (s *exitScan) leavesBy(proc Procedure, inst isa.Inst) bool {
 		return false
 	}
 	target := s.program.Callee(inst.Target)
-	if verdictByName(target.Name) == neverReturns {
+	if verdictByName(target) == neverReturns {
 		return false
 	}
 	callee, ok := s.program.ProcedureAt(target.Addr)

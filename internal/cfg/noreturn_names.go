@@ -6,15 +6,18 @@ import (
 )
 
 // verdictByName judges a callee by its link name alone.
-func verdictByName(name string) verdict {
-	name, _, _ = strings.Cut(name, "@")
+func verdictByName(callee Callee) verdict {
+	name, _, _ := strings.Cut(callee.Name, "@")
 	name = strings.TrimPrefix(name, "__GI_") // glibc's internal aliases
 	switch {
 	case name == "error", name == "error_at_line":
 		return exitsOnStatus
 	case isExit(name), isStandardThrow(name), isGoPanic(name), isRustPanic(name):
 		return neverReturns
-	case containsAny(name, "abort", "Abort", "assert_fail", "fatal", "Fatal", "panic", "throw_", "Throw"):
+	case callee.Local: // a program may use the remaining names for anything; its code tells
+	case isLibraryExit(name):
+		return neverReturns
+	case containsAny(name, "assert_fail", "fatal", "Fatal", "panic", "throw_exception"):
 		return likelyNeverReturns
 	}
 	return mayReturn
@@ -25,7 +28,6 @@ func isExit(name string) bool {
 	case // C and POSIX
 		"abort", "exit", "_exit", "_Exit", "quick_exit", "thrd_exit", "pthread_exit", "__pthread_unwind_next",
 		"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk", "__libc_longjmp", "__libc_siglongjmp", "__longjmp",
-		"err", "errx", "verr", "verrx", "errc", "verrc",
 		"__assert", "__assert_fail", "__assert_perror_fail", "__assert_func", "__assert_rtn",
 		"__stack_chk_fail", "__stack_chk_fail_local", "__chk_fail", "__fortify_fail", "__libc_fatal", "__libc_start_main",
 		// C++ and unwinding
@@ -38,15 +40,23 @@ func isExit(name string) bool {
 		"_gfortran_stop_string", "_gfortran_stop_numeric", "_gfortran_error_stop_string", "_gfortran_error_stop_numeric",
 		"_FortranAStopStatement", "_FortranAStopStatementText", "_FortranAFailImageStatement", "_FortranAExit",
 		"_FortranAAbort", "_FortranAReportFatalUserError",
-		// Linux, as its modules see it
-		"panic", "do_exit", "do_group_exit", "do_task_dead", "make_task_dead", "kthread_exit", "kthread_complete_and_exit",
-		"__module_put_and_kthread_exit", "fortify_panic", "__fortify_panic", "usercopy_abort",
 		// sanitizers
 		"__ubsan_handle_builtin_unreachable", "__ubsan_handle_missing_return":
 		return true
 	}
 	return strings.HasPrefix(name, "__asan_report_") && !strings.HasSuffix(name, "_noabort") ||
 		strings.HasPrefix(name, "__ubsan_handle_") && strings.HasSuffix(name, "_abort")
+}
+
+// isLibraryExit knows BSD's error functions, and those that Linux exports to its modules.
+func isLibraryExit(name string) bool {
+	switch name {
+	case "err", "errx", "errc", "verr", "verrx", "verrc",
+		"do_exit", "do_group_exit", "do_task_dead", "make_task_dead", "kthread_exit", "kthread_complete_and_exit",
+		"__module_put_and_kthread_exit", "usercopy_abort":
+		return true
+	}
+	return false
 }
 
 // isStandardThrow knows the helpers of libstdc++ and libc++, such as std::__throw_length_error.

@@ -14,7 +14,9 @@ type orphanage struct {
 	state  []blockState // by BlockID
 	flood  []loops.BlockID
 	heads  []loops.BlockID // the first blocks of the regions that look like code
-	labels bitset          // positions whose address the procedure takes
+
+	labels   bitset // see isLabel
+	labelled bool
 }
 
 type blockState uint8
@@ -22,7 +24,7 @@ type blockState uint8
 const (
 	unseen blockState = iota
 	reached
-	plausible
+	judged // by findHeads
 )
 
 // findLoops finds the loops, once it has placed or dropped each orphan.
@@ -34,7 +36,7 @@ func (b *Builder) findLoops() {
 		return
 	}
 	b.markReached()
-	b.markLabels()
+	b.orphans.labelled = false
 	if b.linkOrphans() {
 		b.connect()
 		b.roots[0] = g.Entry
@@ -70,22 +72,41 @@ func (b *Builder) floodFrom(head loops.BlockID, state blockState) (rejoins bool)
 	return rejoins
 }
 
-// markLabels notes the positions that are used as addresses: labels, or data.
-func (b *Builder) markLabels() {
-	b.orphans.labels.reset(b.size)
-	for _, addr := range b.references() {
-		if at := b.posOf(addr); at != nowhere {
-			b.orphans.labels.add(at)
+// isLabel reports whether the procedure takes the address of a position, which is then a label or data.
+func (b *Builder) isLabel(at pos) bool {
+	o := &b.orphans
+	if !o.labelled {
+		o.labelled = true
+		o.labels.reset(b.size)
+		for _, addr := range b.references() {
+			if label := b.posOf(addr); label != nowhere {
+				o.labels.add(label)
+			}
 		}
 	}
+	return o.labels.has(at)
+}
+
+// isFiller reports whether an orphan is just nops, a trap or a jump. Those pad
+// code, follow calls that never return, and make up a linker's lazy-binding tables.
+func (b *Builder) isFiller(id loops.BlockID) bool {
+	blk, before := &b.blocks[id], b.transferBefore(id)
+	afterTrap := before != nil && before.flow == isa.Trap // which may resume
+	at := blk.start
+	for at < blk.end && b.nops.has(at) {
+		at = b.starts.after(at)
+	}
+	t := b.lastTransfer(blk)
+	return at >= blk.end || t != nil && t.at == at && (t.flow == isa.Trap || t.flow == isa.Jump && (t.to == at || !afterTrap && b.inertJump(t)))
+}
+
+// inertJump reports whether a jump leads nowhere new.
+func (b *Builder) inertJump(t *transfer) bool {
+	return t.to == nowhere || b.leaders.has(t.to) && b.orphans.state[b.blockAt(t.to)] == reached
 }
 
 // looksLikeCode reports whether the flooded blocks decode, and end as code does.
 func (b *Builder) looksLikeCode() bool {
-	first := &b.blocks[b.orphans.flood[0]]
-	if t := b.lastTransfer(first); t != nil && t.at == first.start && (t.flow == isa.Trap || t.flow == isa.Jump && t.to == t.at) {
-		return false // a lone trap or jump to itself fills the space after a function's last instruction
-	}
 	return !slices.ContainsFunc(b.orphans.flood, func(id loops.BlockID) bool {
 		blk := &b.blocks[id]
 		invalid := func(t transfer) bool { return t.flow == isa.Invalid }
@@ -104,7 +125,11 @@ func (b *Builder) findHeads(accept func(head pos, rejoins bool) bool) {
 			if o.state[head] != unseen || !anyBlock && len(b.graph.Preds(head)) > 0 {
 				continue
 			}
-			rejoins := b.floodFrom(head, plausible)
+			if b.isFiller(head) {
+				o.state[head] = judged
+				continue
+			}
+			rejoins := b.floodFrom(head, judged)
 			if b.looksLikeCode() && accept(b.blocks[head].start, rejoins) {
 				o.heads = append(o.heads, head)
 			}
@@ -120,9 +145,9 @@ func (b *Builder) linkOrphans() bool {
 	cases, unresolved := o.heads[:0], slices.ContainsFunc(b.tables.jumps, indirectJump.unresolved)
 	for _, head := range o.heads {
 		switch t := b.transferBefore(head); {
-		case t != nil && t.flow == isa.Trap && !o.labels.has(t.end()) && !unresolved:
+		case t != nil && t.flow == isa.Trap && !b.isLabel(t.end()) && !unresolved:
 			b.addLink(t.at, t.end())
-		case t == nil || !t.stops || o.labels.has(b.blocks[head].start):
+		case t == nil || !t.stops || b.isLabel(b.blocks[head].start):
 			cases = append(cases, head)
 		}
 	}
@@ -146,7 +171,7 @@ func (b *Builder) transferBefore(id loops.BlockID) *transfer {
 func (b *Builder) linkUnresolved() {
 	o := &b.orphans
 	for id, blk := range b.blocks {
-		if o.state[id] == reached && o.labels.has(blk.start) && blk.start != b.entry {
+		if o.state[id] == reached && b.isLabel(blk.start) && blk.start != b.entry {
 			o.heads = append(o.heads, loops.BlockID(id))
 		}
 	}
@@ -171,7 +196,7 @@ func (b *Builder) adoptOrphans() {
 		}
 	}
 	b.findHeads(func(head pos, rejoins bool) bool {
-		return !o.labels.has(head) && (rejoins || b.leaks || b.partOf(head).base == head)
+		return (rejoins || b.leaks || b.partOf(head).base == head) && !b.isLabel(head)
 	})
 	for _, head := range o.heads {
 		if o.state[head] != reached {

@@ -60,7 +60,11 @@ func (s *slicer) block(id loops.BlockID) *liftedBlock {
 	l := &s.lifted[id]
 	if !l.done {
 		l.done, l.first = true, int32(len(s.effects))
-		s.effects = s.b.lift(s.effects, s.b.blocks[id].start, s.b.blocks[id].end)
+		blk := s.b.blocks[id]
+		if t := s.b.lastTransfer(&blk); t != nil && t.via != isa.Zero {
+			blk.end = t.at // the call in a thunk changes no register
+		}
+		s.effects = s.b.lift(s.effects, blk.start, blk.end)
 		l.end = int32(len(s.effects))
 		for i := l.first; i < l.end; i++ {
 			l.writes |= s.effects[i].Writes()

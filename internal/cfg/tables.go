@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/isa"
-	"github.com/loopscope/loopscope/loops"
 )
 
 // A table is an array whose entries give the targets of a jump: each is base + entry<<shift.
@@ -23,7 +22,7 @@ type table struct {
 type indirectJump struct {
 	transfer int32
 	resolved bool
-	tailCall bool // it takes the stack frame down first
+	tailCall bool // it takes the stack frame down first, or goes where an argument says
 }
 
 func (j indirectJump) unresolved() bool { return !j.resolved && !j.tailCall }
@@ -93,8 +92,9 @@ func (b *Builder) findDispatches(reserve int) bool {
 		if jump := &f.jumps[i]; !jump.resolved && b.budget > reserve {
 			t := &b.transfers[jump.transfer]
 			id := b.blockAt(b.leaders.before(t.at + 1))
-			jump.tailCall = f.popsFrame(id)
-			b.findDispatchesOf(int32(i), id, t.via)
+			targets, computed := f.jumpTargets(id, t.via)
+			jump.tailCall = !computed || f.popsFrame(id)
+			f.addDispatches(int32(i), targets)
 		}
 	}
 	for _, d := range f.dispatches[known:] {
@@ -109,10 +109,9 @@ func (b *Builder) findDispatches(reserve int) bool {
 	return len(b.links) > links
 }
 
-func (b *Builder) findDispatchesOf(jump int32, id loops.BlockID, via isa.Reg) {
-	f := &b.tables
+func (f *tableFinder) addDispatches(jump int32, targets []value) {
 	first := len(f.dispatches)
-	for _, v := range f.jumpTargets(id, via) {
+	for _, v := range targets {
 		d := dispatch{jump, table{base: v.offset}}
 		if v.kind == tableEntry {
 			d.table, d.base, d.shift = v.table, v.offset, v.shift

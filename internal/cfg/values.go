@@ -41,39 +41,41 @@ const (
 	minAddress = 0x10000
 	// Each way to a jump may cost maxEvaluations steps, each trying maxAlternatives definitions.
 	maxEvaluations  = 64
-	maxAlternatives = 8
+	maxAlternatives = 16
 )
 
 // jumpTargets returns the constants and table entries that the jump ending a block may go to.
-func (s *slicer) jumpTargets(id loops.BlockID, via isa.Reg) []value {
+// computed is false if its target is just an argument of the procedure.
+func (s *slicer) jumpTargets(id loops.BlockID, via isa.Reg) (targets []value, computed bool) {
 	at := s.endOf(id)
 	if effects := s.effectsBefore(at); via == isa.Zero && len(effects) > 0 && effects[len(effects)-1].Op == isa.Goto {
 		via = effects[len(effects)-1].Base
 	}
 	s.values, s.defs = s.values[:0], s.defs[:0]
-	if via != isa.Zero {
-		const maxCopies = 4
-		s.collect(place{base: via}, at, maxCopies)
-	}
-	return s.values
+	const maxCopies = 4
+	computed = via != isa.Zero && s.collect(place{base: via}, at, maxCopies)
+	return s.values, computed
 }
 
-// collect evaluates every definition of p, since computed gotos can share one jump.
-func (s *slicer) collect(p place, at site, copies int) {
+// collect evaluates every definition of p, since computed gotos can share one
+// jump, and reports whether there is any that is not a copy.
+func (s *slicer) collect(p place, at site, copies int) (computed bool) {
+	computed = p.inMemory
 	first := len(s.defs)
 	s.definitions(p, at, math.MaxInt32)
 	for i, end := first, len(s.defs); i < end && s.b.budget >= 0; i++ {
 		def := s.defs[i]
 		if source, ok := s.copiedFrom(&s.effects[def.effect]); ok && copies > 0 {
-			s.collect(source, def, copies-1)
+			computed = s.collect(source, def, copies-1) || computed
 			continue
 		}
-		s.fuel = maxEvaluations
+		s.fuel, computed = maxEvaluations, true
 		if v := s.result(def, true); v.kind == tableEntry || v.kind == constant && v.anchored {
 			s.values = append(s.values, v)
 		}
 	}
 	s.defs = s.defs[:first]
+	return computed
 }
 
 // copiedFrom returns the source of a move, a spill or a reload.
@@ -116,8 +118,12 @@ func (s *slicer) valueIn(p place, at site, entries bool) (v value) {
 	}
 	first := len(s.defs)
 	s.definitions(p, at, maxAlternatives)
-	for i, end := first, len(s.defs); i < end && !v.informative(); i++ {
-		v = s.result(s.defs[i], entries)
+	for _, reloads := range [...]bool{false, true} { // a reload is the likelier to lie on a false path
+		for i, end := first, len(s.defs); i < end && !v.informative(); i++ {
+			if def := s.defs[i]; (s.effects[def.effect].Op == isa.Load) == reloads {
+				v = s.result(def, entries)
+			}
+		}
 	}
 	s.defs = s.defs[:first]
 	return v
@@ -182,6 +188,8 @@ func (s *slicer) loaded(e *isa.Effect, at site, entries bool) value {
 	case addr.kind == constant && e.Size == 8: // a GOT or TOC slot
 		pointer, _ := s.b.program.Pointer(addr.offset)
 		return value{kind: constant, anchored: pointer != 0 && s.b.program.At(pointer) != nil, offset: pointer}
+	case addr.kind == constant && e.Size == 4 && entries: // the compiler knew the index
+		return value{kind: tableEntry, table: table{addr: addr.offset, size: e.Size, signed: e.Signed}}
 	case addr.kind == unknown && entries && addr.shift < 8 && 1<<addr.shift >= e.Size && (addr.anchored || e.Base == isa.Zero):
 		return value{kind: tableEntry, index: addr.index, table: table{addr: addr.offset, size: e.Size, stride: addr.shift, signed: e.Signed}}
 	}

@@ -16,23 +16,16 @@ type Decoder struct{}
 
 // Decode implements isa.Decoder.
 //
-// Nine instructions in ten have at most a REX prefix. Those are sized here with
+// Most instructions have no prefix but REX. Those are sized here with
 // arithmetic, because branches on the bytes of machine code predict badly.
 func (Decoder) Decode(code []byte, pc uint64) isa.Inst {
 	if len(code) < 16 {
-		return decodeSlowly(code, pc)
+		return decodeByParsing(code, pc)
 	}
-	word := binary.LittleEndian.Uint64(code)
-	rex := bit(word&0xf0 == 0x40)
-	wide := -uint8(rex & (word >> 3))
-	word >>= 8 * rex
-	escape := bit(uint8(word) == 0x0f)
-	word >>= 8 * escape
-	f := &forms[(escape<<8|word&0xff)&511]
-	n := uint8(1+rex+escape) + f.imm + f.wideImm&wide + addressLen[word>>8&2047]&f.modRM
+	f, word, n := measure(binary.LittleEndian.Uint64(code))
 	switch {
-	case f.special || uint16(word) == 0xf8c7:
-		return decodeSlowly(code, pc)
+	case f.special:
+		return decodeSpecial(code, pc, word, n)
 	case f.flow == isa.Next:
 		return isa.Inst{Len: n}
 	case f.flow == isa.Invalid:
@@ -43,6 +36,18 @@ func (Decoder) Decode(code []byte, pc uint64) isa.Inst {
 	return isa.Inst{Len: n, Flow: f.flow, Target: pc + uint64(n) + uint64(isa.SignExtend(word>>8, 8*uint(f.imm)))}
 }
 
+// measure skips REX and the 0F escape at the start of word. It returns the
+// opcode's form, the bytes from the opcode on, and the length that the form gives.
+func measure(word uint64) (f *form, rest uint64, n uint8) {
+	rex := bit(word&0xf0 == 0x40)
+	wide := -uint8(rex & (word >> 3))
+	word >>= 8 * rex
+	escape := bit(uint8(word) == 0x0f)
+	word >>= 8 * escape
+	f = &forms[(escape<<8|word&0xff)&511]
+	return f, word, uint8(1+rex+escape) + f.imm + f.wideImm&wide + addressLen[word>>8&2047]&f.modRM
+}
+
 func bit(b bool) uint64 {
 	if b {
 		return 1
@@ -50,7 +55,26 @@ func bit(b bool) uint64 {
 	return 0
 }
 
-func decodeSlowly(code []byte, pc uint64) isa.Inst {
+// decodeSpecial has shortcuts for the commonest of the other instructions.
+// word and n are what measure made of them.
+func decodeSpecial(code []byte, pc, word uint64, n uint8) isa.Inst {
+	const ripRelative, xbegin = 0x05, 0xf8
+	switch opcode, modRM := uint8(word), uint8(word>>8); {
+	case opcode == 0xc7 && modRM != xbegin, opcode&^1 == 0xf6 && modRM&0x30 != 0:
+		return isa.Inst{Len: n}
+	case opcode&^1 == 0xf6: // test
+		return isa.Inst{Len: n + 1 + 3*(opcode&1)}
+	case opcode == 0xff && modRM&0xc7 != ripRelative && modRM&0x38 != 0x38:
+		return isa.Inst{Len: n, Flow: groupFiveFlow[modRM>>3&7]}
+	case n == 1 && (opcode == 0x66 || opcode&^1 == 0xf2):
+		if f, _, n := measure(word >> 8); !f.special && !f.sized && f.flow <= isa.Nop {
+			return isa.Inst{Len: n + 1, Flow: f.flow}
+		}
+	}
+	return decodeByParsing(code, pc)
+}
+
+func decodeByParsing(code []byte, pc uint64) isa.Inst {
 	f := Parse(code)
 	inst := isa.Inst{Len: f.Len, Flow: f.Flow}
 	next := pc + uint64(f.Len)

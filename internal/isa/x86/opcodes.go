@@ -17,10 +17,10 @@ const legacyForms = "" +
 	"*.........x....." + // 90
 	"****....bz......" + // a0
 	"bbbbbbbbvvvvvvvv" + // b0
-	"BBRr**BZe.Rrnbxr" + // c0
+	"BBRr**BGe.Rrnbxr" + // c0
 	"mmmmx*x.mmmmmmmm" + // d0
 	"jjjjbbbbcLxs...." + // e0
-	"*.**..**......m*" + // f0
+	"*.**..gg......mg" + // f0
 
 	"mmmmx..r..xtxm.B" + // 0f 00
 	"mmmmmmmmmmmmmmmN" + // 0f 10
@@ -90,6 +90,10 @@ func formOf(letter byte) form {
 		return form{flow: isa.Trap}
 	case 'T':
 		return form{modRM: 0xff, flow: isa.Trap}
+	case 'g': // a group, whose ModRM byte says more
+		return form{modRM: 0xff, special: true}
+	case 'G':
+		return form{modRM: 0xff, imm: 4, sized: true, special: true}
 	case '*':
 		return form{special: true}
 	}

@@ -143,17 +143,14 @@ func (p *parser) opcode(w *window) form {
 	}
 	f := forms[int(p.Map)<<8|int(p.Opcode)]
 	if f.special {
-		return p.specialForm(w[p.at] >> 3 & 7)
-	}
-	if p.Map == 0 && p.Opcode == 0xc7 && w[p.at] == 0xf8 {
-		f.flow = isa.Branch // xbegin
+		return p.specialForm(w[p.at])
 	}
 	return f
 }
 
-// specialForm returns the form of an opcode that its prefixes or ModRM's reg field decide.
-func (p *parser) specialForm(reg byte) form {
-	switch int(p.Map)<<8 | int(p.Opcode) {
+// specialForm returns the form of an opcode that its prefixes or its ModRM byte decide.
+func (p *parser) specialForm(modRM byte) form {
+	switch reg := modRM >> 3 & 7; int(p.Map)<<8 | int(p.Opcode) {
 	case 0x8f:
 		return formOf('m')
 	case 0x90: // otherwise xchg or pause
@@ -166,6 +163,12 @@ func (p *parser) specialForm(reg byte) form {
 			return form{imm: 4}
 		}
 		return form{imm: 8}
+	case 0xc7:
+		f := formOf('Z')
+		if modRM == 0xf8 {
+			f.flow = isa.Branch // xbegin
+		}
+		return f
 	case 0xf6, 0xf7:
 		return unaryGroupForm(p.Opcode, reg)
 	case 0xff:
