@@ -14,6 +14,12 @@ import (
 // A Graph is the control flow of a procedure: its blocks, edges, loops and calls.
 type Graph = cfg.Graph
 
+// A Block is a run of instructions in a Graph.
+type Block = cfg.Block
+
+// A Call is a call or a tail call in a Graph.
+type Call = cfg.Call
+
 // ErrNoDecoder is the cause when the processor's instructions are unknown to us.
 var ErrNoDecoder = errors.New("its processor's instructions are not decoded")
 

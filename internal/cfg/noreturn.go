@@ -33,7 +33,9 @@ func (b *Builder) callStops(i int) bool {
 	switch {
 	case t.predicated:
 		return false
-	case b.pads.has(next) || next >= b.partOf(t.at).end() || b.isTransfer(i+1, next, isa.Invalid):
+	case b.pads.has(next) || next >= b.partOf(t.at).end():
+		return true
+	case b.isTransfer(i+1, next, isa.Invalid) && !b.transfers[i+1].unknown():
 		return true
 	case t.target == 0 && t.flow == isa.IndirectCall:
 		return false
@@ -46,7 +48,7 @@ func (b *Builder) callStops(i int) bool {
 	case likelyNeverReturns:
 		return !b.everResumes(t.target)
 	case exitsOnStatus:
-		return b.passesStatus(t)
+		return b.lifter != nil && b.passesStatus(t.at, maxStatusSteps)
 	}
 	return false
 }
@@ -71,20 +73,45 @@ func (b *Builder) everResumes(target uint64) bool {
 	return resumes
 }
 
-// passesStatus reports whether the straight code before a call sets its first
-// argument to an exit status other than zero, as opposed to a pointer.
-func (b *Builder) passesStatus(call *transfer) bool {
-	const window = 256
-	if b.lifter == nil {
+// maxStatusSteps is how far back to look for a status: at -Os, several failures share one call.
+const maxStatusSteps = 24
+
+// passesStatus reports whether every way to the instruction at a position sets
+// the first argument to an exit status other than zero, as opposed to a pointer.
+func (b *Builder) passesStatus(at pos, steps int) bool {
+	argument := b.lifter.Convention().FirstArgument
+	for ; steps > 0 && at != b.entry && b.budget >= 0; steps-- {
+		if b.targets.has(at) && !b.jumpsPassStatus(at, steps-1) {
+			return false
+		}
+		if !b.fallsInto(at) {
+			return true
+		}
+		end := at
+		at = b.starts.before(at)
+		b.tables.scratch = b.lift(b.tables.scratch[:0], at, end)
+		if slices.ContainsFunc(b.tables.scratch, func(e isa.Effect) bool { return e.Writes()&argument.Set() != 0 }) {
+			status, known := constantAfter(b.tables.scratch, argument)
+			return known && status != 0 && status >= -1 && status <= math.MaxUint8
+		}
+	}
+	return false
+}
+
+func (b *Builder) jumpsPassStatus(to pos, steps int) bool {
+	b.budget -= 1 + len(b.transfers)/8
+	return !slices.ContainsFunc(b.transfers, func(t transfer) bool { return t.to == to && !b.passesStatus(t.at, steps) })
+}
+
+// fallsInto reports whether the instruction before a position can lead to it.
+// It serves while calls are being judged, which goes in address order.
+func (b *Builder) fallsInto(at pos) bool {
+	if at == b.partOf(at).base {
 		return false
 	}
-	start := call.at
-	for !b.targets.has(start) && call.at-start < window {
-		start = b.starts.before(start)
-	}
-	b.tables.scratch = b.lift(b.tables.scratch[:0], start, call.at)
-	status, known := constantAfter(b.tables.scratch, b.lifter.Convention().FirstArgument)
-	return known && status != 0 && status >= -1 && status <= math.MaxUint8
+	previous := b.starts.before(at)
+	rest := b.transfersFrom(previous)
+	return len(rest) == 0 || rest[0].at != previous || rest[0].fallsThrough()
 }
 
 // A verdictCache remembers verdicts by address. They are pure, so it may forget any.
@@ -223,6 +250,7 @@ func (im *Image) findCalledLast() map[uint64]bool {
 	const longest = 8 // a call and the nop after it on ppc64, or a far call on RISC-V
 	targets := map[uint64]bool{}
 	for end := range im.program.RangeEnds() {
+		end = im.beforeTrailer(end)
 		tail := im.program.At(end - longest)
 		if len(tail) < longest {
 			continue
@@ -239,4 +267,17 @@ func (im *Image) findCalledLast() map[uint64]bool {
 		}
 	}
 	return targets
+}
+
+// beforeTrailer steps back over the words of data that end a function on Power.
+func (im *Image) beforeTrailer(end uint64) uint64 {
+	const word, maxWords = 4, 4
+	for i := 0; i < maxWords && end%word == 0; i++ {
+		code := im.program.At(end - word)
+		if len(code) == 0 || im.decoder.Decode(code, end-word) != (isa.Inst{Len: word, Flow: isa.Invalid}) {
+			break
+		}
+		end -= word
+	}
+	return end
 }

@@ -11,9 +11,9 @@ import (
 // data, dead code, a case of an unresolved jump, or code with an entry that we
 // cannot see.
 type orphanage struct {
-	state  []blockState // by BlockID
-	flood  []loops.BlockID
-	heads  []loops.BlockID // the first blocks of the regions that look like code
+	state []blockState // by BlockID
+	flood []loops.BlockID
+	heads []loops.BlockID // the first blocks of the regions that look like code
 
 	labels   bitset // see isLabel
 	labelled bool

@@ -23,10 +23,13 @@ type transfer struct {
 func (t *transfer) end() pos { return t.at + pos(t.len) }
 
 func (t *transfer) fallsThrough() bool {
-	return t.predicated || t.flow == isa.Invalid || t.flow <= isa.Branch && !t.stops
+	return t.predicated || t.flow <= isa.Branch && !t.stops || t.unknown()
 }
 
-func (t *transfer) endsBlock() bool { return t.flow >= isa.Branch && t.flow != isa.Invalid || t.stops }
+func (t *transfer) endsBlock() bool { return t.flow >= isa.Branch && !t.unknown() || t.stops }
+
+// unknown tells an opcode that we do not know, which falls through, from a word that can only be data.
+func (t *transfer) unknown() bool { return t.flow == isa.Invalid && t.len == 1 }
 
 // sweep decodes every byte of the procedure, in address order. That is cheaper
 // than following branches, and tells instruction starts before any table is

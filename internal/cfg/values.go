@@ -2,6 +2,7 @@ package cfg
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/loopscope/loopscope/internal/isa"
 	"github.com/loopscope/loopscope/loops"
@@ -148,6 +149,10 @@ func (s *slicer) result(at site, entries bool) value {
 			v.table.size, v.table.signed = e.Size, e.Signed
 		}
 		return v
+	case isa.Mask: // it may extract an index that is already scaled
+		if scale := bits.TrailingZeros64(uint64(e.Imm)); e.Imm > 0 && scale > 0 {
+			return value{shift: uint8(scale), index: operand{e.Reg, site{at.block, at.effect + 1}}}
+		}
 	case isa.ShiftRight: // a pair of shifts that extends and scales at once
 		if v := s.evaluate(e.Base, at, entries); v.shift >= e.Shift && v.offset == 0 {
 			v.shift -= e.Shift

@@ -30,7 +30,8 @@ const (
 	Zero    Reg = 0  // reads as 0; as a destination, discards the result
 	Flags   Reg = 40 // the first of up to eight sets of condition flags
 	Temp    Reg = 48 // carries a value between the effects of one instruction
-	Counter Reg = 49 // a register that only holds jump targets
+	Counter Reg = 49 // Power's registers for jump targets
+	Link    Reg = 50 // and for return addresses
 )
 
 // GPR returns general register n, from 0 to 31.
@@ -127,10 +128,11 @@ func (a *Addresses) Apply(e Effect) (addr uint64, ok bool) {
 	case Add, Load:
 		ok = e.Index == Zero && (a.known&e.Base.Set() != 0 || e.Op == Load && e.Base == Zero)
 	}
+	upperPart := e.Op == Page || ok && e.Op == Add && e.Imm&0xffff == 0
 	a.known &^= e.Writes()
-	if e.Op == Page && e.Reg != Zero {
+	if upperPart && e.Reg != Zero {
 		a.known |= e.Reg.Set()
 		a.values[e.Reg&63] = addr
 	}
-	return addr, ok
+	return addr, ok && (!upperPart || e.Imm == 0)
 }

@@ -101,7 +101,7 @@ func (f *finder) add(start uint64, size int, slot uint64) bool {
 
 // scanPowerCode finds the stubs that Power's linkers put between functions:
 //
-//	[std r2,24(r1)]  [addis r12,r2,…] ld r12,…  or  pld r12,…  mtctr r12; bctr
+//	[std r2,24(r1)]; load r12 relative to r2 or to the PC; mtctr r12; bctr
 func (f *finder) scanPowerCode(pc uint64, code []byte) {
 	const ending = "\xa6\x03\x89\x7d\x20\x04\x80\x4e"
 	for from := 0; ; {
@@ -128,7 +128,14 @@ func (f *finder) powerStubStart(code []byte) (int, bool) {
 	}
 	switch {
 	case take(0xffff0003, 0xe9820000): // ld r12,…(r2)
-	case take(0xffff0003, 0xe98c0000) && take(0xffff0000, 0x3d820000): // ld r12,…(r12) after addis
+	case take(0xffff0003, 0xe98c0000) && take(0xffff0000, 0x3d820000): // ld r12,…(r12) after addis r12,r2,…
+	case take(0xffff0000, 0x3d8b0000) || take(0xffff0003, 0xe98b0000): // the same through r11, which holds the PC
+		const readPC = "\xa6\x02\x88\x7d\x05\x00\x9f\x42\xa6\x02\x68\x7d\xa6\x03\x88\x7d"
+		before, found := bytes.CutSuffix(code, []byte(readPC))
+		if !found {
+			return 0, false
+		}
+		code = before
 	case take(0xffff0000, 0xe5800000) && take(0xfffc0000, 0x04100000): // pld and its prefix
 	default:
 		return 0, false

@@ -48,6 +48,8 @@ func (d Decoder) Lift(effects []isa.Effect, code []byte, pc uint64) []isa.Effect
 	switch w.opcode() {
 	case prefixOpcode:
 		return liftPrefixed(effects, w, word(binary.LittleEndian.Uint32(code[4:])), pc)
+	case 16: // the branch that only reads the PC
+		return append(effects, isa.Effect{Op: isa.Page, Reg: isa.Link, Imm: int64(pc + 4)})
 	case 10: // cmpli
 		return append(effects, isa.Effect{Op: isa.Compare, Reg: w.field(), Base: w.second(), Imm: int64(uint16(w))})
 	case 11: // cmpi
@@ -73,7 +75,7 @@ func (d Decoder) Lift(effects []isa.Effect, code []byte, pc uint64) []isa.Effect
 func (w word) liftBranch(effects []isa.Effect, flow isa.Flow) []isa.Effect {
 	const volatileFields = 0b11100011
 	if flow.IsCall() {
-		return append(effects, isa.Clobbers(isa.GPRs(callerSaved)|volatileFields<<isa.Flags|isa.Counter.Set()))
+		return append(effects, isa.Clobbers(isa.GPRs(callerSaved)|volatileFields<<isa.Flags|isa.Counter.Set()|isa.Link.Set()))
 	}
 	if flow == isa.IndirectJump {
 		return append(effects, isa.Effect{Op: isa.Goto, Base: isa.Counter})
@@ -146,12 +148,16 @@ func (w word) liftRotation(effects []isa.Effect) []isa.Effect {
 	if w&1 != 0 {
 		effects = append(effects, isa.Clobbers(isa.Flags.Set()))
 	}
-	if low != shift || high <= low {
-		return append(effects, isa.Clobbers(w.second().Set()))
+	to, from := w.second(), w.first()
+	if high <= low {
+		return append(effects, isa.Clobbers(to.Set()))
 	}
-	effects = append(effects, isa.Effect{Op: isa.Mask, Reg: w.second(), Base: w.first(), Imm: 1<<(high-low) - 1})
-	if shift > 0 {
-		effects = append(effects, isa.Effect{Op: isa.Add, Reg: w.second(), Index: w.second(), Shift: uint8(shift)})
+	if low != shift { // it extracts a field from further up
+		effects, from = append(effects, isa.Clobbers(to.Set())), to
+	}
+	effects = append(effects, isa.Effect{Op: isa.Mask, Reg: to, Base: from, Imm: 1<<(high-low) - 1})
+	if low > 0 {
+		effects = append(effects, isa.Effect{Op: isa.Add, Reg: to, Index: to, Shift: uint8(low)})
 	}
 	return effects
 }
@@ -161,7 +167,7 @@ func (w word) liftIndexed() isa.Effect {
 	load := func(size uint8, signed bool) isa.Effect {
 		return isa.Effect{Op: isa.Load, Reg: w.first(), Base: w.base(), Index: w.third(), Size: size, Signed: signed}
 	}
-	const counterSPR = 9 << 5 // its halves are swapped
+	const linkSPR, counterSPR = 8 << 5, 9 << 5 // their halves are swapped
 	switch w.extended() {
 	case 21: // ldx
 		return load(8, false)
@@ -184,6 +190,10 @@ func (w word) liftIndexed() isa.Effect {
 	case 467: // mtspr
 		if w.bits(11, 10) == counterSPR {
 			return isa.Move(isa.Counter, w.first())
+		}
+	case 339: // mfspr
+		if w.bits(11, 10) == linkSPR {
+			return isa.Move(w.first(), isa.Link)
 		}
 	case 444: // or
 		if w.first() == w.third() {
