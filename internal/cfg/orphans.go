@@ -39,19 +39,21 @@ func (b *Builder) findLoops() {
 	b.orphans.labelled = false
 	if b.linkOrphans() {
 		b.connect()
-		b.roots[0] = g.Entry
-		b.markReached()
 	}
 	b.adoptOrphans()
 	b.dropUnreached()
 	g.Loops = b.finder.Find(&g.Graph, b.roots...)
 }
 
+// markReached starts over from the entry and the local subroutines, as roots.
 func (b *Builder) markReached() {
 	o := &b.orphans
-	o.state = zeroed(o.state, len(b.blocks))
-	for _, root := range b.roots {
-		b.floodFrom(root, reached)
+	o.state, b.roots = zeroed(o.state, len(b.blocks)), b.roots[:0]
+	b.addRoot(b.graph.Entry)
+	for _, t := range b.transfers {
+		if t.flow == isa.Call && t.to != nowhere && o.state[b.blockAt(t.to)] != reached && (b.proc.Name == "" || b.isReached(t.at)) {
+			b.addRoot(b.blockAt(t.to))
+		}
 	}
 }
 
@@ -187,16 +189,12 @@ func (b *Builder) linkUnresolved() {
 }
 
 // adoptOrphans makes roots of the orphans that some unseen entry must reach.
+// Nameless code may be a cold part, or several functions with no unwind entries.
 func (b *Builder) adoptOrphans() {
 	o := &b.orphans
 	b.markReached()
-	for _, t := range b.transfers {
-		if t.flow == isa.Call && t.to != nowhere && o.state[b.blockAt(t.to)] != reached && b.isReached(t.at) {
-			b.addRoot(b.blockAt(t.to)) // a local subroutine
-		}
-	}
 	b.findHeads(func(head pos, rejoins bool) bool {
-		return (rejoins || b.leaks || b.partOf(head).base == head) && !b.isLabel(head)
+		return (rejoins || b.leaks || b.proc.Name == "" || b.partOf(head).base == head) && !b.isLabel(head)
 	})
 	for _, head := range o.heads {
 		if o.state[head] != reached {
