@@ -16,6 +16,10 @@ import (
 // IsGPU reports whether the binary is for an NVIDIA, AMD or Intel GPU.
 func (b *Binary) IsGPU() bool { return b.file.IsGPU() }
 
+// IsDecodedGPU reports whether the binary is for a GPU whose instructions we
+// can decode, whatever Options.NoGPUCFG says.
+func (b *Binary) IsDecodedGPU() bool { return b.gpu.decodable }
+
 // HasCalls reports whether each procedure's Calls are complete: they are for a
 // cubin whose instructions we decode.
 func (b *Binary) HasCalls() bool { return b.file.Machine == elf.EM_CUDA && b.gpu.decoder != nil }
@@ -24,6 +28,7 @@ func (b *Binary) HasCalls() bool { return b.file.Machine == elf.EM_CUDA && b.gpu
 type gpu struct {
 	file    *objfile.File
 	device  string
+	decodable bool
 	decoder isa.Decoder // nil if the code is to get no loops
 }
 
@@ -34,9 +39,10 @@ func (g *gpu) open(b *Binary) error {
 	}
 	g.file = b.file
 	g.device, g.decoder = identifyGPU(b.file)
+	g.decodable = g.decoder != nil
 	if b.options.NoGPUCFG {
 		g.decoder = nil
-	} else if g.decoder == nil {
+	} else if !g.decodable {
 		b.note("loops are missing: the instructions of " + g.device + " are not decoded")
 	}
 	return nil

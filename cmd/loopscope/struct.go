@@ -53,6 +53,7 @@ hpcstruct's options for its cache and its internals are accepted and do nothing:
 	flags.BoolVar(&s.pretty, "pretty-print", false, "indent the XML")
 	flags.BoolVar(&s.time, "time", false, "report time and memory by phase")
 	flags.BoolP("version", "V", false, "print the version")
+	cmd.SetVersionTemplate("loopscope version {{.Version}}\n")
 	return cmd
 }
 
@@ -63,6 +64,7 @@ func (s *structCommand) run(cmd *cobra.Command, path string) error {
 	o := measure.Options{
 		Binary: s.banalOptions(cmd), Pretty: s.pretty, Force: s.force,
 		Progress: cmd.ErrOrStderr(), Phase: newPhaseClock(cmd.ErrOrStderr(), s.time).end,
+		Say: func(message string) { say(cmd.ErrOrStderr(), message) },
 	}
 	o.Binary.NoGPUCFG = s.gpuCFG == "no"
 	one := measure.Single{Binary: path, Dir: s.measurements, Output: s.output, Stdout: cmd.OutOrStdout()}

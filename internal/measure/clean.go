@@ -31,7 +31,7 @@ func Clean(ctx context.Context, dir string, o Options) (removed int, left []stri
 	c := cleaner{modules: modules}
 	structs := filepath.Join(dir, hpcrun.StructsDir)
 	if _, err := os.Stat(structs); err == nil {
-		unlock, err := openStructs(dir)
+		unlock, err := openStructs(dir, o)
 		if err != nil {
 			return 0, nil, err
 		}

@@ -33,6 +33,7 @@ type Options struct {
 	Memory   int64              // bytes that the analyses may take together; 0 for no limit
 	Progress io.Writer          // shows a bar if it is a terminal
 	Phase    func(ended string) // may be nil
+	Say      func(string)       // told what cannot wait for the result; may be nil
 }
 
 func (o Options) endPhase(name string) {
@@ -95,7 +96,7 @@ func Fill(ctx context.Context, dir string, o Options) (Result, error) {
 		return Result{}, err
 	}
 	o.endPhase("read profiles")
-	unlock, err := openStructs(dir)
+	unlock, err := openStructs(dir, o)
 	if err != nil {
 		return Result{}, err
 	}

@@ -19,6 +19,7 @@ const (
 	Kept               // a file that was there stays, as it may be the better one
 	Missing            // the binary was not found
 	NotMeasured        // the binary does not fit the profiles
+	Unsupported        // the binary is in a format that we know and do not read
 	Failed
 )
 
@@ -51,7 +52,7 @@ func (r Result) count(statuses ...Status) (n int) {
 // Summary counts the modules by status.
 func (r Result) Summary() string {
 	var parts []string
-	for status, label := range [...]string{"written", "up to date", "kept", "not found", "not the binary measured", "failed"} {
+	for status, label := range [...]string{"written", "up to date", "kept", "not found", "not the binary measured", "unsupported", "failed"} {
 		if n := r.count(Status(status)); n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, label))
 		}
@@ -66,7 +67,7 @@ func (r Result) Summary() string {
 // rebuilt is common, and hpcprof can go on without it: that fails the run only
 // if strict is set, or if no module has structure.
 func (r Result) Err(strict bool) error {
-	switch failed, short := r.count(Failed), r.count(Kept, Missing, NotMeasured); {
+	switch failed, short := r.count(Failed), r.count(Kept, Missing, NotMeasured, Unsupported); {
 	case failed > 0:
 		return errors.New(text.Count(failed, "module") + " failed")
 	case short > 0 && !slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return o.File != "" || o.Status == Kept }):

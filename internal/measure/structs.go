@@ -16,7 +16,7 @@ import (
 
 // openStructs makes the structs directory, waits for any other run in it, and
 // removes what a killed one left half written.
-func openStructs(dir string) (unlock func(), err error) {
+func openStructs(dir string, o Options) (unlock func(), err error) {
 	structs := filepath.Join(dir, hpcrun.StructsDir)
 	if err := os.Mkdir(structs, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
@@ -26,7 +26,12 @@ func openStructs(dir string) (unlock func(), err error) {
 		return nil, err
 	}
 	// Where there are no locks, a run may lose its temporary file to another, and then says so.
-	_ = unix.Flock(int(file.Fd()), unix.LOCK_EX)
+	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+		if o.Say != nil {
+			o.Say("waiting for another run in " + structs)
+		}
+		_ = unix.Flock(int(file.Fd()), unix.LOCK_EX)
+	}
 	names, err := file.Readdirnames(0)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/internal/modules"
+	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/output"
 	"github.com/loopscope/loopscope/internal/version"
 	"github.com/loopscope/loopscope/structxml"
@@ -47,16 +48,21 @@ func (t *task) keep(e *existing, why string) {
 // prepare settles what can be without an analysis, and reports whether one is needed.
 func (t *task) prepare(o Options) bool {
 	var err error
-	if t.inputs, err = inspect(t.binary, o); errors.Is(err, fs.ErrNotExist) {
+	switch t.inputs, err = inspect(t.binary, o); {
+	case errors.Is(err, fs.ErrNotExist):
 		t.end(Missing, t.notFound())
-		return false
-	} else if err != nil {
+	case errors.Is(err, objfile.ErrPatchTokens):
+		t.end(Unsupported, err.Error())
+	case err != nil:
 		t.end(Failed, err.Error())
-		return false
+	default:
+		return o.Force || t.isStale()
 	}
-	if o.Force {
-		return true
-	}
+	return false
+}
+
+// isStale reports whether the files that are there, if any, can and should give way.
+func (t *task) isStale() bool {
 	for _, e := range t.old {
 		if why := e.whyKeep(t.inputs); why != "" {
 			t.keep(e, why)
@@ -113,7 +119,7 @@ func (t *task) mayWrite(binary *banal.Binary, o Options) bool {
 			return false
 		}
 	}
-	if o.Force || binary.HasLoops() || binary.IsGPU() && o.Binary.NoGPUCFG {
+	if o.Force || binary.HasLoops() || binary.IsDecodedGPU() {
 		return true
 	}
 	for _, e := range t.old {
@@ -141,9 +147,13 @@ func (t *task) write(ctx context.Context, binary *banal.Binary, o Options) error
 		return fmt.Errorf("%s: it holds no code", t.binary)
 	}
 	plan.OnProgress = t.onStart(plan.Size())
-	return output.Write(ctx, t.output, t.stdout, func(w io.Writer) error {
+	fill := func(w io.Writer) error {
 		return structxml.Write(ctx, w, header, plan, structxml.Options{Jobs: o.Binary.Jobs, Pretty: o.Pretty})
-	})
+	}
+	if t.module == nil {
+		return output.Write(ctx, t.output, t.stdout, fill)
+	}
+	return output.Replace(ctx, t.output, fill)
 }
 
 func notes(binary *banal.Binary) []string {

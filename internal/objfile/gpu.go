@@ -3,11 +3,14 @@ package objfile
 import (
 	"bytes"
 	"debug/elf"
-	"fmt"
+	"errors"
 )
 
 // IntelGPU is the machine of the binaries that Level Zero loads.
 const IntelGPU elf.Machine = 205
+
+// ErrPatchTokens is the cause for the format that Intel's drivers used before ELF.
+var ErrPatchTokens = errors.New("an Intel GPU binary in the patch-token format, which is not supported")
 
 // IsGPU reports whether the file is for an NVIDIA, AMD or Intel GPU.
 func (f *File) IsGPU() bool {
@@ -17,7 +20,7 @@ func (f *File) IsGPU() bool {
 // notELF says what a file is instead, where a user would have expected it to work.
 func notELF(data []byte) error {
 	if bytes.HasPrefix(data, []byte("CTNI")) {
-		return fmt.Errorf("%w: it is an Intel GPU binary in the patch-token format, which is not supported", ErrNotELF)
+		return ErrPatchTokens
 	}
 	return ErrNotELF
 }

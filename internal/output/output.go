@@ -31,6 +31,16 @@ func Write(ctx context.Context, path string, stdout io.Writer, fill func(io.Writ
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		target = resolved
 	}
+	return replace(ctx, path, target, fill)
+}
+
+// Replace is Write for a name that we chose, not the user: whatever has that
+// name gives way to a regular file, and nothing is written through a link.
+func Replace(ctx context.Context, path string, fill func(io.Writer) error) error {
+	return replace(ctx, path, path, fill)
+}
+
+func replace(ctx context.Context, path, target string, fill func(io.Writer) error) error {
 	pending, err := create(target)
 	if err != nil {
 		return writeError(path, err)
