@@ -26,10 +26,10 @@ func (b *Binary) HasCalls() bool { return b.file.Machine == elf.EM_CUDA && b.gpu
 
 // gpu holds what is particular to GPU binaries. It is zero for any other.
 type gpu struct {
-	file    *objfile.File
-	device  string
+	file      *objfile.File
+	device    string
 	decodable bool
-	decoder isa.Decoder // nil if the code is to get no loops
+	decoder   isa.Decoder // nil if the code is to get no loops
 }
 
 // open runs first, before any table is read.

@@ -17,9 +17,9 @@ import (
 	"github.com/loopscope/loopscope/internal/testenv"
 )
 
-// asHpcstruct starts the command that TestMain installs, under hpcstruct's name.
-func asHpcstruct(t *testing.T, args ...string) *exec.Cmd {
-	return exec.CommandContext(t.Context(), "hpcstruct", args...)
+// structCmd runs the command that TestMain puts on the PATH.
+func structCmd(t *testing.T, args ...string) *exec.Cmd {
+	return exec.CommandContext(t.Context(), "loopscope", append([]string{"struct"}, args...)...)
 }
 
 func readTree(t *testing.T, dir string) map[string][]byte {
@@ -52,13 +52,13 @@ func TestAKilledRunLeavesWholeFiles(t *testing.T) {
 	if err := hpcruntest.New(0, 0, "N", modules...).WriteIn(dir); err != nil {
 		t.Fatal(err)
 	}
-	testenv.Output(t, asHpcstruct(t, dir))
+	testenv.Output(t, structCmd(t, dir))
 	want := readTree(t, structs)
-	testenv.Output(t, asHpcstruct(t, "--clean", dir))
+	testenv.Output(t, structCmd(t, "--clean", dir))
 
 	// Each run is killed as soon as it has added something, until one has nothing left to do.
 	for have := 0; have < len(modules); {
-		cmd := asHpcstruct(t, "-j4", dir)
+		cmd := structCmd(t, "-j4", dir)
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
 		}
@@ -68,7 +68,7 @@ func TestAKilledRunLeavesWholeFiles(t *testing.T) {
 			}
 		}
 		_ = cmd.Process.Kill() // it may have ended
-		_ = cmd.Wait()          // and otherwise reports the signal
+		_ = cmd.Wait()         // and otherwise reports the signal
 		files := readTree(t, structs)
 		for name, data := range files {
 			if !bytes.HasSuffix(data, []byte("</HPCToolkitStructure>\n")) {
@@ -80,7 +80,7 @@ func TestAKilledRunLeavesWholeFiles(t *testing.T) {
 		}
 		have = len(files)
 	}
-	testenv.Output(t, asHpcstruct(t, dir))
+	testenv.Output(t, structCmd(t, dir))
 	if got := readTree(t, structs); !maps.EqualFunc(got, want, bytes.Equal) || len(got) != len(modules) {
 		t.Errorf("%d files differ from the %d of an undisturbed run", len(got), len(want))
 	}
