@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -187,7 +188,7 @@ func (r *run) wantStacks(unwound bool) {
 			case r.Modules[f.Module].Kind == profile.Generated:
 				frames = append(frames, "generated")
 			default:
-				if unwound && r.endsSignal(f) { // perf takes that for a return address, and names the code before it
+				if r.endsSignal(f) { // perf script's stacks have it as a return address like any other
 					f.Offset--
 				}
 				frames = append(frames, profiletest.Frame(r.Profile, f))
@@ -208,6 +209,19 @@ func (r *run) wantStacks(unwound bool) {
 	r.t.Logf("%d of %d stacks agree with perf script", agreed, all)
 	if slices.Sort(differing); all < 200 || agreed*100 < all*99 {
 		r.t.Errorf("the others:\n%s", strings.Join(differing, "\n"))
+	}
+}
+
+// wantSignalEnd checks that the caller of a signal handler is at the start of the code that ends it, not before.
+func (r *run) wantSignalEnd() {
+	for _, n := range r.Nodes[1:] {
+		f := r.Frames[n.Frame]
+		if f.Kind != profile.AtOffset || !r.endsSignal(f) {
+			continue
+		}
+		if file, _ := r.binaries.Object(r.Modules[f.Module]); !bytes.HasPrefix(file.Bytes()[f.Offset:], amd64().sigreturn) {
+			r.t.Errorf("a handler is called from %s", profiletest.Frame(r.Profile, f))
+		}
 	}
 }
 
@@ -246,6 +260,7 @@ func TestFramePointersAgreeWithPerf(t *testing.T) {
 			r.wantTotals()
 			r.wantStacks(false)
 			r.wantCalls("worker;(descend;){6}spin;", "main;last_call;leave;spin;", "in_a;", "in_b;", "generated count;")
+			r.wantSignalEnd()
 		})
 	}
 }
@@ -256,11 +271,12 @@ func TestUnwindingAgreesWithPerf(t *testing.T) {
 		{"-no-pie -Wl,-z,max-page-size=65536", "-z -o - >perf.data"},
 	} {
 		t.Run(c.flags, func(t *testing.T) {
-			r := recordTasks(t, buildTasks(t, strings.Fields(c.flags+" -fno-optimize-sibling-calls")...), "-m 16M -e cpu-clock -F 4000 --call-graph dwarf,16384 "+c.options)
+			r := recordTasks(t, buildTasks(t, strings.Fields(c.flags+" -fno-optimize-sibling-calls")...), "-m 16M -e cpu-clock -F 12000 --call-graph dwarf,12288 "+c.options)
 			r.wantTotals()
 			r.wantStacks(true)
 			r.wantCalls("_start;.*main;realigned;spin;", "main;through_libc;.*compare;", "main;.*handler;spin;",
 				"main;in_library;work;in_a;", "main;in_library;work;in_b;", "main;(descend;){3}spin;", "main;last_call;leave;spin;")
+			r.wantSignalEnd()
 		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/addrspace"
+	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/symtab"
 )
@@ -19,12 +20,13 @@ type mapping struct {
 
 // A binaryFile is a module, with what is read of it once it has been sampled.
 type binaryFile struct {
-	module   profile.Module
-	sampled  bool
-	id       profile.ModuleID
-	names    *symtab.PerfMap // of generated code
-	table    *unwindTable
-	hasTable bool // table was looked for
+	module  profile.Module
+	sampled bool
+	id      profile.ModuleID
+	names   *symtab.PerfMap // of generated code
+	object  *objfile.File
+	sought  bool // object was looked for
+	table   *unwindTable
 }
 
 func (s *session) userMapping(c *change) mapping {
@@ -69,14 +71,24 @@ func (s *session) enter(m mapping) {
 	f.sampled, f.id = true, s.b.Module(f.module)
 }
 
+// object returns the binary of a module that was entered, or nil. Whoever attributes its frames says why.
+func (s *session) object(f *binaryFile) *objfile.File {
+	if !f.sought && s.options.Binaries != nil && f.module.Kind != profile.Generated {
+		f.object, _ = s.options.Binaries.Object(f.module)
+	}
+	f.sought = true
+	return f.object
+}
+
 // A place is what an address of an image stands for during some time.
 type place struct {
 	addr  uint64
 	image *image
 	span  addrspace.Span
 	mapping
-	step  *step // how to find the caller; nil until that is needed
-	frame profile.FrameID
+	step            *step // how to find the caller; nil until that is needed
+	frame           profile.FrameID
+	beforeSignalEnd bool
 }
 
 // startPlaces sizes the cache by the recording, so that many small ones are cheap.
@@ -95,7 +107,7 @@ func (s *session) place(in *image, time, addr uint64) *place {
 			p.frame, p.span = s.kernelFrame(time, addr)
 		} else {
 			p.mapping, p.span, _ = in.Find(time, addr)
-			p.frame = s.userFrame(p.mapping, addr)
+			p.frame, p.beforeSignalEnd = s.userFrame(p.mapping, addr), s.endsSignal(p.mapping, addr+1)
 		}
 	}
 	return p

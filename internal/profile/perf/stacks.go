@@ -131,8 +131,17 @@ func (s *session) addChain(in *image, time, pc uint64, chain words) {
 
 func (s *session) addCallers(in *image, time uint64, returns words) {
 	for i := range returns.len() {
-		s.frames = append(s.frames, s.place(in, time, returns.at(i)-1).frame)
+		s.frames = append(s.frames, s.caller(in, time, returns.at(i)).frame)
 	}
+}
+
+// caller returns the place of the call before a return address. A signal handler
+// returns to the first instruction of the code that ends it, which no call precedes.
+func (s *session) caller(in *image, time, returnAddress uint64) *place {
+	if p := s.place(in, time, returnAddress-1); !p.beforeSignalEnd {
+		return p
+	}
+	return s.place(in, time, returnAddress)
 }
 
 func (s *session) addStop() {

@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"bytes"
 	"debug/elf"
 	"math/bits"
 	"strings"
@@ -16,13 +17,14 @@ const maxUnwoundFrames = 1 << 13
 
 // A processor says what perf's register numbers mean.
 type processor struct {
-	machine elf.Machine
-	pc, sp  int
-	dwarf   []int // by perf's number; -1 for one that no rule reads
+	machine   elf.Machine
+	pc, sp    int
+	sigreturn []byte // the instructions that end a signal handler
+	dwarf     []int  // by perf's number; -1 for one that no rule reads
 }
 
 func amd64() *processor {
-	return &processor{elf.EM_X86_64, 8, 7, []int{
+	return &processor{elf.EM_X86_64, 8, 7, []byte{0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05}, []int{
 		regnum.AMD64_Rax, regnum.AMD64_Rbx, regnum.AMD64_Rcx, regnum.AMD64_Rdx,
 		regnum.AMD64_Rsi, regnum.AMD64_Rdi, regnum.AMD64_Rbp, regnum.AMD64_Rsp,
 		-1, -1, -1, -1, -1, -1, -1, -1, // the program counter, flags and segments
@@ -33,7 +35,7 @@ func amd64() *processor {
 
 func arm64() *processor {
 	const vectorLength = 46
-	p := &processor{elf.EM_AARCH64, regnum.ARM64_PC, regnum.ARM64_SP, nil}
+	p := &processor{elf.EM_AARCH64, regnum.ARM64_PC, regnum.ARM64_SP, []byte{0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4}, nil}
 	for number := range vectorLength + 1 { // perf's numbers are DWARF's
 		p.dwarf = append(p.dwarf, number)
 	}
@@ -76,16 +78,13 @@ func (s *session) addUnwoundCallers(sm *sample, in *image) (whole bool) {
 		if outcome := step.take(&s.stepper, interrupted); outcome != unwind.Stepped {
 			return outcome == unwind.Outermost
 		}
-		pc := s.stepper.PC
-		if interrupted = step.isSignal(); !interrupted {
-			pc--
-		}
-		if p = s.place(in, sm.time, pc); p.file == nil {
-			return false
-		}
-		// A handler returns to the first instruction of the code that ends it, which no call precedes.
-		if s.stepAt(p).isSignal() {
+		if interrupted = step.isSignal(); interrupted {
 			p = s.place(in, sm.time, s.stepper.PC)
+		} else {
+			p = s.caller(in, sm.time, s.stepper.PC)
+		}
+		if p.file == nil {
+			return false
 		}
 		s.frames = append(s.frames, p.frame)
 	}
@@ -127,17 +126,21 @@ func (s *session) findStep(m mapping, addr uint64) *step {
 		return &step{way: noWay}
 	case m.file.module.Kind == profile.Generated:
 		return &step{way: byFramePointer}
-	case !m.file.hasTable && s.options.Binaries != nil:
-		// Whoever attributes the frames says why a binary cannot be had.
-		m.file.hasTable = true
-		if object, err := s.options.Binaries.Object(m.file.module); err == nil {
-			m.file.table = s.unwindTable(object)
-		}
-	}
-	if m.file.table == nil {
+	case s.object(m.file) == nil:
 		return &step{way: noWay}
+	case m.file.table == nil:
+		m.file.table = s.unwindTable(m.file.object)
 	}
 	return m.file.table.stepAt(addr - m.Bias)
+}
+
+// endsSignal reports whether the code at an address is the system call that ends a signal handler.
+func (s *session) endsSignal(m mapping, addr uint64) bool {
+	if m.file == nil || s.processor == nil || s.object(m.file) == nil {
+		return false
+	}
+	image, offset := m.file.object.Bytes(), addr-m.Bias
+	return offset < uint64(len(image)) && bytes.HasPrefix(image[offset:], s.processor.sigreturn)
 }
 
 // addChainCallers adds the return addresses that frame pointers led to. Where
@@ -161,7 +164,7 @@ func (s *session) addChainCallers(sm *sample, in *image, pc uint64, returns word
 			break
 		}
 		if step := s.stepAt(s.place(in, sm.time, pc)); step.way == asStub || step.rule != nil && step.rule.ReturnsByRegister() {
-			s.frames = append(s.frames, s.place(in, sm.time, link-1).frame)
+			s.frames = append(s.frames, s.caller(in, sm.time, link).frame)
 		}
 	}
 	s.addCallers(in, sm.time, returns)

@@ -82,14 +82,25 @@ func Read(ctx context.Context, name string, r io.Reader, o profile.Options) (*pr
 
 // split cuts a line into words as a spreadsheet or a script may have written them. A comment has none.
 func split(line string) []string {
-	line, _, _ = strings.Cut(line, "#")
-	return strings.FieldsFunc(line, func(r rune) bool {
-		return unicode.IsSpace(r) || r == ',' || r == ';' || r == ':' || r == '|' || r == '"'
+	const separators = ",;:|"
+	line, _, _ = strings.Cut(strings.TrimSpace(line), "# ") // without the blank it may be an error cell, such as #N/A
+	if strings.HasPrefix(line, "#") {
+		return nil
+	}
+	words := strings.FieldsFunc(line, func(r rune) bool {
+		return unicode.IsSpace(r) || r == '"' || strings.ContainsRune(separators, r)
 	})
+	if len(words) > 0 && strings.IndexAny(line, separators) == 0 {
+		return append([]string{""}, words...) // a count must not pass for the missing address
+	}
+	return words
 }
 
 // isHeading tells a title or the names of the columns from a first sample, even a faulty one.
 func isHeading(words []string) bool {
+	if words[0] == "" {
+		return len(words) > 1 && isHeading(words[1:])
+	}
 	if _, _, err := parseLine(words); err == nil {
 		return !strings.ContainsAny(words[0], "0123456789") && len(words[0]) < len("ffffffff")
 	}
@@ -107,7 +118,7 @@ func parseLine(words []string) (addr uint64, count int64, err error) {
 	if len(words) > 2 {
 		return 0, 0, fmt.Errorf("%d fields: want an address and an optional count, without separators in the number", len(words))
 	}
-	count, err = strconv.ParseInt(words[1], 10, 64)
+	count, err = strconv.ParseInt(strings.TrimSuffix(words[1], ".0"), 10, 64)
 	if err != nil || count < 0 || count > maxCount {
 		return 0, 0, fmt.Errorf("the count %.40q is not a whole decimal number up to 2^53: the address comes first, then the count", words[1])
 	}

@@ -22,7 +22,7 @@ func TestSpellings(t *testing.T) {
 		"12A0\n12a0\n0X12a0\n00000000000012b0 1",
 		"\ufeff0x12a0\t3\r\n\r\n  0x12b0 # once\r\n0x1 0\r\n",
 		"Samples of 2 runs\naddress,count\n\"0x12a0\",\"3\"\n0x12b0;1\n",
-		"face\n12a0: 3\n12b0: 1\n",
+		"face\n#note\n12a0: 3.0\n12b0: 1\n",
 	} {
 		p, err := Read(t.Context(), "in", strings.NewReader(input), withBinary())
 		if err != nil || !Is([]byte(input)) {
@@ -39,6 +39,8 @@ func TestRefusals(t *testing.T) {
 		"   12 0x12a0\n":                "the address comes first",
 		"12a0 1,234\n":                  "3 fields",
 		"ffffffff81000000 1.5\n":        "not a whole decimal number",
+		"12a0,#N/A\n":                   `the count "#N/A"`,
+		",1200\n":                       `"" is not a hexadecimal address`,
 		"12a0 -1\n":                     "not a whole decimal number",
 		"1.2E+05 1\n":                   "not a hexadecimal address",
 		"1 9007199254740992\n1 1\n":     "add up to more",
