@@ -5,16 +5,9 @@ import (
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/cfg"
+	"github.com/loopscope/loopscope/internal/placement"
 	"github.com/loopscope/loopscope/loops"
 )
-
-// A place is where a loop stands in the source.
-type place struct {
-	frame inline.NodeID // in the tree of chains
-	file  inline.StringID
-	line  int32
-	rule  string
-}
 
 // A weaver puts loops into a tree of chains. A statement in a loop goes below
 // the loop's node, under those of its own frames that the loop's path lacks.
@@ -23,7 +16,7 @@ type weaver struct {
 	chains inline.Tree
 	out    *inline.Tree
 	graph  *cfg.Graph
-	places []place
+	places []placement.Place
 
 	frames    ancestry
 	loopNodes []inline.NodeID // by LoopID; Root until added
@@ -39,7 +32,7 @@ type wovenFrame struct {
 }
 
 // weave replaces tree, which holds chains only, by one with the graph's loops at their places.
-func (w *weaver) weave(tree *inline.Tree, graph *cfg.Graph, places []place) {
+func (w *weaver) weave(tree *inline.Tree, graph *cfg.Graph, places []placement.Place) {
 	w.chains, *tree = *tree, w.chains
 	tree.Reset()
 	w.out, w.graph, w.places = tree, graph, places
@@ -84,7 +77,7 @@ func (w *weaver) node(loop loops.LoopID, frame inline.NodeID) inline.NodeID {
 	if w.loopNodes[loop] == inline.Root {
 		w.addLoop(loop)
 	}
-	return w.below(w.loopNodes[loop], w.places[loop].frame, loop, frame)
+	return w.below(w.loopNodes[loop], w.places[loop].Frame, loop, frame)
 }
 
 // below adds under a loop's node the calls that lead from the loop's own frame, home, to frame.
@@ -113,9 +106,9 @@ func (w *weaver) addLoop(loop loops.LoopID) {
 	}
 	for _, loop := range slices.Backward(w.pending) {
 		at := w.places[loop]
-		w.loopNodes[loop] = w.out.AddLoop(w.node(forest[loop].Parent, at.frame), inline.Loop{
+		w.loopNodes[loop] = w.out.AddLoop(w.node(forest[loop].Parent, at.Frame), inline.Loop{
 			Header: w.graph.Blocks[forest[loop].Header].Start, Irreducible: forest[loop].Irreducible,
-			File: at.file, Line: at.line, Rule: at.rule,
+			File: at.File, Line: at.Line, Rule: at.Rule.String(),
 		})
 	}
 }

@@ -1,0 +1,71 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A ballot collects the rules' votes on one loop.
+type ballot struct {
+	votes []candidate
+}
+
+// A candidate is a line with the rules that speak of it. A rule counts once, however often it applies.
+type candidate struct {
+	spot
+	rules ruleSet
+	score int32
+}
+
+func (b *ballot) reset() { b.votes = b.votes[:0] }
+
+func (b *ballot) add(at spot, rule Rule) {
+	if n := len(b.votes); n > 0 && b.votes[n-1].spot == at {
+		b.votes[n-1].rules |= 1 << rule
+	} else if at.line > 0 {
+		b.votes = append(b.votes, candidate{spot: at, rules: 1 << rule})
+	}
+}
+
+// merge leaves one candidate for each line: the deepest frame's first, each frame's from the top.
+func (b *ballot) merge() {
+	slices.SortStableFunc(b.votes, func(x, y candidate) int {
+		return cmp.Or(cmp.Compare(y.level, x.level), cmp.Compare(x.line, y.line))
+	})
+	votes := b.votes
+	b.votes = votes[:0]
+	for _, vote := range votes {
+		if n := len(b.votes); n > 0 && b.votes[n-1].spot == vote.spot {
+			b.votes[n-1].rules |= vote.rules
+		} else {
+			b.votes = append(b.votes, vote)
+		}
+	}
+}
+
+// count returns the best candidate, and the rule that set it apart from the next best.
+func (b *ballot) count(levels []level) (winner candidate, decisive Rule, ok bool) {
+	b.merge()
+	var second candidate
+	for i := range b.votes {
+		c := &b.votes[i]
+		level := &levels[c.level]
+		if level.passing || c.rules&^setOf(Guard, NestedLoop) == 0 {
+			continue // those two only add to other evidence
+		}
+		if c.file == level.file && level.start() < c.line && c.line < level.last {
+			c.rules |= 1 << InsideBody
+		}
+		c.score = c.rules.weight() - level.handicap
+		switch {
+		case winner.rules == 0 || c.score > winner.score:
+			winner, second = *c, winner
+		case second.rules == 0 || c.score > second.score:
+			second = *c
+		}
+	}
+	if decisive, ok = (winner.rules &^ second.rules).strongest(); !ok {
+		decisive, ok = winner.rules.strongest()
+	}
+	return winner, decisive, ok
+}

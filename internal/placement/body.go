@@ -1,0 +1,115 @@
+package placement
+
+import (
+	"sort"
+
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/isa"
+	"github.com/loopscope/loopscope/loops"
+)
+
+// A body is the evidence in one loop's own blocks. An inner loop counts as one piece of code, at its place.
+type body struct {
+	code     []piece
+	nested   []piece
+	branches []branch
+	runs     []run
+}
+
+// A piece is some bytes of one line.
+type piece struct {
+	Position
+	size int64
+}
+
+// A branch ends a block, and leaves the loop or leads back to its start.
+type branch struct {
+	Position
+	addr   uint64
+	exits  bool
+	closes bool // staying in the loop starts the next iteration
+	top    bool // it ends the first block of an iteration
+}
+
+// A run is own blocks that are adjacent in memory.
+type run struct {
+	inline.Range
+	// shared: code outside the loop falls into Start, so rows there that own no bytes may be that code's.
+	shared bool
+}
+
+func (p *Placer) readBody(loop loops.LoopID) {
+	b, forest := &p.body, p.graph.Loops
+	*b = body{b.code[:0], b.nested[:0], b.branches[:0], b.runs[:0]}
+	stmts := p.proc.Tree.Stmts()
+	for _, id := range forest.OwnBlocks(loop) {
+		block := &p.graph.Blocks[id]
+		if shared := p.fallenInto(loop, id); shared || len(b.runs) == 0 || b.runs[len(b.runs)-1].End != block.Start {
+			b.runs = append(b.runs, run{inline.Range{Start: block.Start}, shared})
+			stmts = stmts[sort.Search(len(stmts), func(i int) bool { return stmts[i].End > block.Start }):]
+		}
+		b.runs[len(b.runs)-1].End = block.End
+		var last Position
+		stmts, last = b.addCode(stmts, inline.Range{Start: block.Start, End: block.End})
+		p.addBranch(loop, id, last)
+	}
+	for inner := range forest.Children(loop) {
+		if at := p.places[inner].Position; at.Line > 0 {
+			b.nested = append(b.nested, piece{at, p.outcomes[inner].size})
+		}
+	}
+}
+
+// addCode takes a block's statements from the front of stmts, and returns the position of its last byte.
+func (b *body) addCode(stmts []inline.Stmt, block inline.Range) (rest []inline.Stmt, last Position) {
+	for ; len(stmts) > 0 && stmts[0].Start < block.End; stmts = stmts[1:] {
+		stmt := &stmts[0]
+		if last = positionOf(stmt); stmt.Line > 0 {
+			b.code = append(b.code, piece{last, int64(min(stmt.End, block.End) - max(stmt.Start, block.Start))})
+		}
+		if stmt.End > block.End {
+			break
+		}
+	}
+	return stmts, last
+}
+
+func positionOf(stmt *inline.Stmt) Position { return Position{stmt.Node, stmt.File, stmt.Line} }
+
+func (p *Placer) fallenInto(loop loops.LoopID, id loops.BlockID) bool {
+	if id == 0 || id == p.graph.Entry {
+		return id == p.graph.Entry
+	}
+	before := p.graph.Succs(id - 1)
+	return len(before) > 0 && before[0] == id && p.graph.Blocks[id-1].End == p.graph.Blocks[id].Start &&
+		p.graph.Blocks[id-1].Flow != isa.Nop && !p.graph.Loops.Contains(loop, id-1)
+}
+
+func (p *Placer) addBranch(loop loops.LoopID, id loops.BlockID, at Position) {
+	block, forest := &p.graph.Blocks[id], p.graph.Loops
+	if at.Line == 0 || block.Flow < isa.Branch || block.Flow == isa.IndirectJump {
+		return
+	}
+	header, succs := forest.Loops[loop].Header, p.graph.Succs(id)
+	// A conditional return or tail call leaves by no edge.
+	found := branch{Position: at, addr: block.Last, top: id == header, exits: block.Flow != isa.Jump && len(succs) == 1}
+	for _, succ := range succs {
+		found.exits = found.exits || !forest.Contains(loop, succ)
+	}
+	for _, succ := range succs {
+		found.closes = found.closes || succ == header || found.exits && p.leadsStraightTo(header, succ)
+	}
+	if found.exits || found.closes {
+		p.body.branches = append(p.body.branches, found)
+	}
+}
+
+// maxLatchSize is the size in bytes up to which a block between a test and the
+// loop's start is taken for register moves, rather than for part of the body.
+const maxLatchSize = 24
+
+func (p *Placer) leadsStraightTo(header, from loops.BlockID) bool {
+	block, succs := &p.graph.Blocks[from], p.graph.Succs(from)
+	return len(succs) == 1 && succs[0] == header && block.End-block.Start <= maxLatchSize &&
+		p.graph.Loops.Innermost(from) == p.graph.Loops.Innermost(header)
+}

@@ -1,0 +1,109 @@
+// Package placement decides where in the source each machine loop stands: in
+// which inline frame, and on which line.
+//
+// It reads the binary alone. Rules vote for lines in the frames that hold most
+// of a loop, inner loops first; a loop whose body shows no loop statement then
+// looks at the code around it. The result depends only on the procedure. A
+// loop's own blocks are read once, so time is near-linear at any depth, and a
+// Placer that is reused allocates only when it grows.
+package placement
+
+import (
+	"slices"
+
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/cfg"
+	"github.com/loopscope/loopscope/internal/debuginfo"
+	"github.com/loopscope/loopscope/loops"
+)
+
+// A Unit is the part of a debuginfo.Unit that placement reads.
+type Unit interface {
+	RowsIn(inline.Range) []debuginfo.Row
+	RowAt(addr uint64) (debuginfo.Row, bool)
+	File(debuginfo.Row) inline.StringID
+	Language() debuginfo.Language
+	Producer() string
+}
+
+// A Position is a line in one frame of a tree of inline chains.
+type Position struct {
+	Frame inline.NodeID
+	File  inline.StringID
+	Line  int32 // 0 if unknown
+}
+
+// A Place is where a loop stands, and why.
+type Place struct {
+	Position
+	Rule Rule
+}
+
+// A Placer is one goroutine's scratch space. The zero value is ready.
+type Placer struct {
+	proc    *inline.Proc
+	graph   *cfg.Graph
+	unit    Unit
+	dialect dialect
+
+	places   []Place   // by LoopID
+	outcomes []outcome // by LoopID
+
+	body      body
+	spine     spine
+	ballot    ballot
+	neighbors neighbors
+}
+
+// An outcome is what the vote on a loop leaves for the loops around it, and for the second look.
+type outcome struct {
+	size     int64    // of the code with a line, inner loops included
+	headless bool     // nothing in the loop looks like its loop statement
+	first    int32    // its lowest line in its frame
+	guard    Position // the better place for a headless loop, unless an outer loop has it
+}
+
+// Place returns the places of the graph's loops by LoopID, valid until the next
+// call. The procedure's tree must hold its inline chains and no loops.
+func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit) []Place {
+	p.proc, p.graph, p.unit = proc, graph, unit
+	p.dialect = dialectOf(unit, proc)
+	count := len(graph.Loops.Loops)
+	p.places, p.outcomes = zeroed(p.places, count), zeroed(p.outcomes, count)
+	p.spine.reset(proc)
+	p.neighbors.reset(graph.Len())
+	for loop := loops.LoopID(count) - 1; loop >= 0; loop-- {
+		p.placeByBody(loop)
+	}
+	for loop := range loops.LoopID(count) {
+		p.placeBySurroundings(loop)
+	}
+	return p.places
+}
+
+func (p *Placer) placeByBody(loop loops.LoopID) {
+	p.readBody(loop)
+	p.spine.find(&p.body)
+	p.outcomes[loop].size = p.spine.size
+	if p.spine.size == 0 {
+		return
+	}
+	p.readRows()
+	p.voteByTests()
+	p.voteByLines()
+	p.voteByGuard(loop)
+	p.voteAgainstNested()
+	if winner, rule, ok := p.ballot.count(p.spine.levels); ok {
+		level := &p.spine.levels[winner.level]
+		p.places[loop] = Place{Position{level.frame, winner.file, winner.line}, rule}
+		if found := &p.outcomes[loop]; !p.isHead(winner) {
+			found.headless, found.first, found.guard = true, level.start(), p.outerGuard(loop, winner)
+		}
+	}
+}
+
+func zeroed[T any](s []T, n int) []T {
+	s = slices.Grow(s[:0], n)[:n]
+	clear(s)
+	return s
+}

@@ -1,0 +1,95 @@
+package placement
+
+// A Rule is one kind of evidence for a loop's place.
+type Rule uint8
+
+// The rules. Those before EnclosingLoop vote; the others serve loops whose body shows no loop statement.
+const (
+	NoLines Rule = iota
+	FirstStatement
+	KeywordColumn
+	StepBack
+	FirstLine
+	ClosingTest
+	TopTest
+	BottomTest
+	ExitTest
+	InlinedTest
+	BackJump
+	Guard
+	NestedLoop
+	InsideBody
+
+	EnclosingLoop
+	Directive
+	OuterGuard
+	numRules
+)
+
+// A vote's weight says how seldom its evidence points to a line that is not the loop statement.
+var rules = [numRules]struct {
+	name    string
+	weight  int32
+	meaning string
+}{
+	NoLines:        {"no-lines", 0, "neither the loop nor the code around it has a source line"},
+	FirstStatement: {"first-statement", 60, "of the statements that gcc marks as beginning in the loop, this comes first in the source"},
+	KeywordColumn:  {"keyword-column", 60, "a branch of the loop stands here, to the left of all its other code, as a loop's keyword does"},
+	StepBack:       {"step-back", 40, "execution steps backwards within this line, as from a loop's increment to its condition"},
+	FirstLine:      {"first-line", 35, "of the lines with code in the loop, this comes first in the source"},
+	ClosingTest:    {"closing-test", 20, "the test that decides between another iteration and leaving is on this line"},
+	TopTest:        {"top-test", 10, "the loop begins with a test on this line that can leave it"},
+	BottomTest:     {"bottom-test", 10, "the closing test is on the loop's last line, as in do-while"},
+	ExitTest:       {"exit-test", 20, "a test on this line can leave the loop"},
+	InlinedTest:    {"inlined-test", 12, "a call on this line was inlined, and holds a test that can leave the loop"},
+	BackJump:       {"back-jump", 20, "the jump back to the loop's start is on this line"},
+	Guard:          {"guard", 10, "the branch that leads into the loop is on this line, which also has code in the loop"},
+	NestedLoop:     {"nested-loop", -70, "an inner loop stands on this line too, and no other line has better evidence"},
+	InsideBody:     {"inside-body", -15, "code of the loop lies both above and below this line"},
+	EnclosingLoop:  {"enclosing-loop", 0, "the loop has no source line, and takes that of the loop around it"},
+	Directive:      {"directive", 0, "OpenMP generated the loop's control; this is the directive or loop statement just above its body"},
+	OuterGuard:     {"outer-guard", 0, "the loop's control has no line, as after vectorization; the test that can skip the loop is on this line"},
+}
+
+// String returns the rule's name.
+func (r Rule) String() string { return rules[r].name }
+
+// Meaning says in a sentence what the rule of that name stands for, or returns "".
+func Meaning(name string) string {
+	for _, rule := range rules {
+		if rule.name == name {
+			return rule.meaning
+		}
+	}
+	return ""
+}
+
+type ruleSet uint32
+
+func setOf(members ...Rule) (set ruleSet) {
+	for _, rule := range members {
+		set |= 1 << rule
+	}
+	return set
+}
+
+func (s ruleSet) has(rule Rule) bool { return s&(1<<rule) != 0 }
+
+func (s ruleSet) weight() (sum int32) {
+	for rule := range EnclosingLoop {
+		if s.has(rule) {
+			sum += rules[rule].weight
+		}
+	}
+	return sum
+}
+
+// strongest returns the member that speaks most for a line, if any does.
+func (s ruleSet) strongest() (best Rule, ok bool) {
+	for rule := range EnclosingLoop {
+		if s.has(rule) && rules[rule].weight > rules[best].weight {
+			best = rule
+		}
+	}
+	return best, best != NoLines
+}
