@@ -106,7 +106,8 @@ type total struct{ Samples, Period int64 }
 func (r *run) wantTotals() {
 	got, want := map[string]total{}, map[string]total{}
 	add := func(totals map[string]total, event, comm, module, symbol string, samples, period int64) {
-		if !ownCode.MatchString(module) || symbol == "?" || strings.HasPrefix(symbol, "0x") || strings.HasSuffix(symbol, "@plt") {
+		// The symbol table has no PLT stubs, and perf gives the first of them to _init.
+		if !ownCode.MatchString(module) || symbol == "?" || symbol == "_init" || strings.HasPrefix(symbol, "0x") || strings.HasSuffix(symbol, "@plt") {
 			symbol = ""
 		}
 		key := strings.Join([]string{event, comm, module, symbol}, " ")
