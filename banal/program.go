@@ -41,6 +41,10 @@ func procedureOf(p Proc) cfg.Procedure {
 // codeOf returns p without the bytes that are marked as data.
 func (g *program) codeOf(p Proc) cfg.Procedure {
 	proc, data := procedureOf(p), g.data()
+	if proc.Name == "" {
+		_, described := g.binary.unwind.Find(proc.Entry)
+		proc.Loose = !described
+	}
 	if len(data) == 0 {
 		return proc
 	}

@@ -140,7 +140,7 @@ func (b *Builder) noteExcursionJump(from pos, target uint64, other Procedure) {
 }
 
 func (b *Builder) addLink(from, to pos) {
-	b.budget--
+	b.budget -= linkCost
 	b.links = append(b.links, link{from, to})
 	if b.starts.has(to) {
 		b.targets.add(to)
@@ -170,7 +170,7 @@ func (b *Builder) linkDetours() {
 // linkCalls links the calls that end in (from, end] to a position, and reports whether there are any.
 func (b *Builder) linkCalls(from, end, to pos) (found bool) {
 	for _, t := range b.transfersFrom(b.starts.before(from + 1)) {
-		if t.end() > end {
+		if t.end() > end || b.budget < 0 {
 			break
 		}
 		b.budget--

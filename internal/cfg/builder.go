@@ -10,8 +10,9 @@ import (
 // A procedure may cost baseBudget steps and budgetPerByte for each of its
 // bytes. A step is an instruction, an edge or a table entry looked at.
 const (
-	baseBudget    = 1 << 22
+	baseBudget    = 1 << 23
 	budgetPerByte = 32
+	linkCost      = 8 // for an edge from a table, which takes memory too
 	maxSize       = 1 << 30
 )
 
@@ -30,6 +31,7 @@ type Builder struct {
 	starts    bitset     // of instructions, and size
 	nops      bitset
 	anchors   []pos // instruction starts that a plain sweep misses, sorted
+	garbled   bool  // some opcode is unknown
 	returns   bool  // some instruction is a return
 
 	// Where control can go.
@@ -82,8 +84,14 @@ func (b *Builder) build(im *Image, proc Procedure, onlyIfLooping bool) *Graph {
 	for b.budget >= 0 {
 		b.graph.Partial = false
 		b.sweep()
+		if b.garbled && b.proc.Loose {
+			return b.empty(false)
+		}
 		if forward := b.aim(); forward && onlyIfLooping {
 			return b.empty(false)
+		}
+		if b.budget < 0 {
+			break
 		}
 		b.connect()
 		b.resolveTables()

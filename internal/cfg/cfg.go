@@ -21,6 +21,8 @@ type Procedure struct {
 	Entry  uint64
 	Ranges []inline.Range // disjoint and by address, cold parts included
 	Name   string         // the link name; empty if nothing names it
+	// Loose marks bytes that no symbol or unwind entry vouches for, which may be data or several functions.
+	Loose bool
 }
 
 // A Program is what a Builder needs to know of the binary around a procedure.

@@ -144,7 +144,7 @@ func (b *Builder) findHeads(accept func(head pos, rejoins bool) bool) {
 func (b *Builder) linkOrphans() bool {
 	o, known := &b.orphans, len(b.links)
 	b.findHeads(func(head pos, _ bool) bool { return !b.tables.startsTable(b.addrOf(head)) })
-	cases, unresolved := o.heads[:0], slices.ContainsFunc(b.tables.jumps, indirectJump.unresolved)
+	cases, unresolved := o.heads[:0], !b.proc.Loose && slices.ContainsFunc(b.tables.jumps, indirectJump.unresolved)
 	for _, head := range o.heads {
 		switch t := b.transferBefore(head); {
 		case t != nil && t.flow == isa.Trap && !b.isLabel(t.end()) && !unresolved:
@@ -178,12 +178,19 @@ func (b *Builder) linkUnresolved() {
 		}
 	}
 	b.graph.Partial = true
+	hub := nowhere
 	for _, jump := range b.tables.jumps {
-		if t := &b.transfers[jump.transfer]; jump.unresolved() && b.budget >= 0 {
-			t.leaves = false
-			for _, head := range o.heads {
-				b.addLink(t.at, b.blocks[head].start)
-			}
+		if !jump.unresolved() {
+			continue
+		}
+		t := &b.transfers[jump.transfer]
+		if t.leaves = false; hub != nowhere && len(b.links) > maxTableLinks {
+			b.addLink(t.at, hub)
+			continue
+		}
+		hub = t.at
+		for _, head := range o.heads {
+			b.addLink(t.at, b.blocks[head].start)
 		}
 	}
 }
@@ -194,7 +201,8 @@ func (b *Builder) adoptOrphans() {
 	o := &b.orphans
 	b.markReached()
 	b.findHeads(func(head pos, rejoins bool) bool {
-		return (rejoins || b.leaks || b.proc.Name == "" || b.partOf(head).base == head) && !b.isLabel(head)
+		expected := !b.garbled && (rejoins || b.leaks || b.proc.Name == "")
+		return (expected || b.partOf(head).base == head) && !b.isLabel(head)
 	})
 	for _, head := range o.heads {
 		if o.state[head] != reached {

@@ -35,7 +35,7 @@ func (t *transfer) unknown() bool { return t.flow == isa.Invalid && t.len == 1 }
 // than following branches, and tells instruction starts before any table is
 // read. What it makes of data is never reached, and so does no harm.
 func (b *Builder) sweep() {
-	b.transfers, b.returns = b.transfers[:0], false
+	b.transfers, b.returns, b.garbled = b.transfers[:0], false, false
 	b.starts.reset(b.size)
 	b.nops.reset(b.size)
 	b.starts.add(b.size)
@@ -82,6 +82,7 @@ func (b *Builder) record(inst isa.Inst, code []byte, pc uint64, at, end pos) uin
 		b.nops.add(at)
 	case at+pos(inst.Len) <= end:
 		b.returns = b.returns || inst.Flow == isa.Return
+		b.garbled = b.garbled || inst.Flow == isa.Invalid && inst.Len == 1
 		b.transfers = append(b.transfers, transfer{
 			target: inst.Target, at: at, to: nowhere, len: inst.Len, flow: inst.Flow, via: via, predicated: inst.Predicated,
 		})

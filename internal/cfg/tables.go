@@ -22,7 +22,7 @@ type table struct {
 type indirectJump struct {
 	transfer int32
 	resolved bool
-	tailCall bool // it takes the stack frame down first, or goes where an argument says
+	tailCall bool // it takes the stack frame down first, or its target is not computed here
 }
 
 func (j indirectJump) unresolved() bool { return !j.resolved && !j.tailCall }
@@ -37,7 +37,8 @@ type tableFinder struct {
 	jumps      []indirectJump
 	dispatches []dispatch
 	starts     []uint64 // of the tables, sorted
-	cases      []pos
+	lastRead   dispatch
+	cases      []pos // of lastRead
 
 	slicer
 	scratch       []isa.Effect
@@ -55,6 +56,7 @@ func (f *tableFinder) startsTable(addr uint64) bool {
 func (b *Builder) resolveTables() {
 	f := &b.tables
 	f.jumps, f.dispatches, f.starts, f.hasReferences = f.jumps[:0], f.dispatches[:0], f.starts[:0], false
+	f.cases = f.cases[:0]
 	for i := range b.transfers {
 		if t := &b.transfers[i]; t.flow == isa.IndirectJump && t.target == 0 {
 			f.jumps = append(f.jumps, indirectJump{transfer: int32(i)})
@@ -124,11 +126,20 @@ func (f *tableFinder) addDispatches(jump int32, targets []value) {
 	}
 }
 
+// maxTableLinks keeps the edges of a threaded interpreter from growing with the
+// square of its handlers. Past it, jumps that share their cases go through one of them.
+const maxTableLinks = 1 << 18
+
 func (b *Builder) linkCases(d dispatch) {
 	f := &b.tables
 	jump := &f.jumps[d.jump]
 	t := &b.transfers[jump.transfer]
-	f.cases = f.cases[:0]
+	if hub := f.lastRead; len(b.links) > maxTableLinks && d.size != 0 && hub.addr == d.addr && hub.base == d.base && len(f.cases) > 0 {
+		b.addLink(t.at, b.transfers[f.jumps[hub.jump].transfer].at)
+		jump.resolved, t.leaves = true, false
+		return
+	}
+	f.cases, f.lastRead = f.cases[:0], d
 	if d.size != 0 {
 		b.readCases(d.table)
 		jump.resolved = jump.resolved || len(f.cases) > 0

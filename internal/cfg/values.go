@@ -46,7 +46,7 @@ const (
 )
 
 // jumpTargets returns the constants and table entries that the jump ending a block may go to.
-// computed is false if its target is just an argument of the procedure.
+// computed is false if its target is just an argument or a global pointer.
 func (s *slicer) jumpTargets(id loops.BlockID, via isa.Reg) (targets []value, computed bool) {
 	at := s.endOf(id)
 	if effects := s.effectsBefore(at); via == isa.Zero && len(effects) > 0 && effects[len(effects)-1].Op == isa.Goto {
@@ -59,7 +59,7 @@ func (s *slicer) jumpTargets(id loops.BlockID, via isa.Reg) (targets []value, co
 }
 
 // collect evaluates every definition of p, since computed gotos can share one
-// jump, and reports whether there is any that is not a copy.
+// jump, and reports whether there is any that is neither a copy nor a constant.
 func (s *slicer) collect(p place, at site, copies int) (computed bool) {
 	computed = p.inMemory
 	first := len(s.defs)
@@ -70,8 +70,10 @@ func (s *slicer) collect(p place, at site, copies int) (computed bool) {
 			computed = s.collect(source, def, copies-1) || computed
 			continue
 		}
-		s.fuel, computed = maxEvaluations, true
-		if v := s.result(def, true); v.kind == tableEntry || v.kind == constant && v.anchored {
+		s.fuel = maxEvaluations
+		v := s.result(def, true)
+		computed = computed || v.kind != constant
+		if v.kind == tableEntry || v.kind == constant && v.anchored {
 			s.values = append(s.values, v)
 		}
 	}

@@ -174,7 +174,7 @@ func (p *parser) specialForm(modRM byte) form {
 	case 0xff:
 		return form{modRM: 0xff, flow: groupFiveFlow[reg]}
 	case 0x178: // extrq and insertq; otherwise vmread
-		if p.Prefix != 0 {
+		if modRM >= 0xc0 && (p.Prefix == 0x66 || p.Prefix == 0xf2) {
 			return form{modRM: 0xff, imm: 2}
 		}
 		return formOf('m')
