@@ -43,7 +43,11 @@ func ReadHeader(r io.Reader) (Module, error) {
 // table. Where ranges overlap, as hpcstruct's do, the one that starts first
 // keeps the bytes. An error gives the line, but not the name of the file.
 func Read(r io.Reader, visit func(*Module, *inline.Proc) error) error {
-	for d := newDecoder(r); ; {
+	return newDecoder(r).each(visit)
+}
+
+func (d *decoder) each(visit func(*Module, *inline.Proc) error) error {
+	for {
 		p, err := d.step()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -66,6 +70,7 @@ type decoder struct {
 	module  *Module
 	file    inline.StringID
 	strings *inline.Strings
+	keep    func(markup []byte) bool // chooses the procedures to parse; nil for all
 }
 
 func newDecoder(r io.Reader) *decoder {
@@ -126,6 +131,9 @@ func (d *decoder) readProc() (*inline.Proc, error) {
 			return nil, err
 		}
 		ended = tag[1] == '/' && tagName(tag) == "/P"
+	}
+	if d.keep != nil && !d.keep(d.piece) {
+		return nil, nil
 	}
 	element, err := parse(d.piece)
 	if err != nil {

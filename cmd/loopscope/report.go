@@ -17,7 +17,6 @@ import (
 	"github.com/loopscope/loopscope/internal/modules"
 	"github.com/loopscope/loopscope/internal/output"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/source"
 	"github.com/loopscope/loopscope/internal/view/report"
 	"github.com/loopscope/loopscope/internal/view/stacks"
 )
@@ -149,7 +148,6 @@ func (r *reportCommand) write(cmd *cobra.Command, result *attribute.Result) erro
 			}
 		}
 	}
-	r.view.Sources = source.Finder{}
 	return output.Write(cmd.Context(), r.output, cmd.OutOrStdout(), func(w io.Writer) error {
 		switch r.format {
 		case "json":
@@ -158,6 +156,8 @@ func (r *reportCommand) write(cmd *cobra.Command, result *attribute.Result) erro
 			return report.CSV(w, result, r.view)
 		case "folded":
 			return stacks.Folded(w, result, r.view.Full)
+		case "html":
+			return r.page.writeReport(cmd, w, result, r.options)
 		case "pprof":
 			return stacks.Pprof(w, result, r.view.Full)
 		}

@@ -27,6 +27,7 @@ const textThreshold = 0.5
 
 type reportCommand struct {
 	finderFlags
+	page        explorerFlags
 	read        profile.Options
 	attribution attribute.Options
 	view        report.Options
@@ -45,7 +46,7 @@ func (r *reportCommand) addFlags(cmd *cobra.Command) {
 	addChoiceFlag(cmd, &r.viewName, "view", "what to show", string(report.Summary), string(report.Loops),
 		string(report.TopDown), string(report.BottomUp), string(report.Flat), string(report.Source))
 	flags.StringSliceVarP(&r.keys, "sort", "s", nil, "show the flat view, summed by `KEYS` among "+table.KeyNames+" (default comm,pid,dso)")
-	addChoiceFlag(cmd, &r.format, "format", "how to write it", "text", "json", "csv", "folded", "pprof")
+	addChoiceFlag(cmd, &r.format, "format", "how to write it", "text", "json", "csv", "folded", "pprof", "html")
 	addOutputFlag(cmd, &r.output, "stdout")
 	flags.StringVar(&r.threshold, "threshold", "", "leave out rows below `PERCENT` (default: 0.5 in the text of the summary, trees and source; else 0)")
 	flags.BoolVar(&r.view.Full, "full", false, "show whole names and paths, and every inlined call within libraries")
@@ -54,6 +55,7 @@ func (r *reportCommand) addFlags(cmd *cobra.Command) {
 	flags.StringArrayVarP(&r.attribution.Events, "event", "e", nil, "show these `EVENTS`, and sort by the first (default: all)")
 	flags.StringArrayVar(&r.ratios, "ratio", nil, "add a column for one event over another, as `A/B`; repeatable")
 	flags.StringArrayVar(&r.base, "base", nil, "compare with an earlier `PROFILE`; repeat it for each rank")
+	r.page.register(cmd)
 	r.addFilterFlags(flags)
 	r.addReaderFlags(flags)
 	flags.StringVar(&r.shardSpec, "shard", "", "read share `I/N` of the profiles (I from 0), or the launcher's for auto, into the directory of -o")
@@ -106,14 +108,15 @@ func (r *reportCommand) checkFlags(cmd *cobra.Command) (err error) {
 	if o.Own, err = nest.NewOwn(r.ownCode); err != nil {
 		return err
 	}
-	if r.format == "pprof" && (r.output == "" || r.output == output.Stdout) && isTerminal(cmd.OutOrStdout()) {
-		return errors.New("--format pprof is not text: name a file with -o")
+	if (r.format == "pprof" || r.format == "html") && (r.output == "" || r.output == output.Stdout) && isTerminal(cmd.OutOrStdout()) {
+		return fmt.Errorf("--format %s is not for a terminal: name a file with -o", r.format)
 	}
-	return errors.Join(r.checkView(cmd.Flags()), r.checkThreshold())
+	return errors.Join(r.page.check(r.format), r.checkView(cmd.Flags()), r.checkThreshold())
 }
 
 func (r *reportCommand) checkView(flags *pflag.FlagSet) (err error) {
 	r.view.View, r.view.AllEvents = report.View(r.viewName), len(r.attribution.Events) > 0
+	r.view.Sources = r.page.finder(r.options.ReplacePaths)
 	r.view.Fold = r.format == "text" && !r.view.Full
 	if flags.Changed("sort") && !flags.Changed("view") {
 		r.view.View = report.Flat
@@ -152,7 +155,7 @@ func (r *reportCommand) checkShardFlags(flags *pflag.FlagSet) (err error) {
 	if r.output == "" || r.output == output.Stdout {
 		return errors.New("--shard writes a part: name a directory for it with -o")
 	}
-	for _, name := range strings.Fields("view sort format threshold full own-code event ratio base pid tid rank comm module structure symbols no-demangle") {
+	for _, name := range strings.Fields("view sort format threshold full own-code event ratio base pid tid rank comm module structure symbols no-demangle source source-dir") {
 		if flags.Changed(name) {
 			return fmt.Errorf("--%s does nothing in a shard: give it when you report the parts", name)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -37,13 +38,14 @@ type builder struct {
 	o Options
 	r *Result
 
-	samples  []profile.Sample // those that count, with events renumbered
-	threadOf []ThreadID       // by ContextID; -1 if filtered out
-	moduleOf []ModuleID       // by profile.ModuleID
-	ownCost  [][]float64      // by event and ModuleID
-	needed   []bool           // by profile.NodeID: on the stack of a sample that counts
-	places   []place          // by FrameID, for those that are needed
-	shared   map[frameKey]ScopeID
+	eventOf    []profile.EventID // by EventID: its place in the result, or -1
+	keepModule []bool            // by ModuleID
+	threadOf   []ThreadID        // by ContextID; -1 if filtered out
+	moduleOf   []ModuleID        // by profile.ModuleID
+	ownCost    [][]float64       // by event and ModuleID
+	needed     []bool            // by profile.NodeID: on the stack of a sample that counts
+	places     []place           // by FrameID, for those that are needed
+	shared     map[frameKey]ScopeID
 	// gpuCalls has, for the frame of a GPU function, the scopes that hold calls of it.
 	gpuCalls map[ScopeID][]ScopeID
 }
@@ -62,9 +64,13 @@ func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) 
 		r: &Result{Scopes: []Scope{{Name: "<root>", FullName: "<root>"}}, Warnings: slices.Clone(p.Warnings)}}
 	b.listModules()
 	b.listThreads()
-	if err := b.chooseSamples(); err != nil {
+	if err := b.listEvents(); err != nil {
 		return nil, err
 	}
+	if err := b.sumSamples(); err != nil {
+		return nil, err
+	}
+	b.r.Run.Title = b.title()
 	if err := b.placeFrames(ctx); err != nil {
 		return nil, err
 	}
@@ -81,6 +87,9 @@ func (b *builder) listModules() {
 		m := &b.p.Modules[id]
 		b.moduleOf[id] = ModuleID(len(b.r.Modules))
 		b.r.Modules = append(b.r.Modules, Module{Path: m.Path, Name: path.Base(m.Path), BuildID: m.BuildID, Kind: m.Kind})
+	}
+	for id := range b.r.Modules {
+		b.keepModule = append(b.keepModule, b.o.Filter.keepsModule(&b.r.Modules[id]))
 	}
 }
 
@@ -117,45 +126,66 @@ func indices[ID ~int32](n int) []ID {
 	return list
 }
 
-// chooseSamples applies the choice of events and the filters, and marks the stacks that remain.
-func (b *builder) chooseSamples() error {
-	p, r := b.p, b.r
-	chosen, err := chooseEvents(p, b.o.Events)
-	if err != nil {
-		return err
-	}
-	eventOf := slices.Repeat([]profile.EventID{-1}, len(p.Events))
+func (b *builder) listEvents() error {
+	chosen, err := chooseEvents(b.p, b.o.Events)
+	b.eventOf = slices.Repeat([]profile.EventID{-1}, len(b.p.Events))
 	for i, id := range chosen {
-		eventOf[id] = profile.EventID(i)
-		r.Events = append(r.Events, Event{Name: p.Events[id].Name, Unit: p.Events[id].Unit, Sampled: p.Events[id].Counted})
-		b.ownCost = append(b.ownCost, make([]float64, len(r.Modules)))
+		e := b.p.Events[id]
+		b.eventOf[id] = profile.EventID(i)
+		b.r.Events = append(b.r.Events, Event{Name: e.Name, Unit: e.Unit, Sampled: e.Counted})
+		b.ownCost = append(b.ownCost, make([]float64, len(b.r.Modules)))
 	}
-	keepModule := make([]bool, len(r.Modules))
-	for id := range r.Modules {
-		keepModule[id] = b.o.Filter.keepsModule(&r.Modules[id])
+	return err
+}
+
+// sampledModule returns the module of a sample's innermost frame.
+func (b *builder) sampledModule(s profile.Sample) ModuleID {
+	return b.module(b.p.Frames[b.p.Nodes[s.Node].Frame].Module)
+}
+
+func (b *builder) passes(s profile.Sample) bool {
+	return b.threadOf[s.Context] >= 0 && (len(b.o.Filter.Modules) == 0 || b.keepModule[b.sampledModule(s)])
+}
+
+// samples yields those that count, with the result's numbers for their events.
+func (b *builder) samples() iter.Seq[profile.Sample] {
+	return func(yield func(profile.Sample) bool) {
+		for _, s := range b.p.Samples {
+			if s.Event = b.eventOf[s.Event]; s.Event >= 0 && b.passes(s) && !yield(s) {
+				return
+			}
+		}
 	}
-	b.needed, b.samples = make([]bool, len(p.Nodes)), make([]profile.Sample, 0, len(p.Samples))
+}
+
+// sumSamples totals the events, and marks the stacks that pass the filters.
+func (b *builder) sumSamples() error {
+	p, r := b.p, b.r
+	counts := make([]int, len(r.Events))
+	b.needed = make([]bool, len(p.Nodes))
 	for _, s := range p.Samples {
-		if s.Event = eventOf[s.Event]; s.Event < 0 {
-			continue
+		switch e := b.eventOf[s.Event]; {
+		case e < 0:
+		case b.passes(s):
+			r.Events[e].Total.Add(amountOf(s))
+			b.ownCost[e][b.sampledModule(s)] += s.Value
+			b.needed[s.Node] = true
+			counts[e]++
+		default:
+			r.Events[e].Filtered.Add(amountOf(s))
 		}
-		module := b.module(p.Frames[p.Nodes[s.Node].Frame].Module)
-		if b.threadOf[s.Context] < 0 || !keepModule[module] {
-			r.Events[s.Event].Filtered.Add(amountOf(s))
-			continue
-		}
-		r.Events[s.Event].Total.Add(amountOf(s))
-		b.ownCost[s.Event][module] += s.Value
-		b.samples, b.needed[s.Node] = append(b.samples, s), true
+	}
+	for e, count := range counts {
+		r.Events[e].Costs = make([]Cost, 0, count)
 	}
 	for n := len(p.Nodes) - 1; n > 0; n-- {
 		b.needed[p.Nodes[n].Parent] = b.needed[p.Nodes[n].Parent] || b.needed[n]
 	}
-	r.Run.Title = b.title()
-	if len(b.samples) == 0 && b.o.Filter.active() {
+	switch {
+	case b.needed[profile.Root]:
+	case b.o.Filter.active():
 		return errors.New(p.Path + ": no sample passes the filters; --sort rank,pid,tid,comm,dso lists what there is")
-	}
-	if len(b.samples) == 0 {
+	default:
 		r.Warnings = append(r.Warnings, p.Path+": there are no samples")
 	}
 	return nil
@@ -167,7 +197,7 @@ func amountOf(s profile.Sample) Amount { return Amount{s.Value, s.Count} }
 func (b *builder) title() string {
 	type process struct{ rank, pid int32 }
 	cost := make([]float64, len(b.p.Contexts))
-	for _, s := range b.samples {
+	for s := range b.samples() {
 		if s.Event == 0 {
 			cost[s.Context] += s.Value
 		}
@@ -192,20 +222,21 @@ func (b *builder) title() string {
 
 // sumInstructions fills each event's Code.
 func (b *builder) sumInstructions() {
-	for e := range b.r.Events {
-		amounts := make([]Amount, len(b.p.Frames))
-		for _, s := range b.samples {
-			if int(s.Event) == e {
-				amounts[b.p.Nodes[s.Node].Frame].Add(amountOf(s))
-			}
-		}
+	amounts := make([][]Amount, len(b.r.Events)) // by event and FrameID
+	for e := range amounts {
+		amounts[e] = make([]Amount, len(b.p.Frames))
+	}
+	for s := range b.samples() {
+		amounts[s.Event][b.p.Nodes[s.Node].Frame].Add(amountOf(s))
+	}
+	for e := range amounts {
 		var code []Instruction
-		for frame, amount := range amounts {
+		for frame, amount := range amounts[e] {
 			if at := b.places[frame]; at.located && amount != (Amount{}) {
 				code = append(code, Instruction{b.r.Scopes[at.scope].Module, at.address, at.scope, at.header, amount})
 			}
 		}
-		slices.SortStableFunc(code, byAddress)
+		slices.SortFunc(code, byAddress)
 		b.r.Events[e].Code = sumNeighbours(code, func(x, y Instruction) bool { return byAddress(x, y) == 0 },
 			func(sum *Instruction, x Instruction) { sum.Add(x.Amount) })
 	}

@@ -116,7 +116,7 @@ func (b *builder) isCall(caller, callee profile.FrameID) bool {
 func (b *builder) placeInModule(ctx context.Context, w *moduleWork, bar *progress.Bar) error {
 	module := b.module(w.id)
 	if w.miss != nil {
-		b.warnOf(w.miss)
+		b.warnOf(w.miss, module)
 		for _, id := range w.frames {
 			b.places[id] = place{scope: b.unknownScope(module, modules.Reason(w.miss))}
 		}
@@ -160,12 +160,24 @@ func (b *builder) matters(id profile.ModuleID) bool {
 	return false
 }
 
-func (b *builder) warnOf(err error) {
+// warnOf tells of a miss, unless it is a missing module that only calls others, as a profiler's own library does.
+func (b *builder) warnOf(err error, module ModuleID) {
 	miss, _ := errors.AsType[*modules.Miss](err)
-	b.r.Warnings = append(b.r.Warnings, fmt.Sprintf("%s; its costs stand under %q", miss.Detail, miss.Reason))
+	ran := slices.ContainsFunc(b.ownCost, func(costs []float64) bool { return costs[module] != 0 })
+	if miss.Reason == profile.BinaryMissing && !ran && !b.o.Verbose && !b.r.IsProgram(&b.r.Modules[module]) {
+		return
+	}
+	b.r.Warnings = append(b.r.Warnings, fmt.Sprintf("%s; its costs stand under %q", miss.Detail, miss.Reason)+advice(miss, b.r.Modules[module].Kind))
 	if b.o.Verbose && len(miss.Tried) > 0 {
 		b.r.Warnings = append(b.r.Warnings, "tried "+strings.Join(miss.Tried, ", "))
 	}
+}
+
+func advice(miss *modules.Miss, kind profile.ModuleKind) string {
+	if miss.Reason == modules.Unreadable || kind != profile.Native {
+		return ""
+	}
+	return " (find it with --replace-path or --symfs)"
 }
 
 // describeAll analyses the procedures that hold some sorted addresses, and returns them in order.
@@ -186,7 +198,12 @@ func (b *builder) describeAll(ctx context.Context, s *modules.Structure, address
 
 // adopt adds the scopes of a module's procedures to the result, and returns the place of each address.
 func (b *builder) adopt(module ModuleID, found []description) map[uint64]place {
-	places, frames := map[uint64]place{}, map[uint64]ScopeID{}
+	scopes, addresses := 0, 0
+	for _, d := range found {
+		scopes, addresses = scopes+len(d.scopes), addresses+len(d.places)
+	}
+	b.r.Scopes = slices.Grow(b.r.Scopes, scopes+scopes/8) // with room for the smaller modules
+	places, frames := make(map[uint64]place, addresses), map[uint64]ScopeID{}
 	for _, d := range found {
 		shift := ScopeID(len(b.r.Scopes)) - procedureScope
 		frames[d.entry] = procedureScope + shift

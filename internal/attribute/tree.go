@@ -149,7 +149,7 @@ func (b *builder) growTree() {
 		}
 		cursors[n] = d.enter(b.r.Scopes, from, scope)
 	}
-	for _, s := range b.samples {
+	for s := range b.samples() {
 		b.r.Events[s.Event].Costs = append(b.r.Events[s.Event].Costs, Cost{d.leaf(&cursors[s.Node]), b.threadOf[s.Context], amountOf(s)})
 	}
 	var moved []NodeID

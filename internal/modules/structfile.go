@@ -152,22 +152,7 @@ func (f *Finder) openFile(m profile.Module, h header, seen []Sighting) (*Structu
 }
 
 func readSome(path string, keep func([]inline.Range) bool, visit func(*structxml.Module, *inline.Proc) error) error {
-	return withFile(path, func(r io.Reader) error {
-		return structxml.Read(r, func(m *structxml.Module, p *inline.Proc) error {
-			if keep(rangesOf(p)) {
-				return visit(m, p)
-			}
-			return nil
-		})
-	})
-}
-
-func rangesOf(p *inline.Proc) []inline.Range {
-	var ranges []inline.Range
-	for _, stmt := range p.Tree.Stmts() {
-		ranges = append(ranges, stmt.Range)
-	}
-	return ranges
+	return withFile(path, func(r io.Reader) error { return structxml.ReadSome(r, keep, visit) })
 }
 
 // visitFile streams the file. Where procedures overlap the first has the address, as in hpcprof.

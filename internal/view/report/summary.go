@@ -13,10 +13,9 @@ import (
 
 // The summary has to fit one screen.
 const (
-	summaryLoops   = 8
-	summaryOthers  = 4
+	summaryRows    = 12
+	summaryLoops   = 5 // at least, if there are so many
 	summaryPath    = 10
-	summaryRows    = summaryLoops + summaryOthers
 	modulesPerNote = 2
 )
 
@@ -122,26 +121,23 @@ func smallPercent(share float64) string {
 func (p *printer) screen() {
 	spots := table.HotSpots(p.r, p.o.Options)
 	loops, others := *spots, *spots
-	loops.Rows, others.Rows = nil, nil
-	for _, row := range spots.Rows {
-		if table.IsLoop(p.r, row) {
-			loops.Rows = append(loops.Rows, row)
-		} else if row.Class != table.OfRest {
-			others.Rows = append(others.Rows, row)
-		}
-	}
+	isLoop := func(row table.Row) bool { return table.IsLoop(p.r, row) }
+	spots.Rows = slices.DeleteFunc(spots.Rows, func(row table.Row) bool { return row.Class == table.OfRest })
+	loops.Rows = slices.DeleteFunc(slices.Clone(spots.Rows), func(row table.Row) bool { return !isLoop(row) })
+	others.Rows = slices.DeleteFunc(slices.Clone(spots.Rows), isLoop)
+	hotOthers := len(slices.DeleteFunc(spots.Top(p.r, summaryRows), isLoop))
+	loopCount := min(len(loops.Rows), max(summaryLoops, summaryRows-hotOthers))
 	p.say("")
-	if len(loops.Rows) > 0 {
+	if loopCount > 0 {
 		p.say("Hottest loops")
-		p.rows(&loops, loops.Top(p.r, summaryLoops), p.loopColumns()...)
+		p.rows(&loops, loops.Top(p.r, loopCount), p.loopColumns()...)
 	} else {
 		p.say(fmt.Sprintf("No loop has %g%% or more of the cost as its own.", p.o.Threshold))
 	}
-	if len(others.Rows) > 0 {
+	if rows := others.Top(p.r, summaryRows-loopCount); len(rows) > 0 {
 		p.say("")
-		p.say("Outside those loops")
-		count := summaryRows - min(len(loops.Rows), summaryLoops)
-		p.rows(&others, others.Top(p.r, count), column{head: "code", left: true, cell: p.shortly})
+		p.say("Other hot code")
+		p.rows(&others, rows, column{head: "code", left: true, cell: p.shortly})
 	}
 	p.hotPath()
 }

@@ -111,13 +111,14 @@ func (p *printer) loopColumns() []column {
 	return []column{place, ofLoop("procedure", p.holder), ofLoop("vector", p.vector)}
 }
 
-// holder names a loop's procedure, and the inlined function that it was written in.
+// holder names a loop's procedure, and if there is room the inlined function that it was written in.
 func (p *printer) holder(loop attribute.ScopeID) string {
 	frame, function := p.r.Frame(loop), table.Function(p.r, loop)
-	if function == frame || p.r.Scopes[loop].Label != "" {
-		return p.clip(p.name(frame))
+	both := p.name(frame) + " > " + p.name(function)
+	if function != frame && p.r.Scopes[loop].Label == "" && p.clip(both) == both {
+		return both
 	}
-	return p.clip(p.name(frame) + " > " + p.name(function))
+	return p.clip(p.name(frame))
 }
 
 func (p *printer) vector(id attribute.ScopeID) string {
@@ -129,13 +130,15 @@ func (p *printer) vector(id attribute.ScopeID) string {
 }
 
 func (p *printer) clip(name string) string {
-	switch {
-	case p.o.Full:
-		return name
-	case p.o.View == Summary:
-		return clip(name, summaryNameWidth)
+	limit := nameWidth
+	if p.o.View == Summary {
+		limit = summaryNameWidth
 	}
-	return clip(name, nameWidth)
+	if p.o.Full || width(name) <= limit {
+		return name
+	}
+	name, _, _ = strings.Cut(name, " [clone ")
+	return clip(name, limit)
 }
 
 func (p *printer) name(id attribute.ScopeID) string {

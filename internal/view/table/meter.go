@@ -25,15 +25,39 @@ func (s *spans) add(start, end attribute.NodeID) {
 // A selection is the nodes whose costs make up a row.
 type selection struct{ own, inclusive spans }
 
+// A costIndex finds the costs of a span at once.
+type costIndex struct {
+	costs []attribute.Cost
+	first []int // by NodeID, and one more
+}
+
+func indexCosts(r *attribute.Result, run *attribute.Run) []costIndex {
+	indexes := make([]costIndex, len(run.Events))
+	for e, event := range run.Events {
+		first := make([]int, len(r.Nodes)+1)
+		for _, c := range event.Costs {
+			first[c.Node+1]++
+		}
+		for n := range r.Nodes {
+			first[n+1] += first[n]
+		}
+		indexes[e] = costIndex{event.Costs, first}
+	}
+	return indexes
+}
+
+func (x costIndex) within(s span) []attribute.Cost { return x.costs[x.first[s.start]:x.first[s.end]] }
+
 // A meter sums selections. It keeps the sums of each group of threads apart.
 // A slot is the threads that one rank or thread has in one group.
 type meter struct {
-	r         *attribute.Result
-	group     []int32 // by ThreadID
-	baseGroup []int32
-	slot      []int32 // by ThreadID; nil if there is no spread to measure
-	slotGroup []int32
-	size      []int // by group: its slots
+	r                *attribute.Result
+	costs, baseCosts []costIndex // by event
+	group            []int32     // by ThreadID
+	baseGroup        []int32
+	slot             []int32 // by ThreadID; nil if there is no spread to measure
+	slotGroup        []int32
+	size             []int // by group: its slots
 
 	cells   [][]Cell // by group, for the selection being measured
 	touched []int32  // the groups that have cells
@@ -60,9 +84,9 @@ func newGroupMeter(r *attribute.Result, groupOf func(attribute.Thread) int32) *m
 		}
 		return of
 	}
-	m.group = groups(r.Threads)
+	m.group, m.costs = groups(r.Threads), indexCosts(r, &r.Run)
 	if r.Base != nil {
-		m.baseGroup = groups(r.Base.Threads)
+		m.baseGroup, m.baseCosts = groups(r.Base.Threads), indexCosts(r, r.Base)
 	}
 	m.cells, m.size, m.seen = make([][]Cell, count), make([]int, count), make([]int, count)
 	m.assignSlots()
@@ -124,14 +148,14 @@ func (m *meter) cellsOf(group int32) []Cell {
 func (m *meter) sum(e int, nodes spans, part func(*Cell) *Measure) {
 	of := func(group int32) *Measure { return part(&m.cellsOf(group)[e]) }
 	for _, s := range nodes {
-		for _, c := range m.r.Events[e].Between(s.start, s.end) {
+		for _, c := range m.costs[e].within(s) {
 			of(m.group[c.Thread]).Add(c.Amount)
 			if m.slot != nil {
 				m.charge(m.slot[c.Thread], c.Value)
 			}
 		}
 		if m.r.Base != nil {
-			for _, c := range m.r.Base.Events[e].Between(s.start, s.end) {
+			for _, c := range m.baseCosts[e].within(s) {
 				of(m.baseGroup[c.Thread]).Base.Add(c.Amount)
 			}
 		}

@@ -19,6 +19,9 @@ func Source(r *attribute.Result, o Options) *Table {
 		row := &t.Rows[i]
 		if row.At.Line == 0 || r.Scopes[row.Scope].BaseOnly {
 			row.At = attribute.Position{}
+			for e := range row.Cells {
+				row.Cells[e].Inclusive = row.Cells[e].Own
+			}
 		}
 		weight[row.At.File] += row.Cells[0].Own.Value
 	}

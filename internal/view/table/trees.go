@@ -82,8 +82,9 @@ func TopDown(r *attribute.Result, o Options) *Table {
 	return grow(&Table{ByInclusive: true}, r, o, below(attribute.Root), below)
 }
 
-// HotPath follows the costliest child from the root, for as long as one costs
-// more than the scope's own code. Time in runtimes does not steer it, unless there is no other.
+// HotPath follows the costliest child from the root. It ends where a scope's own
+// code costs more, or where the cost scatters into small parts. Time in runtimes
+// does not steer it, unless there is no other.
 func HotPath(r *attribute.Result, o Options) *Table {
 	t := tree{r, newMeter(r), o.Fold}
 	weight := workBelow(r)
@@ -97,7 +98,9 @@ func HotPath(r *attribute.Result, o Options) *Table {
 				best = child
 			}
 		}
-		if best == attribute.Root || weight[best].Value <= max(own, 0) {
+		const small = 0.05
+		scatters := n != attribute.Root && weight[best].Value < min(small*weight[attribute.Root].Value, weight[n].Value/2)
+		if best == attribute.Root || scatters || weight[best].Value <= max(own, 0) {
 			return path
 		}
 		row := t.row(best)
