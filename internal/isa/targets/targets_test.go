@@ -178,10 +178,7 @@ func x86Samples(rng *rand.Rand) (samples [][]byte) {
 		}
 	}
 	for _, lead := range leads {
-		for i := range 256 {
-			if startsOver(lead, byte(i)) || byte(i) == 0xd5 && !strings.Contains(lead, "\x0f") {
-				continue
-			}
+		for i := range 2 * 256 {
 			sample := append(append([]byte(lead), byte(i)), randomBytes(rng, 2)...)
 			samples = append(samples, append(sample, "\x01\xb8\x00\x00\x00\x00\x48\xb8\x00\x00"...))
 		}
@@ -189,20 +186,17 @@ func x86Samples(rng *rand.Rand) (samples [][]byte) {
 	return samples
 }
 
-// startsOver reports whether opcode would be a prefix after REX or REX2, which no valid code has.
-func startsOver(lead string, opcode byte) bool {
-	afterREX := lead != "" && (lead[0] == 0xd5 || len(lead) <= 2 && lead[len(lead)-1]&0xf0 == 0x40)
-	return afterREX && (opcode&0xf0 == 0x40 || strings.IndexByte("\x0f\x26\x2e\x36\x3e\x62\x64\x65\x66\x67\xc4\xc5\xd5\xf0\xf2\xf3", opcode) >= 0)
-}
+// misplacedREX matches, in hex, a prefix after REX or REX2. No valid code has that, and LLVM reads it in its own way.
+var misplacedREX = regexp.MustCompile(`^(26|2e|36|3e|6[4-7]|f[023])*(4.|d5[0-7].)(26|2e|36|3e|4.|6[24-7]|c[45]|d5|f[023])|d5..0f`)
 
 func TestEveryX86OpcodeAgreesWithLLVM(t *testing.T) {
 	object := assemble(t, "x86_64", x86Samples(rand.New(rand.NewPCG(1, 2))))
 	compared := compareWithLLVM(t, object, func(l listed, code []byte) bool {
 		// LLVM follows AMD in shortening a branch's offset under the operand-size prefix; we follow Intel.
 		f := x86.Parse(code)
-		return l.first && (!f.Narrow || f.Flow < isa.Call || f.Flow > isa.Jump)
+		return l.first && !misplacedREX.MatchString(fmt.Sprintf("%x", code[:l.len])) && (!f.Narrow || f.Flow < isa.Call || f.Flow > isa.Jump)
 	})
-	if compared < 5000 {
+	if compared < 10000 {
 		t.Errorf("LLVM knew only %d samples", compared)
 	}
 }
