@@ -43,10 +43,18 @@ and - is standard input.`,
 	s.addNoDemangle(cmd)
 	addOutputFlag(cmd, &s.output, "stdout")
 	addChoiceFlag(cmd, &s.format, "format", "output format", "text", "json", "csv", "dart")
-	cmd.Flags().BoolVar(&s.view.Short, "short", false, "leave arguments, template arguments and return types out of names")
+	addShortFlag(cmd, &s.view.Short)
 	cmd.Flags().BoolVar(&s.view.Aliases, "aliases", false, "list the other names at each address too")
-	cmd.Flags().StringVar(&s.arch, "arch", "", "read the slice of a fat Mach-O file with this architecture or UUID, such as `arm64`")
+	addArchFlag(cmd, &s.arch)
 	return cmd
+}
+
+func addShortFlag(cmd *cobra.Command, short *bool) {
+	cmd.Flags().BoolVar(short, "short", false, "leave arguments, template arguments and return types out of names")
+}
+
+func addArchFlag(cmd *cobra.Command, arch *string) {
+	cmd.Flags().StringVar(arch, "arch", "", "read the `SLICE` of a fat Mach-O file: an architecture such as arm64, or a UUID")
 }
 
 func (s *symbolsCommand) run(cmd *cobra.Command, paths []string) error {

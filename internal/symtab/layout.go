@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"math"
+	"math/bits"
 	"slices"
 	"sort"
 
@@ -107,6 +108,16 @@ func (l *Layout) AddrOfOffset(offset uint64) (uint64, bool) {
 	return 0, false
 }
 
+// CanMap reports whether an executable mapping lies within the pages of one part
+// of the code. With no sections known, any can.
+func (l *Layout) CanMap(m Mapping) bool {
+	const largestPage = 64 << 10
+	page := uint64(1) << bits.TrailingZeros64(m.Start|m.End|m.Offset|largestPage)
+	return len(l.sections) == 0 || slices.ContainsFunc(l.sections, func(s Section) bool {
+		return s.Code && s.Offset&^(page-1) <= m.Offset && m.Offset+m.End-m.Start < s.Offset+s.Size+page
+	})
+}
+
 // Locate returns the link-time address of a run-time one in m. It fails for a
 // byte of no section, and where a listing leaves the answer open.
 func (l *Layout) Locate(addr uint64, m Mapping) (uint64, bool) {
@@ -143,8 +154,15 @@ func (l *Layout) startOfCodeMapping(m Mapping) (uint64, bool) {
 	switch {
 	case !m.NoOffset && m.Offset == 0 && l.codeEnd-l.base <= length:
 		return l.base, true
-	case l.codeEnd-highest > length:
+	case l.codeEnd-highest <= length:
+	case !m.NoOffset:
 		return 0, false
+	case m.Start <= l.codeStart && l.codeStart < m.End: // the range that the user gave stops short
+		return m.Start, true
+	case l.codeStart-l.base < length:
+		return l.base, true
+	default:
+		return highest, l.hasLocals || len(l.sections) > 0
 	}
 	// One page lower must be impossible, unless the listing has the very first function.
 	onlyFit := l.codeEnd-highest+pageSize > length || !m.NoOffset && highest == l.base+m.Offset

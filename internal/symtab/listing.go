@@ -23,6 +23,9 @@ const (
 	maxListing = 4 << 30
 )
 
+// ErrIsELF is the cause for an ELF file in the place of a listing.
+var ErrIsELF = errors.New("an ELF file, not a listing")
+
 // A Listing is what is known of a module without its ELF file: from the text
 // that nm, readelf, a linker or the kernel wrote, or from a Mach-O or PE file.
 // It is fixed once read, and safe for concurrent use.
@@ -94,7 +97,7 @@ func (l *Listing) read(path string, file listingFile, slice string) (err error) 
 	head, _ := buffered.Peek(64) // a failure comes again with the next read
 	switch magic := string(head); {
 	case strings.HasPrefix(magic, "\x7fELF"):
-		err = errors.New("an ELF file, not a listing")
+		err = ErrIsELF
 	case isMachO(magic):
 		err = l.readMachO(file, path, slice)
 	case strings.HasPrefix(magic, "MZ") && strings.Contains(magic, "\x00"):
@@ -159,6 +162,7 @@ func (l *Listing) finish(name string) (*Listing, error) {
 	}
 	if l.isKernel {
 		l.stopAfterModules()
+		l.layout.absolute = len(l.origins) > 0 // only a running kernel lists modules
 	}
 	l.table = New(l.code, l.bound)
 	l.layout.coverCode(l.table)
@@ -221,9 +225,7 @@ func (l *Listing) Locate(addr uint64, m Mapping) (uint64, bool) { return l.layou
 // CheckModule refuses a listing that is plainly of another module than the one
 // with this path and build ID ("" if unknown).
 func (l *Listing) CheckModule(module, buildID string) error {
-	const perfDigits = 40 // perf cuts or pads an ID to this
-	padded := func(id string) string { return (id + strings.Repeat("0", perfDigits))[:perfDigits] }
-	if buildID != "" && l.BuildID != "" && padded(buildID) != padded(l.BuildID) {
+	if buildID != "" && l.BuildID != "" && !SameBuild(buildID, l.BuildID) {
 		return fmt.Errorf("%s is of another build: its build ID is %s, and that of %s is %s", l.Path, l.BuildID, module, buildID)
 	}
 	ext := strings.ToLower(path.Ext(module))
@@ -231,4 +233,13 @@ func (l *Listing) CheckModule(module, buildID string) error {
 		return fmt.Errorf("%s is not the map of %s: its base address, %#x, is that of a %s file", l.Path, module, l.layout.base, kind)
 	}
 	return nil
+}
+
+// SameBuild compares a file's build ID with a profile's, which perf may have cut or padded to 20 bytes.
+func SameBuild(recorded, actual string) bool {
+	const perfDigits = 40
+	if len(recorded) == perfDigits && actual != "" {
+		actual = (actual + strings.Repeat("0", perfDigits))[:perfDigits]
+	}
+	return recorded == actual
 }
