@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/pprof/driver"
 	"github.com/google/pprof/profile"
 
 	"github.com/loopscope/loopscope/internal/testenv"
@@ -44,9 +46,10 @@ func answersOf(t *testing.T, input []string, command ...string) string {
 func places(answers string) (list []string) {
 	for line := range strings.Lines(answers) {
 		if strings.HasPrefix(line, "0x") {
-			line = strings.TrimLeft(line[2:], "0")
+			list = append(list, strings.TrimLeft(line[2:], "0"))
+		} else if strings.Contains(line, ":") {
+			list = append(list, path.Clean(strings.Replace(line, ":?", ":0", 1)))
 		}
-		list = append(list, path.Clean(strings.Replace(line, ":?", ":0", 1)))
 	}
 	return list
 }
@@ -54,8 +57,8 @@ func places(answers string) (list []string) {
 func TestAddr2lineMatchesLLVMOnEveryByte(t *testing.T) {
 	for _, binary := range []string{testenv.Fixture("heat", "heat"), testenv.Fixture("symbols", "live")} {
 		input := codeAddresses(t, binary)
-		want := answersOf(t, input, "llvm-addr2line-19", "-ai", "-e", binary)
-		got := answersOf(t, input, "loopscope", "addr2line", "-ai", "-e", binary)
+		want := answersOf(t, input, "llvm-addr2line-19", "-afi", "-e", binary)
+		got := answersOf(t, input, "loopscope", "addr2line", "-afi", "-e", binary)
 		if diff := cmp.Diff(places(want), places(got)); diff != "" {
 			t.Error(binary, diff)
 		}
@@ -156,11 +159,36 @@ func TestPprofUsesAddr2line(t *testing.T) {
 	if err := errors.Join(p.Write(&encoded), os.WriteFile(saved, encoded.Bytes(), 0o666)); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command("pprof", "-raw", "-symbolize=local", saved)
-	cmd.Env = []string{"PATH=" + dir, "HOME=" + dir} // or it would prefer llvm-symbolizer
-	out := testenv.Output(t, cmd)
+	t.Setenv("PATH", dir) // or it would prefer llvm-symbolizer
+	t.Setenv("PPROF_TMPDIR", dir)
+	report := filepath.Join(dir, "report")
+	flags := pprofFlags{flag.NewFlagSet("pprof", flag.ContinueOnError), []string{"-raw", "-symbolize=local", "-output=" + report, saved}}
+	if err := driver.PProf(&driver.Options{Flagset: flags}); err != nil {
+		t.Fatal(err)
+	}
+	out, _ := os.ReadFile(report) // without it the chain is not found
 	chain := regexp.MustCompile(`average /demo/heat.c:9\b.*\n *relax_row /demo/heat.c:14\b.*\n *relax._omp_fn.0 /demo/heat.c:20\b`)
-	if _, err := os.Stat(log); err != nil || !chain.MatchString(out) {
+	if _, err := os.Stat(log); err != nil || !chain.Match(out) {
 		t.Errorf("%v\n%s", err, out)
 	}
+}
+
+// pprofFlags gives pprof's driver a command line of its own.
+type pprofFlags struct {
+	*flag.FlagSet
+	args []string
+}
+
+func (f pprofFlags) ExtraUsage() string   { return "" }
+func (f pprofFlags) AddExtraUsage(string) {}
+
+func (f pprofFlags) StringList(name, value, usage string) *[]*string {
+	return &[]*string{f.String(name, value, usage)}
+}
+
+func (f pprofFlags) Parse(usage func()) []string {
+	if f.FlagSet.Parse(f.args) != nil {
+		usage()
+	}
+	return f.Args()
 }
