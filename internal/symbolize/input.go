@@ -75,7 +75,7 @@ func (in *Input) Each(answer func(lines []string) error) error {
 			end = strings.LastIndexByte(batch, '\n') + 1
 		}
 		if end > 0 {
-			if err := answer(strings.Split(strings.TrimSuffix(batch[:end], "\n"), "\n")); err != nil {
+			if err := answer(splitLines(batch[:end])); err != nil {
 				return err
 			}
 		}
@@ -88,6 +88,11 @@ func (in *Input) Each(answer func(lines []string) error) error {
 			return fmt.Errorf("standard input: %w", in.err)
 		}
 	}
+}
+
+func splitLines(s string) []string {
+	s = strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")
+	return strings.Split(strings.TrimSuffix(s, "\n"), "\n")
 }
 
 // gather waits for some input, and takes whatever else there is.

@@ -3,6 +3,7 @@ package symbolize
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"syscall"
@@ -45,12 +46,16 @@ func (p *Process) ReadMaps(path string) error {
 }
 
 func (p *Process) readMaps(path string) (mappings []addrspace.Mapping, err error) {
-	if p.maps, err = os.ReadFile(path); err != nil {
+	file, err := os.Open(path)
+	if err != nil {
 		return nil, err
 	}
-	if mappings, err = addrspace.ParseMaps(path, bytes.NewReader(p.maps)); err != nil {
+	defer file.Close() //nolint:errcheck // it was only read
+	var content bytes.Buffer
+	if mappings, err = addrspace.ParseMaps(path, io.TeeReader(file, &content)); err != nil {
 		return nil, err
 	}
+	p.maps = content.Bytes()
 	for rest := mappings; len(rest) > 0; {
 		n := imageLength(rest)
 		p.addImage(rest[:n])

@@ -142,7 +142,15 @@ func readAll(name string, r io.Reader) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
-	return content.String(), nil
+	return withLF(content.String()), nil
+}
+
+// withLF ends lines with LF where they end in CR alone.
+func withLF(content string) string {
+	if strings.Contains(content, "\n") {
+		return content
+	}
+	return strings.ReplaceAll(content, "\r", "\n")
 }
 
 func (l *Listing) finish(name string) (*Listing, error) {

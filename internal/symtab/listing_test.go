@@ -70,6 +70,7 @@ func TestListingFormats(t *testing.T) {
 		"nm of 32 bits, as Windows saves it": {
 			"\ufeffsymbols of a.out:\r\n\r\n08049000 W first\r\n08049000 W second\r\n08049040\tT\tmain\t/src/a.c:7\r\n",
 			[]string{"8049000-8049040 first=second", "8049040- main"}},
+		"lines that end in CR": {"00001000 T f\r00001010 T g\r", []string{"1000-1010 f", "1010- g"}},
 		"nm of macOS": {`
 0000000100000000 T __mh_execute_header
 0000000100000f00 T _main
