@@ -2,7 +2,6 @@ package symtab
 
 import (
 	"debug/elf"
-	"strings"
 
 	"github.com/loopscope/loopscope/internal/objfile"
 )
@@ -87,8 +86,10 @@ func appendCode(symbols []Symbol, file *objfile.File, table objfile.Symbols) []S
 			symbol.Scope = scope
 		}
 		symbol.Size = min(symbol.Size, section.End()-symbol.Addr)
-		symbol.Name, _, _ = strings.Cut(table.Name(sym), "@")
-		symbols = append(symbols, symbol)
+		if name := table.Name(sym); !IsMarker(name) {
+			symbol.Name = withoutVersion(name)
+			symbols = append(symbols, symbol)
+		}
 	}
 	return symbols
 }

@@ -97,7 +97,7 @@ func IsMarker(name string) bool {
 	if len(name) >= 2 && name[0] == '$' && strings.IndexByte("atdx", name[1]) >= 0 {
 		return len(name) == 2 || name[2] == '.' || strings.HasPrefix(name, "$xrv")
 	}
-	return name == "" || strings.HasPrefix(name, ".L") || name == "gcc2_compiled."
+	return name == "" || strings.HasPrefix(name, ".L") || strings.HasPrefix(name, "..@") || name == "gcc2_compiled."
 }
 
 type sortKey struct {

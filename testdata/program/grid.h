@@ -29,3 +29,7 @@ __attribute__((cold, noinline)) void complain(int value);
 int twin_a(const int *cells, int size);
 int twin_b(const int *cells, int size);
 int scan_other(const grid::Row &row);
+
+#ifndef FILLER
+#define FILLER 0
+#endif

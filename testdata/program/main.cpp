@@ -39,10 +39,10 @@ __attribute__((noinline)) int twin_a(const int *cells, int size) {
   return product;
 }
 
-// Once it is discarded, its debug info starts at address 0 and reaches into live code.
+// Once it is discarded its debug info starts at address 0, and FILLER can make that reach live code.
 int unused(const grid::Row &row) {
   int sum = row.at(3);
-  asm volatile(".fill 20000, 1, 0");
+  asm volatile(".fill %c0, 1, 0" : : "i"(FILLER));
   return sum + row.at(5);
 }
 
