@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -105,7 +106,10 @@ func sectionOf(t *testing.T, image []byte, name string) []byte {
 
 func TestABrokenUnitCostsThatUnit(t *testing.T) {
 	image := readFile(t, program("gcc"))
-	copy(sectionOf(t, image, ".debug_info")[0x100:], bytes.Repeat([]byte{0xff}, 64)) // in main.cpp's
+	info := sectionOf(t, image, ".debug_info")
+	second := 4 + binary.LittleEndian.Uint32(info) // other.cpp's
+	copy(info[second+0x100:], bytes.Repeat([]byte{0xff}, 64))
+	where := fmt.Sprintf("unit at %#x: .debug_info at offset", second)
 
 	binary, err := banal.OpenBytes("app", image, banal.Options{})
 	if err != nil {
@@ -113,18 +117,18 @@ func TestABrokenUnitCostsThatUnit(t *testing.T) {
 	}
 	procs := analyzeAll(t, binary)
 	analyzeAll(t, binary) // counts nothing twice
-	requireNote(t, binary, "app: ", "1 damaged unit", "unit at 0x0: .debug_info at offset")
-	if got := namesIn(named(procs, "grid::Row::total() const")); len(got) < 2 {
+	requireNote(t, binary, "app: ", "1 damaged unit", where)
+	if got := namesIn(named(procs, "measure(grid::Row const&, int)")); len(got) < 5 {
 		t.Errorf("the other unit lost its inlined calls: %q", got)
 	}
-	if measure := named(procs, "measure(grid::Row const&, int)")[0]; measure.Line != 26 || measure.Tree.NumLoops() != 2 {
-		t.Errorf("the broken unit lost its lines or loops: %+v", measure)
+	if twin := named(procs, "twin_b(int const*, int)")[0]; twin.Line != 29 || twin.Tree.NumLoops() != 1 {
+		t.Errorf("the broken unit lost its lines or loops: %+v", twin)
 	}
 
 	if binary, err = banal.OpenBytes("app", image, banal.Options{Strict: true}); err == nil {
 		err = binary.AnalyzeAll(t.Context(), 2, func(*inline.Proc) error { return nil })
 	}
-	if err == nil || !strings.HasPrefix(err.Error(), "app: unit at 0x0: ") {
+	if err == nil || !strings.HasPrefix(err.Error(), "app: "+where) {
 		t.Errorf("strict: got %v", err)
 	}
 }

@@ -34,7 +34,7 @@ func TestColdPartsJoinTheirOwnProcedure(t *testing.T) {
 		if ranges := p.Ranges(); len(ranges) != 2 || ranges[1].Start != scan.Entry {
 			t.Fatalf("got ranges %x, want a cold part below the entry %#x", ranges, scan.Entry)
 		}
-		cold, _ := scan.Tree.Find(p.Ranges()[0].Start)
+		cold, _ := scan.Tree.Find(p.Ranges()[0].End - 1)
 		if _, inLoop := scan.Tree.Loop(cold.Node); cold.File != scan.File || !inLoop || scan.Tree.NumLoops() != 1 {
 			t.Errorf("the cold part of %s is %+v, want it in that file's one loop", scan.Strings.Get(scan.File), cold)
 		}

@@ -36,9 +36,10 @@ type File struct {
 	mapping         *Mapping
 	loaded          []*Section // those that occupy memory, by address
 	code            []*Section // the executable ones among them
-	extendedIndices *Section   // of symbols, when there are over 65,279 sections
-	externs         uint64     // where the undefined symbols of a relocatable file are put
-	sectionless     bool       // the sections are made up from the segments
+	symbolTable     *Section
+	extendedIndices *Section // of symbols, when there are over 65,279 sections
+	externs         uint64   // where the undefined symbols of a relocatable file are put
+	sectionless     bool     // the sections are made up from the segments
 
 	symbolicRelocs, relativeRelocs func() []Reloc
 }
@@ -97,7 +98,7 @@ func (f *File) readHeaders() error {
 		f.placeSections()
 	}
 	f.indexSections()
-	f.extendedIndices = f.SectionOfType(elf.SHT_SYMTAB_SHNDX)
+	f.symbolTable, f.extendedIndices = f.SectionOfType(elf.SHT_SYMTAB), f.SectionOfType(elf.SHT_SYMTAB_SHNDX)
 	f.BuildID = f.readBuildID()
 	return nil
 }

@@ -48,7 +48,7 @@ func (f *File) ExternAt(addr uint64) (string, bool) {
 	if !f.Relocatable() || addr <= f.externs {
 		return "", false
 	}
-	symbols := f.Symbols(elf.SHT_SYMTAB)
+	symbols := f.symbolsIn(f.symbolTable)
 	sym := symbols.At(int((addr - f.externs) / externStride))
 	return symbols.Name(sym), sym.Addr == addr && sym.Section == elf.SHN_UNDEF
 }
