@@ -23,7 +23,10 @@ func (e *encoder) cover() *coverage {
 		s := &e.r.Scopes[id]
 		c.add(id, s.Position)
 		c.add(s.Parent, s.Call)
-		// A loop covers all its code, sampled or not.
+		// A procedure or a loop covers all its code, sampled or not.
+		for _, position := range e.procedures[id].places {
+			c.add(id, position)
+		}
 		for _, version := range s.Versions {
 			for _, position := range e.code(id, version.Header).places {
 				c.add(id, position)

@@ -38,9 +38,9 @@ type subject struct {
 	measured bool
 
 	members      attribute.Members
-	ranks        []int                                // by node; see rank
-	scopeWeights []float64                            // by scope: the sum of its nodes' weights
-	procedures   map[attribute.ScopeID]procedureLoops // by frame
+	ranks        []int                             // by node; see rank
+	scopeWeights []float64                         // by scope: the sum of its nodes' weights
+	procedures   map[attribute.ScopeID]machineProc // by frame
 }
 
 // WriteReport writes the page of a profile.
@@ -52,7 +52,7 @@ func WriteReport(ctx context.Context, w io.Writer, r *attribute.Result, o Option
 func WriteLoops(ctx context.Context, w io.Writer, title string, input *survey.Survey, o Options) (*survey.Outcome, error) {
 	input.KeepOpen = true
 	nests := attribute.NewNests(attribute.Options{Own: input.Own, NoDemangle: input.Binary.NoDemangle})
-	procedures := map[attribute.ScopeID]procedureLoops{}
+	procedures := map[attribute.ScopeID]machineProc{}
 	var current *survey.Module
 	outcome, err := survey.Run(ctx, input, func(_ *survey.Module, n *nest.Nest) (*nest.Nest, error) { return n, nil },
 		func(m *survey.Module, n *nest.Nest) error {
@@ -60,7 +60,7 @@ func WriteLoops(ctx context.Context, w io.Writer, title string, input *survey.Su
 				current = m
 				nests.AddModule(attribute.Module{Path: m.Name, Name: path.Base(m.Name), Binary: m.Binary})
 			}
-			procedures[nests.Add(n)] = describeLoops(n)
+			procedures[nests.Add(n)] = describe(n)
 			return nil
 		})
 	if err != nil {
@@ -74,7 +74,7 @@ func WriteLoops(ctx context.Context, w io.Writer, title string, input *survey.Su
 func newSubject(r *attribute.Result, measured bool) *subject {
 	weights := weigh(r)
 	s := &subject{r: r, measured: measured, members: r.Members(), ranks: rank(weights),
-		scopeWeights: make([]float64, len(r.Scopes)), procedures: map[attribute.ScopeID]procedureLoops{}}
+		scopeWeights: make([]float64, len(r.Scopes)), procedures: map[attribute.ScopeID]machineProc{}}
 	for n, node := range r.Nodes {
 		s.scopeWeights[node.Scope] += weights[n]
 	}
@@ -92,7 +92,7 @@ func (s *subject) write(ctx context.Context, w io.Writer, o Options, limit int) 
 			return err
 		}
 		e := newEncoder(s, limit)
-		if err := s.analyse(ctx, e.scopes, o.Jobs); err != nil {
+		if err := s.analyse(ctx, e.scopes, o); err != nil {
 			return err
 		}
 		cover := e.cover()

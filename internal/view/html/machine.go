@@ -24,34 +24,38 @@ type machineLoop struct {
 	places []attribute.Position
 }
 
-// A procedureLoops is the loops of one procedure, by header.
-type procedureLoops map[uint64]machineLoop
+// A machineProc is what the binary says of one procedure. The zero value says nothing.
+type machineProc struct {
+	loops  map[uint64]machineLoop // by header
+	places []attribute.Position   // as of a loop
+}
 
 // code describes one version of a loop whose procedure has been analysed.
 func (s *subject) code(loop attribute.ScopeID, header uint64) machineLoop {
 	if s.r.Scopes[loop].BaseOnly {
 		return machineLoop{}
 	}
-	return s.procedures[s.r.Frame(loop)][header]
+	return s.procedures[s.r.Frame(loop)].loops[header]
 }
 
-// analyse describes the procedures around the loops among some scopes, where it has not yet.
-func (s *subject) analyse(ctx context.Context, scopes []attribute.ScopeID, jobs int) error {
+// analyse describes the procedures that have loops among some scopes, and for their source all the others too.
+func (s *subject) analyse(ctx context.Context, scopes []attribute.ScopeID, o Options) error {
 	frames, procs := map[address]attribute.ScopeID{}, make([][]banal.Proc, len(s.r.Modules))
 	for _, id := range scopes {
-		loop := &s.r.Scopes[id]
-		binary := s.r.Modules[loop.Module].Binary
-		if loop.Kind != attribute.KindLoop || loop.BaseOnly || binary == nil {
+		scope := &s.r.Scopes[id]
+		binary := s.r.Modules[scope.Module].Binary
+		wanted := scope.Kind == attribute.KindLoop || scope.Kind == attribute.KindProcedure && o.Source && scope.File != ""
+		if !wanted || scope.BaseOnly || binary == nil {
 			continue
 		}
 		frame := s.r.Frame(id)
 		if _, known := s.procedures[frame]; known {
 			continue
 		}
-		s.procedures[frame] = nil
-		if proc, ok := binary.ProcAt(loop.Address); ok {
-			frames[address{loop.Module, proc.Entry()}] = frame
-			procs[loop.Module] = append(procs[loop.Module], proc)
+		s.procedures[frame] = machineProc{}
+		if proc, ok := binary.ProcAt(scope.Address); ok {
+			frames[address{scope.Module, proc.Entry()}] = frame
+			procs[scope.Module] = append(procs[scope.Module], proc)
 		}
 	}
 	var mu sync.Mutex
@@ -60,13 +64,13 @@ func (s *subject) analyse(ctx context.Context, scopes []attribute.ScopeID, jobs 
 			continue
 		}
 		binary := s.r.Modules[module].Binary
-		err := binary.Plan(wanted).Run(ctx, jobs, func(p *inline.Proc) error {
+		err := binary.Plan(wanted).Run(ctx, o.Jobs, func(p *inline.Proc) error {
 			n := nest.Build(p.Clone(), new(nest.Own))
 			err := n.Measure(binary)
-			loops := describeLoops(n)
+			described := describe(n)
 			mu.Lock()
 			defer mu.Unlock()
-			s.procedures[frames[address{attribute.ModuleID(module), p.Entry}]] = loops
+			s.procedures[frames[address{attribute.ModuleID(module), p.Entry}]] = described
 			return err
 		})
 		if err != nil {
@@ -76,25 +80,26 @@ func (s *subject) analyse(ctx context.Context, scopes []attribute.ScopeID, jobs 
 	return nil
 }
 
-func describeLoops(n *nest.Nest) procedureLoops {
-	places, loops := placesByLoop(n.Proc), procedureLoops{}
+func describe(n *nest.Nest) machineProc {
+	places, loops := placesByNode(n.Proc), map[uint64]machineLoop{}
 	for _, loop := range n.Loops {
 		loops[loop.Header] = machineLoop{loop.Facts, loop.Irreducible, loop.Ranges, n.Proc, places[loop.Node]}
 	}
-	return loops
+	return machineProc{loops, places[inline.Root]}
 }
 
-func placesByLoop(p *inline.Proc) map[inline.NodeID][]attribute.Position {
+// placesByNode gives the places of the procedure and of each loop.
+func placesByNode(p *inline.Proc) map[inline.NodeID][]attribute.Position {
 	places := map[inline.NodeID][]attribute.Position{}
 	add := func(node inline.NodeID, more ...attribute.Position) {
-		if _, ok := p.Tree.Loop(node); ok {
+		if _, isCall := p.Tree.Call(node); !isCall {
 			places[node] = append(places[node], more...)
 		}
 	}
 	for _, s := range p.Tree.Stmts() {
 		add(s.Node, attribute.Position{File: p.Strings.Get(s.File), Line: s.Line})
 	}
-	for node := inline.NodeID(p.Tree.Len() - 1); node != inline.Root; node-- {
+	for node := inline.NodeID(p.Tree.Len() - 1); node >= inline.Root; node-- {
 		if call, ok := p.Tree.Call(node); ok {
 			add(p.Tree.Parent(node), attribute.Position{File: p.Strings.Get(call.File), Line: call.Line})
 			continue
@@ -102,8 +107,9 @@ func placesByLoop(p *inline.Proc) map[inline.NodeID][]attribute.Position {
 		slices.SortFunc(places[node], func(a, b attribute.Position) int {
 			return cmp.Or(cmp.Compare(a.Line, b.Line), strings.Compare(a.File, b.File))
 		})
-		places[node] = slices.Compact(places[node])
-		add(p.Tree.Parent(node), places[node]...)
+		if places[node] = slices.Clone(slices.Compact(places[node])); node != inline.Root {
+			add(p.Tree.Parent(node), places[node]...)
+		}
 	}
 	return places
 }

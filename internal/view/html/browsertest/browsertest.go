@@ -14,11 +14,12 @@ import (
 
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/loopscope/loopscope/internal/testenv"
 )
 
-// A Browser has one tab. It closes when its test ends.
+// A Browser is one tab. It closes when its test ends.
 type Browser struct {
 	t   *testing.T
 	ctx context.Context
@@ -36,11 +37,17 @@ func Start(t *testing.T) *Browser {
 	}
 	ctx, stop := context.WithTimeout(context.Background(), 5*time.Minute)
 	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(func() { closeTab(); stopBrowser(); stop() })
-	b := &Browser{t, ctx}
-	b.watch()
-	return b
+	t.Cleanup(func() { stopBrowser(); stop() })
+	return (&Browser{t, ctx}).Tab(t)
+}
+
+// Tab opens another tab, which is quicker than another browser.
+func (b *Browser) Tab(t *testing.T) *Browser {
+	ctx, closeTab := chromedp.NewContext(b.ctx)
+	t.Cleanup(closeTab)
+	tab := &Browser{t, ctx}
+	tab.watch()
+	return tab
 }
 
 // watch reads, when the test ends, all that the page logged and requested before a last sign of each kind.
@@ -101,6 +108,12 @@ func (b *Browser) Wait(expression string) {
 func (b *Browser) Press(keys ...string) {
 	b.t.Helper()
 	b.do(chromedp.KeyEvent(strings.Join(keys, "")))
+}
+
+// Search goes to the search box by its key, types a query, and returns to the rows.
+func (b *Browser) Search(query string) {
+	b.t.Helper()
+	b.Press("/", kb.Backspace, query, kb.ArrowDown) // unlike a keyboard, chromedp types a key that the page has taken
 }
 
 // Click clicks the first element that a selector matches.

@@ -11,7 +11,19 @@ import { amount, percent } from "#format.js";
  * @returns {{kind: string, title: string, label?: string, tag?: string, fullName?: string}}
  */
 export function identity(costs, row) {
-  return row.shownAs ?? costs.program.scope(row.scope);
+  if (row.shownAs) return row.shownAs;
+  const scope = costs.program.scope(row.scope);
+  // A runtime's loop must not pose as the user's.
+  return scope.kind === "loop" ? { ...scope, tag: scope.tag || runtimeOf(costs, row) } : scope;
+}
+
+/**
+ * Names the runtime that a row's own cost belongs to, if any.
+ * @param {Costs} costs
+ * @param {Row} row
+ */
+export function runtimeOf({ program: { data } }, row) {
+  return data.strings[data.nodes.runtime[row.nodes[0] ?? 0]];
 }
 
 /**

@@ -88,8 +88,8 @@ function staticColumns({ program }) {
   const sizeOf = (/** @type {Row} */ row) =>
     scopeOf(row).versions.reduce((sum, version) => sum + (version.size ?? 0), 0);
   return {
-    where: { id: "place", title: "Place", width: "minmax(8rem, 1fr)", value: (row) => whereIs(program, row) },
-    inside: { id: "in", title: "In", width: "minmax(8rem, 2fr)", value: (row) => functionsAround(program, row) },
+    where: { id: "place", title: "Place", width: "minmax(8rem, 1.3fr)", value: (row) => whereIs(program, row) },
+    inside: { id: "in", title: "In", width: "minmax(8rem, 2.2fr)", value: (row) => functionsAround(program, row) },
     vector: {
       id: "vector",
       title: "Vector width",
@@ -126,7 +126,8 @@ function staticColumns({ program }) {
 function whereIs(program, row) {
   if (row.shownAs) return "";
   const scope = program.scope(row.scope);
-  if (scope.kind === "inline") return scope.call.file && `inlined at ${place(scope.call)}`;
+  if (row.origins && scope.kind === "loop") return `in ${functionsAround(program, row)}`;
+  if (scope.kind === "inline" && !row.origins) return scope.call.file && `inlined at ${place(scope.call)}`;
   if (scope.kind === "loop" || scope.kind === "line") return "";
   if (row.site) return `called at ${place(program.scope(row.site))}`;
   return [place(scope), scope.module].filter(Boolean).join(" · ");

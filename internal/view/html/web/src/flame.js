@@ -1,5 +1,5 @@
 // The flame graph, hanging from its root. It draws the rows of the top-down tree, so the two share a selection.
-import { direction, identity } from "#cells.js";
+import { direction, identity, runtimeOf } from "#cells.js";
 import { byId, fill, h, mark, reveal } from "#dom.js";
 import { amount, percent } from "#format.js";
 import { pathTo } from "#outline.js";
@@ -113,7 +113,7 @@ export class Flame {
     const attributes = {
       id: `frame-${this.#drawn.size}`,
       role: "treeitem",
-      class: `frame ${kind} ${way}${matches && !matches(row) ? " unmatched" : ""}`,
+      class: `frame ${kind} ${runtimeOf(costs, row) && "runtime"} ${way}${matches && !matches(row) ? " unmatched" : ""}`,
       style: `top: ${level * levelHeight}px; left: ${100 * left}%; width: ${100 * width}%; --change: ${change}`,
       title: `${text}\n${amount(total, costs.event.unit)}, ${percent(total, costs.total)}${before}`,
       "aria-level": row.depth + 2,
@@ -122,7 +122,8 @@ export class Flame {
       ondblclick: () => this.actions.zoom(row),
     };
     const element = h("div", attributes);
-    if (width > 0.03) element.append(mark(kind), h("span", { class: "title" }, text));
+    const caption = kind === "loop" && width < 0.12 ? text.replace("loop at ", "") : text;
+    if (width > 0.03) element.append(mark(kind), h("span", { class: "title" }, caption));
     if (width > 0.1) {
       const arrow = way === "more" ? "▲ " : way === "less" ? "▼ " : "";
       element.append(h("span", { class: "share" }, arrow + percent(total, costs.total)));

@@ -92,7 +92,11 @@ function listingOf(costs, listing, selected) {
       measured && heatCell(costs, instruction.costs?.[costs.eventIndex]),
       sampled && h("span", { class: "line-cost" }, samples ? amount(samples, "count") : ""),
       h("span", { class: "number" }, instruction.address),
-      h("code", { title: instruction.text }, instruction.text),
+      h(
+        "code",
+        { title: instruction.text },
+        instruction.text.replace(/^\S+ /, (mnemonic) => mnemonic.padEnd(8)),
+      ),
       h("span", { class: "origin", title: `${position.file}:${position.line}` }, shownPlace),
     );
   });

@@ -72,11 +72,7 @@ export function spreadPlot(costs, row) {
       figure("mean", mean),
       figure("max", most),
     ),
-    h(
-      "p",
-      { class: "label" },
-      `The most is ${(most / mean).toFixed(2)} times the mean, in ${names[values.indexOf(most)]}.`,
-    ),
+    h("p", { class: "label" }, `Max is ${(most / mean).toFixed(2)} × mean, in ${names[values.indexOf(most)]}`),
     covered < whole * 0.9995 &&
       h("p", { class: "label" }, `This covers ${percent(covered, whole)} of the scope's cost.`),
   );

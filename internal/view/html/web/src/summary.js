@@ -42,6 +42,7 @@ function answer({ event, total, program }) {
   const parts = Object.entries(titles).map(([kind, title]) => ({ kind, title, value: sumOf(kind) }));
   const shown = parts.filter((part) => part.value > total * 1e-9);
   const hottest = event.hot.filter((row) => row.kind === "loop" && row.self > 0).sort((a, b) => b.self - a.self)[0];
+  const what = event.unit.endsWith("seconds") ? "the time" : event.name;
   const loop = hottest && program.scope(hottest.scope);
   return [
     loop
@@ -49,11 +50,11 @@ function answer({ event, total, program }) {
           "p",
           {},
           h("b", {}, percent(hottest.self, total)),
-          ` of ${event.name} is in the `,
+          ` of ${what} is in the `,
           h("b", {}, loop.title),
           loop.label && ` ${loop.label}`,
         )
-      : h("p", {}, `None of ${event.name} lies in a loop's own code.`),
+      : h("p", {}, `None of ${what} lies in a loop's own code.`),
     h(
       "div",
       { class: "split" },
