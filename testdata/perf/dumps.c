@@ -28,6 +28,10 @@ static _Unwind_Reason_Code note(struct _Unwind_Context *frame, void *pc) {
 }
 
 static void sample(int number, siginfo_t *info, void *context) {
+  // On a busy machine signals follow each other while the program stands still.
+  static long last;
+  if (sink == last) return;
+  last = sink;
   mcontext_t *m = &((ucontext_t *)context)->uc_mcontext;
   uint64_t r[REGISTERS] = {0};
 #ifdef __aarch64__
