@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -88,9 +87,6 @@ func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
 		for _, note := range outcome.Notes {
 			say(cmd.ErrOrStderr(), note)
 		}
-		if err == nil && l.view.Asm && !outcome.HasFacts {
-			say(cmd.ErrOrStderr(), path+": instructions are listed only for x86-64 and AArch64")
-		}
 		return err
 	})
 }
@@ -101,12 +97,8 @@ func (l *loopsCommand) writesToTerminal(cmd *cobra.Command) bool {
 }
 
 func (l *loopsCommand) parseFilters() (err error) {
-	for _, pattern := range l.functions {
-		compiled, err := regexp.Compile(pattern)
-		if err != nil {
-			return fmt.Errorf("--func: %w", err)
-		}
-		l.survey.Functions = append(l.survey.Functions, compiled)
+	if l.survey.Functions, err = survey.NewPatterns(l.functions); err != nil {
+		return fmt.Errorf("--func: %w", err)
 	}
 	for _, text := range l.addresses {
 		addr, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(text), "0x"), 16, 64)

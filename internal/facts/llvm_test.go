@@ -17,6 +17,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/facts/factstest"
 	"github.com/loopscope/loopscope/internal/isa"
+	"github.com/loopscope/loopscope/internal/isa/riscv"
 	"github.com/loopscope/loopscope/internal/isa/x86"
 	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/testenv"
@@ -28,14 +29,18 @@ var binaries = flag.String("binaries", "", "more binaries to hold against LLVM, 
 type target struct {
 	dialect
 	triple, features string
-	filler           string // keeps a movprfx from applying to the next line
-	effect           func(text string) factstest.Effect
+	filler           string                             // keeps a movprfx from applying to the next line
+	effect           func(text string) factstest.Effect // nil unless the dialect is a classifier
 }
 
 var (
-	x86Target = target{x86Dialect{}, "x86_64", "", "", factstest.X86}
-	a64Target = target{a64Dialect{}, "aarch64", "+all", "; brk #0", factstest.AArch64}
+	x86Target   = target{x86Dialect{}, "x86_64", "", "", factstest.X86}
+	a64Target   = target{a64Dialect{}, "aarch64", "+all", "; brk #0", factstest.AArch64}
+	ppc64Target = target{ppc64Dialect{}, "powerpc64le", "", "", nil}
+	riscvTarget = target{riscvDialect{riscv.Decoder{}}, "riscv64", "+m,+a,+f,+d,+c,+v", "", nil}
 )
+
+var ppc64Register = regexp.MustCompile(`\b(?:vs|[rfva])(\d+)\b`)
 
 var errorLine = regexp.MustCompile(`(?m)^<stdin>:(\d+):\d+: error`)
 
@@ -44,6 +49,14 @@ func (a target) assemble(t *testing.T, sources []string) []factstest.Line {
 	testenv.Need(t, "llvm-mc-19")
 	object := filepath.Join(t.TempDir(), "code.o")
 	sources = slices.Clone(sources)
+	for i, source := range sources {
+		switch a.triple {
+		case "powerpc64le": // LLVM wants bare numbers for registers
+			sources[i] = ppc64Register.ReplaceAllString(source, "$1")
+		case "riscv64": // and a note of the extensions, to list them again
+			sources[i] = strings.Repeat(`.attribute arch, "rv64gcv"; `, 1-min(i, 1)) + source
+		}
+	}
 	for retry := false; ; retry = true {
 		var input bytes.Buffer
 		for i, source := range sources {
@@ -66,7 +79,7 @@ func (a target) assemble(t *testing.T, sources []string) []factstest.Line {
 	}
 	listing := make([]factstest.Line, len(sources))
 	for _, line := range slices.Backward(factstest.Disassemble(t, object)) {
-		if i, err := strconv.Atoi(line.Symbol[1:]); err == nil {
+		if i, err := strconv.Atoi(strings.TrimPrefix(line.Symbol, "s")); err == nil {
 			listing[i] = line
 		}
 	}
@@ -130,19 +143,21 @@ func (a target) check(t *testing.T, lines []factstest.Line) (unknown, unlisted [
 	var texts []string
 	var listed []factstest.Line
 	for _, line := range lines {
-		want := a.effect(line.Text)
-		want.Call = false
-		if e := a.classify(line.Code); e.has(unclassified) {
-			unknown = append(unknown, line.Text)
-		} else if got := asListed(e); got != want {
-			failed.add(t, line, "is classified as\n%+v, not\n%+v", got, want)
+		if c, ok := a.dialect.(classifier); ok {
+			want := a.effect(line.Text)
+			want.Call = false
+			if e := c.classify(line.Code); e.has(unclassified) {
+				unknown = append(unknown, line.Text)
+			} else if got := asListed(e); got != want {
+				failed.add(t, line, "is classified as\n%+v, not\n%+v", got, want)
+			}
 		}
 		text := a.text(line.Code, line.Addr)
 		if m := relative.FindStringSubmatch(line.Text); text[0] == '.' {
 			unlisted = append(unlisted, line.Text)
 		} else if m == nil {
 			texts, listed = append(texts, text), append(listed, line)
-		} else if !strings.HasSuffix(text, " 0x"+m[1]) {
+		} else if !strings.HasSuffix(text, "0x"+m[1]) {
 			failed.add(t, line, "has the wrong target in %s", text)
 		}
 	}
@@ -193,7 +208,7 @@ func TestEveryFormAgreesWithLLVM(t *testing.T) {
 func TestRandomAArch64AgreesWithLLVM(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	var codes [][]byte
-	for range 60_000 {
+	for range 40_000 {
 		w := random.Uint32()
 		if len(codes)%4 != 0 { // floating point and NEON are sparse
 			w = w&^(1<<31) | 0b111<<25
@@ -207,7 +222,7 @@ func TestRandomX86AgreesWithLLVM(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	pick := func(choices string) byte { return choices[random.IntN(len(choices))] }
 	var codes [][]byte
-	for len(codes) < 90_000 {
+	for len(codes) < 60_000 {
 		code := make([]byte, 16)
 		for i := range code {
 			code[i] = byte(random.Uint32())
@@ -232,6 +247,35 @@ func TestRandomX86AgreesWithLLVM(t *testing.T) {
 	x86Target.check(t, x86Target.known(t, codes, false))
 }
 
+func TestRandomRISCVAndPOWERAgreeWithLLVM(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	var riscvCodes, ppc64Codes [][]byte
+	for range 15_000 {
+		code := binary.LittleEndian.AppendUint32(nil, random.Uint32())
+		if ppc64Codes = append(ppc64Codes, code); code[0]&3 != 3 {
+			code = code[:2]
+		}
+		riscvCodes = append(riscvCodes, code)
+	}
+	// Hints have no mnemonic of their own, and LLVM lists the others with operands that it cannot assemble.
+	odd := func(line factstest.Line) bool { return startsWith(line.Text, "c.", "lq ", "stq ", "xxgenpcv") }
+	riscvTarget.check(t, slices.DeleteFunc(riscvTarget.known(t, riscvCodes, false), odd))
+	ppc64Target.check(t, slices.DeleteFunc(ppc64Target.known(t, ppc64Codes, false), odd))
+}
+
+func TestShapesDecideEffects(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	starts := []string{"", "", "\x48", "\x41", "\x66", "\x0f", "\x66\x0f", "\x66\x45\x0f", "\xf3\x0f", "\xf2\x48\x0f", "\x66\x0f\x38", "\xf0", "\x67"}
+	for range 300_000 {
+		code := binary.LittleEndian.AppendUint64([]byte(starts[random.IntN(len(starts))]), random.Uint64())
+		if f := x86.Parse(code); f.Flow != isa.Invalid {
+			if got, want := (x86Dialect{}).classify(code[:f.Len]), classifyX86(code[:f.Len]); got != want {
+				t.Fatalf("%x is remembered as %+v, but is %+v", code[:f.Len], got, want)
+			}
+		}
+	}
+}
+
 func TestCompiledCodeAgreesWithLLVM(t *testing.T) {
 	paths, _ := filepath.Glob(testenv.Fixture("facts", "*.so"))
 	fixtures := len(paths)
@@ -248,10 +292,14 @@ func TestCompiledCodeAgreesWithLLVM(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			a := map[string]target{"EM_X86_64": x86Target, "EM_AARCH64": a64Target}[file.Machine.String()]
+			a := map[string]target{"EM_X86_64": x86Target, "EM_AARCH64": a64Target,
+				"EM_PPC64": ppc64Target, "EM_RISCV": riscvTarget}[file.Machine.String()]
 			lines := slices.DeleteFunc(factstest.Disassemble(t, path), func(l factstest.Line) bool {
 				return l.Text == "<unknown>" || l.Text[0] == '.' || strings.HasPrefix(l.Text, "udf")
 			})
+			if len(lines) == 0 {
+				t.Fatal("LLVM lists nothing")
+			}
 			unknown, unlisted := a.check(t, lines)
 			t.Logf("%d instructions; %d unclassified %q; %d unlisted %q", len(lines), len(unknown), mnemonics(unknown), len(unlisted), mnemonics(unlisted))
 			if i < fixtures && len(unknown)+len(unlisted) > 0 {

@@ -8,8 +8,6 @@ import (
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/isa"
-	"github.com/loopscope/loopscope/internal/isa/arm64"
-	"github.com/loopscope/loopscope/internal/isa/x86"
 )
 
 // A Program is the code that a Reader reads.
@@ -20,10 +18,15 @@ type Program interface {
 	Callee(inst isa.Inst) (name, linkName string)
 }
 
-// A dialect gives meaning to one instruction, whose length is known.
+// A dialect gives the text of one instruction, whose length is known.
 type dialect interface {
-	classify(code []byte) effect
 	text(code []byte, pc uint64) string
+}
+
+// A classifier is a dialect that also knows what instructions do.
+type classifier interface {
+	dialect
+	classify(code []byte) effect
 	// frameStep takes the instructions of a procedure in order; saved is whether the last gave frameSaved.
 	frameStep(code []byte, saved bool) frameState
 }
@@ -39,21 +42,33 @@ const (
 
 // A Reader counts and lists the code of one program.
 type Reader struct {
-	program Program
-	decoder isa.Decoder
-	dialect dialect
+	program    Program
+	decoder    isa.Decoder
+	dialect    dialect
+	classifier classifier // nil if the dialect is none
 }
 
-// NewReader returns nil for a processor other than x86-64 and AArch64.
-func NewReader(machine elf.Machine, program Program) *Reader {
+// NewReader returns nil for a processor whose instructions it cannot list.
+func NewReader(machine elf.Machine, decoder isa.Decoder, program Program) *Reader {
+	r := &Reader{program: program, decoder: decoder}
 	switch machine {
 	case elf.EM_X86_64:
-		return &Reader{program, x86.Decoder{}, x86Dialect{}}
+		r.dialect = x86Dialect{}
 	case elf.EM_AARCH64:
-		return &Reader{program, arm64.Decoder{}, a64Dialect{}}
+		r.dialect = a64Dialect{}
+	case elf.EM_PPC64:
+		r.dialect = ppc64Dialect{}
+	case elf.EM_RISCV:
+		r.dialect = riscvDialect{decoder}
+	default:
+		return nil
 	}
-	return nil
+	r.classifier, _ = r.dialect.(classifier)
+	return r
 }
+
+// Counts reports whether Count and KeepsFramePointer may be called.
+func (r *Reader) Counts() bool { return r.classifier != nil }
 
 const longestInstruction = 15
 
@@ -85,7 +100,7 @@ func (r *Reader) instructions(ranges []inline.Range) iter.Seq[instruction] {
 func (r *Reader) KeepsFramePointer(procedure []inline.Range) bool {
 	state := frameUnknown
 	for inst := range r.instructions(procedure) {
-		if state = r.dialect.frameStep(inst.code, state == frameSaved); state >= frameKept {
+		if state = r.classifier.frameStep(inst.code, state == frameSaved); state >= frameKept {
 			break
 		}
 	}
@@ -99,7 +114,7 @@ func (r *Reader) Count(ranges []inline.Range, framePointer func() bool) *Facts {
 	for inst := range r.instructions(ranges) {
 		e := effect{traits: unclassified}
 		if inst.Flow != isa.Invalid {
-			e = r.dialect.classify(inst.code)
+			e = r.classifier.classify(inst.code)
 		}
 		e.traits |= viaStackPointer.when(e.has(viaFrameRegister) && framePointer())
 		t.add(e, len(inst.code))

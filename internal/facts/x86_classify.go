@@ -111,7 +111,7 @@ func (c *x86Class) classifyVector(name, stem string) {
 	}
 }
 
-func (x86Dialect) classify(code []byte) effect {
+func classifyX86(code []byte) effect {
 	var inst x86Inst
 	if !decodeX86(code, &inst) {
 		return effect{traits: unclassified}

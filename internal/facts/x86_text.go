@@ -60,9 +60,15 @@ func (i *x86Inst) text() string {
 		}
 		operands = slices.Insert(operands, at, i.rounding(name))
 	}
+	if last := len(operands) - 1; startsWith(name, "vcmp") && i.fields.Imm>>5 == 0 {
+		name, operands = "vcmp"+strings.Fields(comparisons)[i.fields.Imm]+name[len("vcmp"):], operands[:last]
+	}
 	slices.Reverse(operands)
 	return strings.TrimSpace(name + i.sizeSuffix(name) + " " + strings.Join(operands, ","))
 }
+
+const comparisons = `eq lt le unord neq nlt nle ord eq_uq nge ngt false neq_oq ge gt true
+	eq_os lt_oq le_oq unord_s neq_us nlt_uq nle_uq ord_s eq_us nge_uq ngt_uq false_os neq_os ge_oq gt_oq true_us`
 
 func (i *x86Inst) masked() bool {
 	const maskField = 3 // among the prefix's bytes

@@ -4,8 +4,9 @@ import "slices"
 
 // A Filter chooses loops. The zero value chooses all; a loop must meet every condition.
 type Filter struct {
-	Files     Globs    // for the loop's file or its label's
-	Addresses []uint64 // the innermost loop at any of them, and those inside it
+	Files     Globs                            // for the loop's file or its label's
+	Addresses []uint64                         // the innermost loop at any of them, and those inside it
+	Within    func(name, linkName string) bool // for a function inlined around the loop; may be nil
 	Innermost bool
 	MinDepth  int
 }
@@ -22,6 +23,7 @@ const (
 
 // Choose marks the loops, and returns how many it chose.
 func (n *Nest) Choose(f Filter) (chosen int) {
+	within := n.within(f.Within)
 	addressed := map[*Loop]bool{}
 	for _, addr := range f.Addresses {
 		if loop := n.LoopAt(addr); loop != nil {
@@ -32,7 +34,7 @@ func (n *Nest) Choose(f Filter) (chosen int) {
 		if addressed[loop.Parent] {
 			addressed[loop] = true
 		}
-		if loop.Choice = Omitted; f.admits(loop) && (len(f.Addresses) == 0 || addressed[loop]) {
+		if loop.Choice = Omitted; f.admits(loop) && (within == nil || within[loop.Node]) && (len(f.Addresses) == 0 || addressed[loop]) {
 			loop.Choice = Chosen
 			chosen++
 		}
@@ -43,6 +45,21 @@ func (n *Nest) Choose(f Filter) (chosen int) {
 		}
 	}
 	return chosen
+}
+
+// within marks the nodes under a matching call, among those that lead to loops.
+func (n *Nest) within(matches func(name, linkName string) bool) []bool {
+	if matches == nil {
+		return nil
+	}
+	marked := make([]bool, n.Proc.Tree.Len())
+	for parent, children := range n.inner {
+		for _, node := range children {
+			step := n.Step(node)
+			marked[node] = marked[parent] || step.Loop == nil && matches(step.Function, step.LinkName)
+		}
+	}
+	return marked
 }
 
 func (f Filter) admits(loop *Loop) bool {

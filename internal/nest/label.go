@@ -2,6 +2,9 @@ package nest
 
 import (
 	"math"
+	"regexp"
+	"strings"
+	"sync"
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/names"
@@ -15,6 +18,8 @@ type Label struct {
 	// into the library if it is around it.
 	Place  Place
 	Inside bool // as a lambda that the loop calls
+
+	Node inline.NodeID // of that call
 }
 
 // Text gives "[runs FUNCTION at FILE:LINE]" for code inside the loop, and
@@ -23,8 +28,25 @@ func (l *Label) Text(noDemangle bool) string {
 	if noDemangle && l.LinkName != "" {
 		return l.Format(l.LinkName, l.Place.Short())
 	}
-	return l.Format(names.Short(l.Function), l.Place.Short())
+	return l.Format(Brief(l.Function), l.Place.Short())
 }
+
+// Brief shortens a function's name for use beside its place, which tells
+// lambdas apart: their call operators are all "lambda in FUNCTION".
+func Brief(readable string) string {
+	short := names.Short(readable)
+	if !strings.HasSuffix(short, "::operator()") {
+		return short
+	}
+	if m := lambdaCall().FindStringSubmatch(short); m != nil {
+		return "lambda in " + Brief(m[1])
+	}
+	return short
+}
+
+var lambdaCall = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(.+)::(?:\{lambda[^{}]*\}|\$_\d+)::operator\(\)$`)
+})
 
 // Format is Text with the function and the place in the caller's own form.
 func (l *Label) Format(function, place string) string {
@@ -119,13 +141,13 @@ func (n *Nest) label(loop *Loop) *Label {
 	around, distance := n.callerAround(loop.Node)
 	if b := n.body(loop.Node); b.callback != inline.Root && b.distance <= distance {
 		callee := n.Step(b.callback)
-		return &Label{callee.Function, callee.LinkName, n.declaration(b.callback), true}
+		return &Label{callee.Function, callee.LinkName, n.declaration(b.callback), true, b.callback}
 	}
 	if around == inline.Root {
 		return nil
 	}
 	name, linkName := n.Function(around)
-	return &Label{name, linkName, n.Step(around).Place, false}
+	return &Label{name, linkName, n.Step(around).Place, false, around}
 }
 
 // callerAround finds the innermost call above node that the user's code makes,

@@ -2,7 +2,6 @@ package nest
 
 import (
 	"cmp"
-	"debug/elf"
 	"fmt"
 	"slices"
 	"sync"
@@ -39,16 +38,16 @@ func (p *program) Callee(inst isa.Inst) (name, linkName string) {
 
 func newReader(b *banal.Binary) (*facts.Reader, *program) {
 	p := &program{binary: b}
-	if header := b.Header(); header.Class != elf.ELFCLASS64 || header.Data != elf.ELFDATA2LSB {
+	if !b.HasLoops() {
 		return nil, p
 	}
-	return facts.NewReader(b.Machine(), p), p
+	return facts.NewReader(b.Machine(), b.Decoder(), p), p
 }
 
-// HasFacts reports whether Measure and Listing know the binary's processor.
+// HasFacts reports whether Measure knows the binary's processor.
 func HasFacts(b *banal.Binary) bool {
 	reader, _ := newReader(b)
-	return reader != nil
+	return reader != nil && reader.Counts()
 }
 
 // Listing gives the instructions of some code, or nil if it cannot be read.
@@ -63,7 +62,7 @@ func Listing(b *banal.Binary, ranges []inline.Range) []facts.Instruction {
 func (n *Nest) Measure(b *banal.Binary) error {
 	reader, program := newReader(b)
 	proc, ok := b.ProcAt(n.Proc.Entry)
-	if reader == nil || !ok || len(n.Loops) == 0 {
+	if reader == nil || !reader.Counts() || !ok || len(n.Loops) == 0 {
 		return nil
 	}
 	framePointer := sync.OnceValue(func() bool { return reader.KeepsFramePointer(fromEntry(proc)) })

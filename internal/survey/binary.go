@@ -110,12 +110,11 @@ func (r *run[T]) module(ctx context.Context, b *banal.Binary) (err error) {
 	} else {
 		defer func() { err = errors.Join(err, b.Close()) }()
 	}
-	m := &Module{Name: b.Path(), Binary: b, HasFacts: nest.HasFacts(b), built: r.modified}
+	m := &Module{Name: b.Path(), Binary: b, HasFacts: nest.HasFacts(b)}
 	procs, err := r.procedures(ctx, b)
 	if err != nil || len(procs) == 0 {
 		return err
 	}
-	r.HasFacts = r.HasFacts || m.HasFacts
 	plan := b.Plan(procs)
 	bar := progress.New(r.Progress, filepath.Base(m.Name), plan.Size())
 	defer bar.Close()

@@ -41,7 +41,7 @@ func (o *Options) asksFor(p *inline.Proc) bool {
 		return ok
 	}
 	return (len(o.Filter.Addresses) == 0 || slices.ContainsFunc(o.Filter.Addresses, holds)) &&
-		(len(o.Functions) == 0 || o.matchesName(p.Name, p.LinkName) || p.LinkName != "" && o.matchesLink(p.LinkName))
+		(len(o.Functions) == 0 || o.Functions.match(p.Name, p.LinkName) || p.LinkName != "" && o.Functions.matchLink(p.LinkName))
 }
 
 // withPathsReplaced does for a structure file what banal does for a binary.

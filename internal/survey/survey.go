@@ -12,13 +12,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
-	"time"
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/nest"
-	"github.com/loopscope/loopscope/internal/source"
+	"github.com/loopscope/loopscope/internal/text"
 	"github.com/loopscope/loopscope/structxml"
 )
 
@@ -26,8 +24,8 @@ import (
 type Options struct {
 	Binary    banal.Options
 	Own       *nest.Own
-	Functions []*regexp.Regexp // none stands for all
-	Targets   []string         // Host or GPU architectures; none stands for all
+	Functions Patterns // none stands for all; if no procedure matches, they are tried on inlined functions
+	Targets   []string // Host or GPU architectures; none stands for all
 	Filter    nest.Filter
 	// Loopless visits a procedure that was asked for by name or address even if it has no loop.
 	Loopless bool
@@ -45,25 +43,14 @@ type Module struct {
 	Name     string
 	Binary   *banal.Binary // nil for a structure file
 	HasFacts bool
-
-	built time.Time
-}
-
-// SourceRecord describes a source file of the module, so that a changed one is noticed.
-func (m *Module) SourceRecord(path string) source.Record {
-	record := source.Record{Path: path, Built: m.built}
-	if files, err := m.Binary.SourceFiles([]string{path}); err == nil {
-		record.MD5 = files[path].MD5
-	}
-	return record
 }
 
 // A Survey is an open input.
 type Survey struct {
 	Options
 	path      string
-	modified  time.Time
-	structure io.Reader // nil for a binary
+	file      *os.File
+	structure *bufio.Reader // nil for a binary
 	open      []io.Closer
 }
 
@@ -73,10 +60,7 @@ func Open(path string, o Options) (*Survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Survey{Options: o, path: path, open: []io.Closer{file}}
-	if info, err := file.Stat(); err == nil {
-		s.modified = info.ModTime()
-	}
+	s := &Survey{Options: o, path: path, file: file, open: []io.Closer{file}}
 	const sniffed = 8 << 10
 	in := bufio.NewReaderSize(file, sniffed)
 	if start, _ := in.Peek(sniffed); structxml.Sniff(start) { // opening it as a binary reports any error
@@ -102,7 +86,6 @@ type Outcome struct {
 	Procedures int      // that were asked for, with or without loops
 	Loops      int      // in those
 	Chosen     int      // among them
-	HasFacts   bool     // some module's processor has facts and listings
 	Notes      []string // what the results lack, a line each
 }
 
@@ -119,32 +102,49 @@ type run[T any] struct {
 // unless KeepOpen is set. It is an error if no procedure is as the options ask.
 func Run[T any](ctx context.Context, s *Survey, format func(*Module, *nest.Nest) (T, error), consume func(*Module, T) error) (*Outcome, error) {
 	r := &run[T]{Survey: s, format: format, consume: consume}
-	read := r.binary
-	if s.IsStructureFile() {
-		read = r.structureFile
-	}
-	if err := read(ctx); err != nil {
-		return &r.Outcome, err
-	}
+	err := r.read(ctx)
 	switch {
+	case err != nil:
+	case r.Procedures == 0 && len(s.Filter.Addresses) > 0 && len(s.Functions) > 0:
+		err = fmt.Errorf("%s: no procedure matches both --addr and --func", s.path)
+	case r.Procedures == 0 && len(s.Filter.Addresses) > 0:
+		err = fmt.Errorf("%s: no procedure is at that address; give it as the binary has it, not as a running process does", s.path)
+	case r.Procedures == 0 && len(s.Functions) > 0:
+		err = r.readInlined(ctx)
 	case r.Procedures == 0:
-		return &r.Outcome, fmt.Errorf("%s: %s", s.path, s.nothingMatches())
-	case r.Loops == 0 && !s.Loopless:
+		err = fmt.Errorf("%s: it holds no code", s.path)
+	case s.Loopless && len(s.Functions)+len(s.Filter.Addresses) > 0:
+	case r.Loops == 0:
 		r.note("no loops were found")
-	case r.Chosen == 0 && !s.Loopless:
-		r.note(fmt.Sprintf("the filters leave none of its %d loops", r.Loops))
+	case r.Chosen == 0:
+		r.note("the filters leave none of the " + text.Count(r.Loops, "loop") + " found")
 	}
-	return &r.Outcome, nil
+	return &r.Outcome, err
 }
 
-func (o *Options) nothingMatches() string {
-	switch {
-	case len(o.Functions) > 0 && len(o.Filter.Addresses) == 0:
-		return "no procedure matches --func; a function that was inlined everywhere is no procedure, so look for its loops with --file"
-	case len(o.Filter.Addresses) > 0:
-		return "no procedure is at that address; give it as the binary has it, not as a running process does"
+func (r *run[T]) read(ctx context.Context) error {
+	if r.IsStructureFile() {
+		return r.structureFile(ctx)
 	}
-	return "it holds no code"
+	return r.binary(ctx)
+}
+
+// readInlined goes through all procedures for the loops of functions that exist only inlined.
+func (r *run[T]) readInlined(ctx context.Context) error {
+	functions := r.Functions
+	defer func() { r.Functions, r.Filter.Within = functions, nil }()
+	r.Functions, r.Filter.Within, r.Notes = nil, functions.match, nil
+	if r.IsStructureFile() {
+		if _, err := r.file.Seek(0, io.SeekStart); err != nil { // a pipe
+			return fmt.Errorf("%s: no procedure matches --func", r.path)
+		}
+		r.structure.Reset(r.file)
+	}
+	err := r.read(ctx)
+	if err == nil && r.Chosen == 0 {
+		return fmt.Errorf("%s: --func matches no procedure, and no inlined function with a loop to show", r.path)
+	}
+	return err
 }
 
 func (r *run[T]) note(message string) { r.Notes = append(r.Notes, r.path+": "+message) }

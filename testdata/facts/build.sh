@@ -16,3 +16,5 @@ build avx512 clang-19 -fuse-ld=lld -O3 -march=skylake-avx512 -mprefer-vector-wid
 build neon aarch64-linux-gnu-gcc -O3 -march=armv8.4-a -mbranch-protection=standard
 build sve clang-19 -fuse-ld=lld --target=aarch64-linux-gnu -O3 -march=armv9-a
 build sve-gcc aarch64-linux-gnu-gcc -O3 -march=armv8.2-a+sve
+build power10 clang-19 -fuse-ld=lld --target=powerpc64le-linux-gnu -O2 -mcpu=pwr10
+build riscv clang-19 -fuse-ld=lld --target=riscv64-linux-gnu -O2 -march=rv64gcv

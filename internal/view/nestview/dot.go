@@ -88,9 +88,9 @@ func (g *dotGraph) cluster(indent string, loop *nest.Loop) {
 func (g *dotGraph) blockLines(id loops.BlockID) []string {
 	block := inline.Range{Start: g.graph.Blocks[id].Start, End: g.graph.Blocks[id].End}
 	lines := []string{hex(block.Start) + "-" + hex(block.End)}
-	if g.Asm && g.module.HasFacts {
+	if g.Asm {
 		var place nest.Place
-		for _, inst := range g.list(g.module, g.nest, []inline.Range{block}) {
+		for _, inst := range g.list(g.module, g.nest, block) {
 			if inst.place != place {
 				place, lines = inst.place, append(lines, g.place(inst.place))
 			}
@@ -99,7 +99,7 @@ func (g *dotGraph) blockLines(id loops.BlockID) []string {
 		return lines
 	}
 	for s, ok := g.nest.Proc.Tree.Find(block.Start); ok && s.Start < block.End; s, ok = g.nest.Proc.Tree.Find(s.End) {
-		place := g.place(nest.Place{File: g.nest.Proc.Strings.Get(s.File), Line: int(s.Line)})
+		place := g.place(placeOfStmt(g.nest, s))
 		if s.Line == 0 || slices.Contains(lines, place) {
 			continue
 		}

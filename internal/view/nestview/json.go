@@ -127,11 +127,18 @@ func (l *jsonLayout) loop(m *survey.Module, n *nest.Nest, loop *nest.Loop) jsonL
 		j.Rule, j.Explanation = loop.Rule, banal.RuleMeaning(loop.Rule)
 	}
 	if l.Asm {
-		for _, inst := range l.list(m, n, loop.Ranges) {
-			j.Listing = append(j.Listing, jsonInstruction{hex(inst.addr), inst.text, jsonPlace(inst.place)})
-		}
+		j.Listing = l.listing(m, n, loop)
 	}
 	return j
+}
+
+func (l *jsonLayout) listing(m *survey.Module, n *nest.Nest, loop *nest.Loop) (listing []jsonInstruction) {
+	for _, r := range loop.Ranges {
+		for _, inst := range l.list(m, n, r) {
+			listing = append(listing, jsonInstruction{hex(inst.addr), inst.text, jsonPlace(inst.place)})
+		}
+	}
+	return listing
 }
 
 // calls describes those of the nodes that are calls.

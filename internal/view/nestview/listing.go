@@ -18,20 +18,27 @@ type listed struct {
 	place nest.Place
 }
 
-func (o Options) list(m *survey.Module, n *nest.Nest, ranges []inline.Range) []listed {
-	if !m.HasFacts {
-		return nil
-	}
+func placeOfStmt(n *nest.Nest, s inline.Stmt) nest.Place {
+	return nest.Place{File: n.Proc.Strings.Get(s.File), Line: int(s.Line)}
+}
+
+// list gives the instructions of some code; for a GPU, whose instructions have no text here, its statements.
+func (o Options) list(m *survey.Module, n *nest.Nest, r inline.Range) []listed {
 	var lines []listed
-	for _, inst := range nest.Listing(m.Binary, ranges) {
-		line := listed{addr: inst.Addr, text: inst.Text}
+	for _, inst := range nest.Listing(m.Binary, []inline.Range{r}) {
+		s, _ := n.Proc.Tree.Find(inst.Addr)
+		line := listed{inst.Addr, inst.Text, placeOfStmt(n, s)}
 		if inst.Callee != "" {
 			line.text += " <" + o.name(inst.Callee, inst.CalleeLinkName) + ">"
 		}
-		if s, ok := n.Proc.Tree.Find(inst.Addr); ok {
-			line.place = nest.Place{File: n.Proc.Strings.Get(s.File), Line: int(s.Line)}
-		}
 		lines = append(lines, line)
+	}
+	if lines != nil {
+		return lines
+	}
+	for s, ok := n.Proc.Tree.Find(r.Start); ok && s.Start < r.End; s, ok = n.Proc.Tree.Find(s.End) {
+		start := max(s.Start, r.Start)
+		lines = append(lines, listed{start, fmt.Sprintf("(%d bytes, not disassembled)", min(s.End, r.End)-start), placeOfStmt(n, s)})
 	}
 	return lines
 }
@@ -39,14 +46,14 @@ func (o Options) list(m *survey.Module, n *nest.Nest, ranges []inline.Range) []l
 // listing prints a loop's own instructions, under a heading for each run of one source line.
 func (t *textTree) listing(indent string, loop *nest.Loop) {
 	var place nest.Place
-	for _, r := range loop.Ranges {
-		if r != loop.Ranges[0] && t.module.HasFacts {
+	for i, r := range loop.Ranges {
+		if i > 0 {
 			t.line(indent, "  ...")
 		}
-		for _, inst := range t.Options.list(t.module, t.nest, []inline.Range{r}) {
+		for _, inst := range t.Options.list(t.module, t.nest, r) {
 			if inst.place != place {
 				place = inst.place
-				t.line(indent, t.place(place), t.sources.line(t.Sources, t.module, place))
+				t.line(indent, t.place(place), t.sources.line(t.module, place))
 			}
 			mark := ' '
 			if inst.addr == loop.Header {
@@ -57,25 +64,56 @@ func (t *textTree) listing(indent string, loop *nest.Loop) {
 	}
 }
 
-// A sourceCache reads each source file once.
+// A sourceCache reads each source file once for each module, which may have compiled another text of it.
 type sourceCache struct {
-	files sync.Map // path → func() source.File
+	mu    sync.Mutex
+	files map[sourceKey]source.File
 }
 
-// line gives the text of a line, unless the file is missing or may have changed since the build.
-func (c *sourceCache) line(finder source.Finder, m *survey.Module, place nest.Place) string {
-	if place.Line < 1 {
-		return ""
+type sourceKey struct {
+	module, path string
+}
+
+// load reads the files of a nest's chosen loops. Checksums cost a pass over all
+// units, so they are fetched together, and only for files that are there.
+func (c *sourceCache) load(finder source.Finder, m *survey.Module, n *nest.Nest) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.files == nil {
+		c.files = map[sourceKey]source.File{}
 	}
-	read, ok := c.files.Load(place.File)
-	if !ok {
-		read, _ = c.files.LoadOrStore(place.File, sync.OnceValue(func() source.File {
-			return finder.Read(m.SourceRecord(place.File))
-		}))
+	var found []string
+	for _, s := range n.Proc.Tree.Stmts() {
+		key := sourceKey{m.Name, n.Proc.Strings.Get(s.File)}
+		if loop := n.LoopAround(s.Node); loop == nil || loop.Choice != nest.Chosen || s.File == 0 {
+			continue
+		}
+		if _, seen := c.files[key]; !seen {
+			if c.files[key] = finder.Read(source.Record{Path: key.path}); c.files[key].Lines != nil {
+				found = append(found, key.path)
+			}
+		}
 	}
-	file := read.(func() source.File)()
-	if file.Status != source.Current || place.Line > len(file.Lines) {
+	if found == nil {
+		return nil
+	}
+	records, err := source.Records(m.Binary, found)
+	for _, record := range records {
+		c.files[sourceKey{m.Name, record.Path}] = finder.Read(record)
+	}
+	return err
+}
+
+// line gives the text of a line, unless the file may have changed since the build.
+func (c *sourceCache) line(m *survey.Module, place nest.Place) string {
+	c.mu.Lock()
+	file := c.files[sourceKey{m.Name, place.File}]
+	c.mu.Unlock()
+	switch {
+	case place.Line < 1 || place.Line > len(file.Lines):
 		return ""
+	case file.Status != source.Current:
+		return "(the file " + string(file.Status) + ")"
 	}
 	return strings.Join(strings.Fields(file.Lines[place.Line-1]), " ")
 }

@@ -83,6 +83,14 @@ func (o Options) name(readable, link string) string {
 	return names.Short(readable)
 }
 
+// briefName is for a name that stands beside a place.
+func (o Options) briefName(readable, link string) string {
+	if o.Full || o.NoDemangle {
+		return o.name(readable, link)
+	}
+	return nest.Brief(readable)
+}
+
 func (o Options) place(p nest.Place) string {
 	if o.Full {
 		return p.String()

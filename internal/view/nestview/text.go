@@ -61,6 +61,11 @@ func (l *textLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
 			t.shown[node] = true
 		}
 	}
+	if t.Asm {
+		if err := t.sources.load(t.Sources, m, n); err != nil {
+			return nil, err
+		}
+	}
 	t.line("", t.name(n.Proc.Name, n.Proc.LinkName), t.knownPlace(placeOfProcedure(n)), hex(n.Proc.Entry))
 	if n.Proc.Partial {
 		t.line(callIndent, "(some jumps could not be followed, so loops may be missing)")
@@ -122,7 +127,7 @@ func (t *textTree) call(indent string, node inline.NodeID) {
 
 func (t *textTree) callText(node inline.NodeID) string {
 	step := t.nest.Step(node)
-	return t.name(step.Function, step.LinkName) + " at " + t.place(step.Place)
+	return t.briefName(step.Function, step.LinkName) + " at " + t.place(step.Place)
 }
 
 func (t *textTree) loop(indent string, loop *nest.Loop) {
@@ -155,7 +160,7 @@ func (o Options) labelText(label *nest.Label) string {
 	if label == nil {
 		return ""
 	}
-	return " " + label.Format(o.name(label.Function, label.LinkName), o.place(label.Place))
+	return " " + label.Format(o.briefName(label.Function, label.LinkName), o.place(label.Place))
 }
 
 func (t *textTree) details(indent string, loop *nest.Loop) {
@@ -169,7 +174,9 @@ func (t *textTree) details(indent string, loop *nest.Loop) {
 	if t.Full {
 		t.allInlined(indent, loop.Node)
 	} else {
-		calls := slices.DeleteFunc(t.nest.Inlined(loop.Node), t.nest.Wrapper)
+		calls := slices.DeleteFunc(t.nest.Inlined(loop.Node), func(call inline.NodeID) bool {
+			return t.nest.Wrapper(call) || loop.Label != nil && loop.Label.Node == call
+		})
 		t.list(indent, "inline ", len(calls), func(i int) string { return t.callText(calls[i]) })
 	}
 	if t.Asm {
