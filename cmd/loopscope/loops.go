@@ -23,6 +23,7 @@ type loopsCommand struct {
 	binaryFlags
 	survey survey.Options
 	view   nestview.Options
+	page   explorerFlags
 
 	output, format                        string
 	functions, files, addresses, ownFiles []string
@@ -55,7 +56,8 @@ instructions: nothing is run. GPU kernels that the binary carries are included.`
 	flags.BoolVar(&l.view.Explain, "explain", false, "say which evidence placed each loop on its line")
 	flags.BoolVar(&l.view.Asm, "asm", false, "list each loop's instructions, with source lines")
 	flags.BoolVar(&l.cfg, "cfg", false, "write control-flow graphs in DOT, with loops as clusters")
-	addChoiceFlag(cmd, &l.format, "format", "the form of the output", "text", "json", "csv")
+	addChoiceFlag(cmd, &l.format, "format", "the form of the output", "text", "json", "csv", "html")
+	l.page.register(cmd)
 	addOutputFlag(cmd, &l.output, "stdout")
 	addOwnCodeFlag(cmd, &l.ownFiles)
 	l.add(cmd)
@@ -64,7 +66,7 @@ instructions: nothing is run. GPU kernels that the binary carries are included.`
 }
 
 func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
-	if err := errors.Join(l.parseFilters(), l.chooseView(cmd)); err != nil {
+	if err := errors.Join(l.parseFilters(), l.chooseView(cmd), l.page.check(l.format)); err != nil {
 		return usageError{err}
 	}
 	if err := refuseToOverwrite(path, l.output); err != nil {
@@ -83,12 +85,19 @@ func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
 		return fmt.Errorf("%s: a structure file has no code; --asm, --cfg and --explain need the binary", path)
 	}
 	return output.Write(cmd.Context(), l.output, cmd.OutOrStdout(), func(w io.Writer) error {
-		outcome, err := nestview.Write(cmd.Context(), w, input, l.view)
+		outcome, err := l.write(cmd, w, path, input)
 		for _, note := range outcome.Notes {
 			say(cmd.ErrOrStderr(), note)
 		}
 		return err
 	})
+}
+
+func (l *loopsCommand) write(cmd *cobra.Command, w io.Writer, path string, input *survey.Survey) (*survey.Outcome, error) {
+	if l.format == "html" {
+		return l.page.writeLoops(cmd, w, path, input)
+	}
+	return nestview.Write(cmd.Context(), w, input, l.view)
 }
 
 func (l *loopsCommand) writesToTerminal(cmd *cobra.Command) bool {
@@ -119,6 +128,7 @@ func (l *loopsCommand) parseFilters() (err error) {
 
 func (l *loopsCommand) chooseView(cmd *cobra.Command) error {
 	l.view.Format, l.view.NoDemangle = nestview.Format(l.format), l.options.NoDemangle
+	l.view.Sources = l.page.finder(l.options.ReplacePaths)
 	switch {
 	case l.cfg && cmd.Flags().Changed("format"):
 		return errors.New("--cfg writes DOT, so it takes no --format")
@@ -126,6 +136,8 @@ func (l *loopsCommand) chooseView(cmd *cobra.Command) error {
 		l.view.Format, l.survey.Loopless = nestview.DOT, true
 	case l.view.Asm && l.view.Format == nestview.CSV:
 		return errors.New("CSV has a row for each loop and no listings; use --asm with text or JSON")
+	case (l.view.Asm || l.view.Explain) && l.format == "html":
+		return errors.New("the HTML page takes no --asm or --explain; --source puts listings in it")
 	}
 	return nil
 }

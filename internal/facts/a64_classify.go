@@ -54,8 +54,9 @@ func (w word) memory() effect {
 			return effect{access | w.base() | packedMove.when(!w.bit(24)), w.neon()}
 		}
 		if compareAndSwap := w.bit(21) && (w.bit(23) || !w.bit(31)); compareAndSwap {
-			access = loads | stores
+			access = loads | stores | atomic
 		}
+		access |= atomic.when(!w.bit(23) && !w.bit(22)) // an exclusive store
 	case 1:
 		switch {
 		case !w.bit(24): // from a literal, or its prefetch
@@ -79,8 +80,8 @@ func (w word) memory() effect {
 
 func (w word) integerAccess() traits {
 	if !w.bit(24) && w.bit(21) && w.bits(11, 10) != 2 {
-		atomic := w.bits(11, 10) == 0 && w.bits(15, 12) != 0b1100 // the rest are ldapr and ldraa
-		return loads | stores.when(atomic)
+		updates := w.bits(11, 10) == 0 && w.bits(15, 12) != 0b1100 // the rest are ldapr and ldraa
+		return loads | (stores | atomic).when(updates)
 	}
 	prefetch := w.bits(31, 30) == 3 && w.bits(23, 22) == 2
 	return direction(w.bits(23, 22) != 0).when(!prefetch)

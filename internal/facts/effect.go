@@ -16,6 +16,7 @@ const (
 	packedOther // packed work that is not floating-point arithmetic
 	packedMove  // loads or stores a whole vector
 	indexed     // a gather or a scatter
+	atomic
 	unclassified
 )
 
@@ -71,6 +72,7 @@ func (t *tally) add(e effect, length int) {
 	t.PackedOther += e.count(packedOther)
 	t.Gathers += e.count(loads | indexed)
 	t.Scatters += e.count(stores | indexed)
+	t.Atomics += e.count(atomic)
 	t.Unclassified += e.count(unclassified)
 
 	t.set = max(t.set, e.vector.Set)

@@ -23,6 +23,7 @@ type Facts struct {
 	PackedOther  int `json:"packed_other"` // integer arithmetic, comparisons and conversions
 	Gathers      int `json:"gathers"`      // among Loads
 	Scatters     int `json:"scatters"`     // among Stores
+	Atomics      int `json:"atomics"`      // read-modify-write, or exclusive stores
 	Unclassified int `json:"unclassified"`
 
 	Vector Vector `json:"vector"`

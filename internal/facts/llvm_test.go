@@ -108,7 +108,7 @@ func (a target) known(t *testing.T, codes [][]byte, strict bool) []factstest.Lin
 
 func asListed(e effect) factstest.Effect {
 	listed := factstest.Effect{Load: e.has(loads), Store: e.has(stores), ScalarFP: e.has(scalarFP), PackedFP: e.has(packedFP),
-		FMA: e.has(fuses), Divide: e.has(divides), SquareRoot: e.has(roots),
+		FMA: e.has(fuses), Divide: e.has(divides), SquareRoot: e.has(roots), Atomic: e.has(atomic),
 		Gather: e.count(loads|indexed) == 1, Scatter: e.count(stores|indexed) == 1}
 	if e.has(viaStackPointer) {
 		listed.Base = "sp"
@@ -257,8 +257,9 @@ func TestRandomRISCVAndPOWERAgreeWithLLVM(t *testing.T) {
 		}
 		riscvCodes = append(riscvCodes, code)
 	}
-	// Hints have no mnemonic of their own, and LLVM lists the others with operands that it cannot assemble.
-	odd := func(line factstest.Line) bool { return startsWith(line.Text, "c.", "lq ", "stq ", "xxgenpcv") }
+	// Hints have no mnemonic of their own, LLVM knows some control registers only on
+	// 32-bit RISC-V, and it lists the others with operands that it cannot assemble.
+	odd := func(line factstest.Line) bool { return startsWith(line.Text, "c.", "csr", "lq ", "stq ", "xxgenpcv") }
 	riscvTarget.check(t, slices.DeleteFunc(riscvTarget.known(t, riscvCodes, false), odd))
 	ppc64Target.check(t, slices.DeleteFunc(ppc64Target.known(t, ppc64Codes, false), odd))
 }

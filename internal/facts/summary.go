@@ -21,6 +21,7 @@ func (f *Facts) Summary() string {
 	add(detailed(list(amount(f.PackedFP, "packed FP"), amount(f.ScalarFP, "scalar FP")),
 		amount(f.FMA, "FMA"), counted(f.Divides, "divide"), counted(f.SquareRoots, "square root")))
 	add(amount(f.PackedOther, "other packed"))
+	add(amount(f.Atomics, "atomic"))
 	add(amount(f.Unclassified, "unclassified"))
 	return strings.Join(parts, "; ")
 }

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -134,6 +135,7 @@ func classifyX86(code []byte) effect {
 			bits = max(bits, vectorBits(arg.Index))
 		}
 	}
+	e.traits |= atomic.when(e.has(stores) && inst.locked())
 	if inst.hasVEX() && class.whole && inst.MemBytes > bits/8 && bits > 0 {
 		bits = 8 * inst.MemBytes // a conversion that narrows
 	}
@@ -147,6 +149,11 @@ func classifyX86(code []byte) effect {
 	e.traits |= packedMove.when(e.has(loads|stores) && inst.MemBytes >= 16)
 	e.vector = Vector{inst.set(class, bits), bits}
 	return e
+}
+
+func (i *x86Inst) locked() bool {
+	isLock := func(p x86asm.Prefix) bool { return p&0xff == x86asm.PrefixLOCK }
+	return i.Op == x86asm.XCHG || !i.hasVEX() && slices.ContainsFunc(i.Prefix[:], isLock)
 }
 
 func addressedBy(mem x86asm.Mem) traits {

@@ -13,13 +13,13 @@ import (
 var packageFiles = Globs{
 	"/usr/{include,lib,lib32,lib64,libexec,share}/**",
 	"/usr/local/{include,lib,lib64,share,go,cuda*}/**",
-	"/{usr,opt}/**/include/**",
+	"/{usr/*,opt/**}/include/**",
 	"/opt/{intel,nvidia,rocm*,cray,arm,ibm,rh,homebrew,conda}/**",
 	"/{nix/store,gnu/store,cvmfs,rustc,rust/deps}/**",
 	"/{Library/Developer,Applications/Xcode*}/**",
 	"**/{include/c++,lib/gcc,lib/clang,sysroot/usr,libstdc++-v3}/**",
 	"**/{opt/spack,.spack-env,site-packages,dist-packages,_deps,vcpkg_installed,.conan,.conan2}/**",
-	"**/{envs/*,*conda*,*forge*,software/*/*,targets/*-linux}/include/**",
+	"**/{envs/*,{mini,ana}conda*,{mini,mamba}forge*,software/*/*,targets/*-linux}/include/**",
 	"**/{.cargo/registry,.cargo/git,.rustup,pkg/mod}/**",
 	"**/<*>", // <built-in> and the like
 }

@@ -31,10 +31,16 @@ func assignRoles(versions []*Loop, next func(*Loop) []*Loop) {
 		}
 	}
 	var finishers []*Loop
+	finishes := map[*Loop]bool{}
+	finish := func(loop *Loop) {
+		if !finishes[loop] {
+			loop.Role, finishes[loop], finishers = Remainder, true, append(finishers, loop)
+		}
+	}
 	for _, loop := range versions {
 		for _, after := range next(loop) {
 			if isVector(loop) && narrower(after, loop) {
-				after.Role, finishers = Remainder, append(finishers, after)
+				finish(after)
 			}
 			markUnrolled(loop, after)
 			markUnrolled(after, loop) // clang runs the odd iterations first
@@ -42,8 +48,8 @@ func assignRoles(versions []*Loop, next func(*Loop) []*Loop) {
 	}
 	for i := 0; i < len(finishers); i++ {
 		for _, after := range next(finishers[i]) {
-			if !isVector(after) && narrower(after, finishers[i]) && !slices.Contains(finishers, after) {
-				after.Role, finishers = Remainder, append(finishers, after)
+			if !isVector(after) && narrower(after, finishers[i]) {
+				finish(after)
 			}
 		}
 	}
@@ -52,7 +58,12 @@ func assignRoles(versions []*Loop, next func(*Loop) []*Loop) {
 // isVector leaves out outer loops, whose packed code mostly sets up or finishes inner ones.
 func isVector(loop *Loop) bool { return loop.Innermost && loop.Facts.Vector.Set != facts.Scalar }
 
+// narrower reports whether loop could do the work of another in smaller steps.
+// The loop that joins an OpenMP reduction shares its line, but not its kind of work.
 func narrower(loop, than *Loop) bool {
+	if loop.Facts.Atomics > than.Facts.Atomics || len(loop.Facts.Calls) > len(than.Facts.Calls) {
+		return false
+	}
 	a, b := loop.Facts.Vector, than.Facts.Vector
 	return loop.Innermost && (a.Set == facts.Scalar || a.Set != facts.SVE && (b.Set == facts.SVE || a.Bits < b.Bits))
 }
@@ -68,6 +79,9 @@ func markUnrolled(body, rest *Loop) {
 		if times < 2 || many[i] != times*one[i] {
 			return
 		}
+	}
+	if body.Facts.Atomics != times*rest.Facts.Atomics || len(body.Facts.Calls) != len(rest.Facts.Calls) {
+		return
 	}
 	if rest.Role = Remainder; body.Role == Copy {
 		body.Role = UnrolledBody
@@ -99,18 +113,22 @@ func (n *Nest) versionsAfter(graph *banal.Graph, loop *Loop) []*Loop {
 	}
 	var found []*Loop
 	seen := map[loops.BlockID]bool{header: true}
-	for queue, glue := []loops.BlockID{header}, 0; len(queue) > 0 && glue < maxGlue; queue = queue[1:] {
+	for queue, glue := []loops.BlockID{header}, 0; len(queue) > 0; queue = queue[1:] {
 		for _, block := range graph.Succs(queue[0]) {
-			if seen[block] {
+			if glue >= maxGlue {
+				return found
+			} else if seen[block] {
 				continue
 			}
 			seen[block] = true
 			start := graph.Blocks[block].Start
-			switch at := n.LoopAt(start); {
-			case at == loop:
+			at := n.LoopAt(start)
+			if at != loop {
+				glue++
+			}
+			switch {
+			case at == loop, at == loop.Parent && (at == nil || start != at.Header):
 				queue = append(queue, block)
-			case at == loop.Parent && (at == nil || start != at.Header):
-				queue, glue = append(queue, block), glue+1
 			case at != nil && at.Versions[0] == loop.Versions[0]:
 				found = append(found, at)
 			}

@@ -121,7 +121,12 @@ func (r *run[T]) module(ctx context.Context, b *banal.Binary) (err error) {
 	plan.OnProgress = bar.Add
 	err = parallel.Ordered(ctx, r.Binary.Jobs, plan.Len(), func(_, i int) (*batch[T], error) {
 		results := new(batch[T])
-		return results, plan.Batch(i, func(p *inline.Proc) error { return r.visit(m, p, results) })
+		return results, plan.Batch(i, func(p *inline.Proc) error {
+			if !r.confirms(b, p) {
+				return nil
+			}
+			return r.visit(m, p, results)
+		})
 	}, func(_ int, results *batch[T]) error { return r.deliver(m, results) })
 	if r.Verbose {
 		for _, damage := range b.Damage() {

@@ -5,10 +5,11 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/banal"
+	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/parallel"
 )
 
-// procedures returns those that are asked for. It reads no debug information.
+// procedures returns those that are asked for, and those whose names only analysis can tell.
 func (s *Survey) procedures(ctx context.Context, b *banal.Binary) ([]banal.Proc, error) {
 	var procs []banal.Proc
 	for _, addr := range s.Filter.Addresses {
@@ -26,13 +27,22 @@ func (s *Survey) procedures(ctx context.Context, b *banal.Binary) ([]banal.Proc,
 	err := parallel.For(ctx, s.Binary.Jobs, (len(procs)+chunk-1)/chunk, func(i int) error {
 		part := procs[i*chunk : min(len(procs), (i+1)*chunk)]
 		for j, proc := range part {
-			if proc.IsStub() || !s.Functions.matchProcedure(proc) {
+			if proc.IsStub() || !proc.NameIsProvisional() && !s.Functions.matchProcedure(proc) {
 				part[j] = banal.Proc{}
 			}
 		}
 		return nil
 	})
 	return slices.DeleteFunc(procs, func(p banal.Proc) bool { return p == banal.Proc{} }), err
+}
+
+// confirms reports whether one of those procedures, now analysed, is asked for.
+func (o *Options) confirms(b *banal.Binary, p *inline.Proc) bool {
+	if len(o.Functions) == 0 || o.Functions.match(p.Name, p.LinkName) {
+		return true
+	}
+	proc, ok := b.ProcAt(p.Entry)
+	return ok && o.Functions.matchProcedure(proc)
 }
 
 func (ps Patterns) matchProcedure(p banal.Proc) bool {

@@ -59,6 +59,9 @@ func (ps Patterns) match(readable, link string) bool {
 		if link != "" && strings.Contains(link, p.word) && p.MatchString(link) {
 			return true
 		}
+		if parent, _, ok := strings.Cut(readable, " [OpenMP region"); ok && p.MatchString(names.Short(parent)) {
+			return true
+		}
 		// Shortening adds no word, and costs as much as demangling.
 		return strings.Contains(readable, p.word) && (p.MatchString(readable) || p.MatchString(names.Short(readable)))
 	})

@@ -41,6 +41,7 @@ func X86(text string) Effect {
 		e.Store = true
 	}
 	e.Gather, e.Scatter = e.Load && strings.Contains(name, "gather"), e.Store && strings.Contains(name, "scatter")
+	e.Atomic = e.Store && (strings.HasPrefix(text, "lock") || strings.HasPrefix(name, "xchg"))
 	if m := x87FP.FindStringSubmatch(name); m != nil {
 		e.arithmetic(m[1], false)
 	} else if m := x86FP.FindStringSubmatch(name); m != nil {
@@ -71,6 +72,7 @@ func AArch64(text string) Effect {
 	e := Effect{Call: name == "bl" || strings.HasPrefix(name, "blr")}
 	e.Load = strings.HasPrefix(name, "ld") || a64Atomic(name)
 	e.Store = strings.HasPrefix(name, "st") || a64Atomic(name)
+	e.Atomic = a64Atomic(name) || strings.HasPrefix(name, "stx") || strings.HasPrefix(name, "stlx")
 	if _, address, _ := strings.Cut(rest, ", ["); e.Load || e.Store {
 		if strings.HasPrefix(rest, "[") {
 			address = rest[1:]

@@ -54,12 +54,12 @@ func Disassemble(t testing.TB, path string) []Line {
 
 // An Effect is what a listing shows of one instruction.
 type Effect struct {
-	Load, Store             bool
-	Base                    string // of the address: "sp", "fp" or ""
-	ScalarFP, PackedFP      bool
-	FMA, Divide, SquareRoot bool
-	Gather, Scatter, Call   bool
-	Bits                    int // of the widest register of packed floating-point arithmetic; 0 for SVE
+	Load, Store                   bool
+	Base                          string // of the address: "sp", "fp" or ""
+	ScalarFP, PackedFP            bool
+	FMA, Divide, SquareRoot       bool
+	Gather, Scatter, Atomic, Call bool
+	Bits                          int // of the widest register of packed floating-point arithmetic; 0 for SVE
 }
 
 func matcher(pattern string) func(string) bool { return regexp.MustCompile(pattern).MatchString }

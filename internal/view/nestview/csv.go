@@ -16,7 +16,7 @@ const (
 	loopColumns = "module,procedure,procedure_address,position,file,line,address,parent,depth,innermost,irreducible," +
 		"version,versions,role,label_function,label_file,label_line,inline_path,"
 	factColumns = "vector_set,vector_bits,instructions,bytes,loads,stores,stack_loads,stack_stores,scalar_fp,packed_fp," +
-		"fma,divides,square_roots,packed_other,gathers,scatters,unclassified,calls,callees"
+		"fma,divides,square_roots,packed_other,gathers,scatters,atomics,unclassified,calls,callees"
 )
 
 type csvLayout struct {
@@ -86,7 +86,7 @@ func (l *csvLayout) factCells(f *facts.Facts) []string {
 	}
 	cells := []string{f.Vector.Set.String()}
 	for _, count := range []int{f.Vector.Bits, f.Instructions, f.Bytes, f.Loads, f.Stores, f.StackLoads, f.StackStores, f.ScalarFP, f.PackedFP,
-		f.FMA, f.Divides, f.SquareRoots, f.PackedOther, f.Gathers, f.Scatters, f.Unclassified, calls} {
+		f.FMA, f.Divides, f.SquareRoots, f.PackedOther, f.Gathers, f.Scatters, f.Atomics, f.Unclassified, calls} {
 		cells = append(cells, strconv.Itoa(count))
 	}
 	return append(cells, strings.Join(callees, "; "))
