@@ -17,6 +17,7 @@ type slicer struct {
 	search     int32         // numbers the searches, to tell which have visited a block
 	queue      []loops.BlockID
 	defs       []site // a stack of the results of definitions
+	pending    []site // the definitions being evaluated
 	values     []value
 	fuel       int
 }

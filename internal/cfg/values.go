@@ -3,6 +3,7 @@ package cfg
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/loopscope/loopscope/internal/isa"
 	"github.com/loopscope/loopscope/loops"
@@ -121,15 +122,27 @@ func (s *slicer) valueIn(p place, at site, entries bool) (v value) {
 	}
 	first := len(s.defs)
 	s.definitions(p, at, maxAlternatives)
-	for _, reloads := range [...]bool{false, true} { // a reload is the likelier to lie on a false path
-		for i, end := first, len(s.defs); i < end && !v.informative(); i++ {
-			if def := s.defs[i]; (s.effects[def.effect].Op == isa.Load) == reloads {
-				v = s.result(def, entries)
-			}
+	slices.SortStableFunc(s.defs[first:], func(x, y site) int { return s.doubt(x) - s.doubt(y) })
+	for i, end := first, len(s.defs); i < end && !v.informative(); i++ {
+		if def := s.defs[i]; !slices.Contains(s.pending, def) { // copies can go round a loop
+			s.pending = append(s.pending, def)
+			v = s.result(def, entries)
+			s.pending = s.pending[:len(s.pending)-1]
 		}
 	}
 	s.defs = s.defs[:first]
 	return v
+}
+
+// doubt orders definitions: an address needs no more work, and a reload is the likeliest to lie on a false path.
+func (s *slicer) doubt(def site) int {
+	switch s.effects[def.effect].Op {
+	case isa.Address, isa.Page:
+		return 0
+	case isa.Load:
+		return 2
+	}
+	return 1
 }
 
 // result returns the value that the effect at a site produces.
