@@ -6,12 +6,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"sync"
 
-	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/loopscope/loopscope/internal/inflate"
 )
 
 // A section may inflate to maxInflation times its stored size, plus inflationSlack.
@@ -104,7 +104,7 @@ func (s *Section) inflate() error {
 	defer s.file.Release(stream)
 	switch method {
 	case elf.COMPRESS_ZLIB:
-		return inflateZlib(s.data, stream)
+		return inflate.Zlib(s.data, stream)
 	case elf.COMPRESS_ZSTD:
 		return inflateZstd(s.data, stream)
 	}
@@ -127,25 +127,6 @@ func (s *Section) compression() (method elf.CompressionType, size uint64, stream
 	return elf.CompressionType(s.file.ByteOrder.Uint32(stored)), s.Size, stored[headerSize:], nil
 }
 
-var errInflatedSize = errors.New("inflates to another size than it claims")
-
-func inflateZlib(dst, stream []byte) error {
-	reader, err := zlib.NewReader(bytes.NewReader(stream))
-	if err != nil {
-		return err
-	}
-	if _, err := io.ReadFull(reader, dst); err != nil {
-		return err
-	}
-	// The checksum is verified on reaching the end.
-	if n, err := reader.Read(make([]byte, 1)); n > 0 {
-		return errInflatedSize
-	} else if !errors.Is(err, io.EOF) {
-		return err
-	}
-	return nil
-}
-
 func inflateZstd(dst, stream []byte) error {
 	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
 	if err != nil {
@@ -157,7 +138,7 @@ func inflateZstd(dst, stream []byte) error {
 		return err
 	}
 	if len(out) != len(dst) {
-		return errInflatedSize
+		return inflate.ErrSize
 	}
 	if &out[0] != &dst[0] { // the decoder wants spare room at the end, and moves to get it
 		copy(dst, out)
