@@ -131,3 +131,11 @@ func FuzzNames(f *testing.F) {
 		}
 	})
 }
+
+func TestRustNamesMatchGNU(t *testing.T) {
+	for link, want := range peerNames(t, "rust.tsv") {
+		if got := Readable(link); got != want {
+			t.Errorf("%s\n got %s\nwant %s", link, got, want)
+		}
+	}
+}

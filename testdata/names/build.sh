@@ -18,3 +18,10 @@ while read -r link; do
   printf '%s\t%s\n' "$link" "$(llvm-undname-19 --no-return-type --no-calling-convention \
     --no-access-specifier --no-member-type "$link" | sed -n 2p)"
 done <"$tmp/links" >microsoft.tsv
+
+for flags in "" "-C symbol-mangling-version=v0"; do
+  # shellcheck disable=SC2086 # the flags are several words
+  rustc --crate-type=lib --emit=obj $flags paths.rs -o "$tmp/rust.o"
+  nm -j "$tmp/rust.o" | grep '^_[ZR]'
+done | LC_ALL=C sort -u >"$tmp/links"
+c++filt -i <"$tmp/links" | paste "$tmp/links" - >rust.tsv
