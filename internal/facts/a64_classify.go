@@ -31,12 +31,12 @@ func (a64Dialect) classify(code []byte) effect {
 	case w.bit(28) && !w.bit(30):
 		return effect{traits: w.scalarFloat()}
 	case w.bit(31): // SHA-3 and SHA-512
-		return effect{packedOther, Vector{NEON, 128}}
+		return effect{packedOther, Vector{Set: NEON, Bits: 128}}
 	}
 	return w.simd()
 }
 
-func (w word) neon() Vector { return Vector{NEON, 64 << w.bits(30, 30)} }
+func (w word) neon() Vector { return Vector{Set: NEON, Bits: 64 << w.bits(30, 30)} }
 
 // base tells whether the base register is on the stack.
 func (w word) base() traits {
@@ -73,7 +73,7 @@ func (w word) memory() effect {
 		}
 	}
 	if quad {
-		return effect{access | w.base() | packedMove, Vector{NEON, 128}}
+		return effect{access | w.base() | packedMove, Vector{Set: NEON, Bits: 128}}
 	}
 	return effect{traits: access | w.base().when(access != 0)}
 }
@@ -103,7 +103,7 @@ func (w word) scalarFloat() traits {
 func (w word) simd() effect {
 	t := w.simdTraits()
 	if pairwise := w.bits(24, 17)&0b10011111 == 0b11000 && w.bits(11, 10) == 2; w.bit(28) && pairwise {
-		return effect{t, Vector{NEON, 64 << w.bits(22, 22)}}
+		return effect{t, Vector{Set: NEON, Bits: 64 << w.bits(22, 22)}}
 	}
 	if w.bit(28) {
 		return effect{traits: t&^(packedFP|packedOther) | scalarFP.when(t.has(packedFP))}

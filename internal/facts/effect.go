@@ -101,5 +101,6 @@ func (t *tally) vector() Vector {
 	if t.set == SVE {
 		bits = 0
 	}
-	return Vector{t.set, bits}
+	const lanes = 4 // a sum that must keep its order takes a scalar addition for each
+	return Vector{Set: t.set, Bits: bits, MostlyScalar: t.ScalarFP > lanes*(t.PackedFP+t.PackedOther)}
 }

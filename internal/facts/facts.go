@@ -41,17 +41,23 @@ type Call struct {
 type Vector struct {
 	Set  Set `json:"set"`
 	Bits int `json:"bits"` // 0 for scalar code, and for SVE, whose width the processor chooses
+	// MostlyScalar marks code in which the compiler packed only a few operations.
+	MostlyScalar bool `json:"mostly_scalar,omitempty"`
 }
 
-// String gives "scalar", "AVX2 256-bit" or "SVE scalable".
+// String gives "scalar", "AVX2 256-bit", "SVE scalable" or "SSE 128-bit, mostly scalar".
 func (v Vector) String() string {
+	width := strconv.Itoa(v.Bits) + "-bit"
 	switch v.Set {
 	case Scalar:
 		return v.Set.String()
 	case SVE:
-		return v.Set.String() + " scalable"
+		width = "scalable"
 	}
-	return v.Set.String() + " " + strconv.Itoa(v.Bits) + "-bit"
+	if v.MostlyScalar {
+		width += ", mostly scalar"
+	}
+	return v.Set.String() + " " + width
 }
 
 // A Set is a family of vector instructions. On one processor, later ones are greater.

@@ -47,6 +47,7 @@ func TestVectorVerdict(t *testing.T) {
 		"clearing and a sign mask":     {"660fefc0 660f54c1 0f28c8 " + addScalar, "scalar"},
 		"all ones":                     {"660f76c0", "scalar"},
 		"a comparison":                 {"660f76c1", "SSE 128-bit"},
+		"one packed among scalars":     {"660f58c1" + strings.Repeat(addScalar, 5), "SSE 128-bit, mostly scalar"},
 		"a copy":                       {loadVector + storeVector, "SSE 128-bit"},
 		"a structure among other data": {loadVector + storeVector + loadWord + loadWord, "scalar"},
 		"a structure and arithmetic":   {loadVector + storeVector + addScalar, "scalar"},

@@ -147,7 +147,7 @@ func classifyX86(code []byte) effect {
 		e.traits &^= packedOther
 	}
 	e.traits |= packedMove.when(e.has(loads|stores) && inst.MemBytes >= 16)
-	e.vector = Vector{inst.set(class, bits), bits}
+	e.vector = Vector{Set: inst.set(class, bits), Bits: bits}
 	return e
 }
 
