@@ -1,6 +1,7 @@
 package banal_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -274,4 +275,31 @@ func TestPowerLocalEntryNamesItsFunction(t *testing.T) {
 	}) {
 		t.Error("by_wrapper has no call named die to its local entry")
 	}
+}
+
+// FuzzTables damages binaries that have stubs, exception tables and a kernel's tables.
+func FuzzTables(f *testing.F) {
+	var images [][]byte
+	for _, name := range []string{"kernel-x86_64", "gcc-x86_64.so", "clang-powerpc64le.so", "gcc-aarch64.so", "clang-riscv64.so"} {
+		image, err := os.ReadFile(testenv.Fixture("flow", name))
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(uint8(len(images)), uint16(len(image)/4), []byte{0xff, 0xff, 0xff, 0x7f})
+		images = append(images, image)
+	}
+	f.Fuzz(func(t *testing.T, which uint8, at uint16, damage []byte) {
+		image := slices.Clone(images[int(which)%len(images)])
+		copy(image[int(at)%len(image):], damage)
+		b, err := banal.OpenBytes("damaged", image, banal.Options{Jobs: 1})
+		if err != nil {
+			return
+		}
+		defer func() { _ = b.Close() }()
+		for _, p := range b.Procs() {
+			if _, err := b.Graph(p); err != nil && !errors.Is(err, banal.ErrNoDecoder) {
+				t.Fatal(err)
+			}
+		}
+	})
 }
