@@ -4,19 +4,16 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/debuginfo"
 	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/parallel"
-	"github.com/loopscope/loopscope/internal/plt"
 	"github.com/loopscope/loopscope/internal/symtab"
 )
 
 func (b *Binary) claimStubs() {
 	var spans []span
-	b.index.stubs = plt.Stubs(b.file)
 	for _, stub := range b.index.stubs {
 		target := stub.Slot.Symbol
 		if resolver, ok := b.symbols.Lookup(stub.Slot.Target); ok && target == "" && b.symbols.Entry(resolver).Start == stub.Slot.Target {
@@ -71,11 +68,10 @@ func (b *Binary) unclaimed() []span {
 	return pieces
 }
 
-const (
-	maxPadding = 64 // compilers align functions to no more
-	// paddingBytes are all the bytes of x86's no-ops and traps, and the zero that other linkers fill with.
-	paddingBytes = "\x00\xcc\x90\x66\x2e\x0f\x1f\x84\x80\x44\x40"
-)
+const maxPadding = 64 // compilers align functions to no more
+
+// isPadding has all the bytes of x86's no-ops and traps, and the zero that other linkers fill with.
+var isPadding = [256]bool{0: true, 0xcc: true, 0x90: true, 0x66: true, 0x2e: true, 0x0f: true, 0x1f: true, 0x84: true, 0x80: true, 0x44: true, 0x40: true}
 
 // trimPadding judges the usual gap by its size alone, so that opening a binary need not read its code.
 func (b *Binary) trimPadding(r inline.Range) inline.Range {
@@ -84,8 +80,11 @@ func (b *Binary) trimPadding(r inline.Range) inline.Range {
 	}
 	data := b.file.At(r.Start)
 	data = data[:min(r.Len(), uint64(len(data)))]
-	code := slices.IndexFunc(data, func(c byte) bool { return strings.IndexByte(paddingBytes, c) < 0 })
-	if code < 0 {
+	code := 0
+	for code < len(data) && isPadding[data[code]] {
+		code++
+	}
+	if code == len(data) {
 		return inline.Range{}
 	}
 	// The first instruction may itself start with such bytes.

@@ -10,6 +10,7 @@ import (
 	"github.com/loopscope/loopscope/internal/debuginfo"
 	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/parallel"
+	"github.com/loopscope/loopscope/internal/plt"
 	"github.com/loopscope/loopscope/internal/symtab"
 	"github.com/loopscope/loopscope/internal/unwind"
 )
@@ -32,7 +33,8 @@ func (b *Binary) load() error {
 	err := parallel.Do(b.options.Jobs,
 		guarded(func() { coverage, dwarfErr = b.loadDWARF(debug) }),
 		guarded(func() { _ = frames() }),
-		guarded(func() { symbolsErr = b.loadSymbols(debug, frames) }))
+		guarded(func() { symbolsErr = b.loadSymbols(debug, frames) }),
+		guarded(func() { b.index.stubs = plt.Stubs(b.file) }))
 	if err != nil {
 		return err
 	}

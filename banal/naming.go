@@ -38,7 +38,7 @@ func (a *analyzer) readableName(link string, decl *debuginfo.Declaration) string
 				parent = qualified[:strings.LastIndex(qualified, "::")]
 			}
 		}
-		return names.RegionName(parent, int(a.result.Line))
+		return a.regionName(link, parent)
 	}
 	if a.nameBuffer = a.demangler.Append(a.nameBuffer[:0], link); string(a.nameBuffer) != link {
 		return string(a.nameBuffer)

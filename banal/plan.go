@@ -14,7 +14,7 @@ import (
 
 // batchBytes is the code after which a unit's procedures go on in another
 // batch, so that a binary of one huge unit is shared out too.
-const batchBytes = 64 << 10
+const batchBytes = 16 << 10
 
 // A Plan analyses many procedures. They are cut into batches that share a
 // compilation unit; a unit is read once, and dropped after its last batch.
@@ -38,7 +38,10 @@ type batch struct {
 }
 
 type plannedUnit struct {
-	id      debuginfo.UnitID
+	id               debuginfo.UnitID
+	next             *plannedUnit
+	started, loading atomic.Bool
+
 	mu      sync.Mutex
 	loaded  *debuginfo.Unit
 	err     error
@@ -52,6 +55,9 @@ func (b *Binary) Plan(procs []Proc) *Plan {
 	procs = b.inUnitOrder(procs)
 	for len(procs) > 0 {
 		unit := &plannedUnit{id: procs[0].record().unit}
+		if last := len(plan.batches) - 1; last >= 0 {
+			plan.batches[last].unit.next = unit
+		}
 		for len(procs) > 0 && procs[0].record().unit == unit.id {
 			count, size := 0, int64(0)
 			for ; count < len(procs) && size < batchBytes && procs[count].record().unit == unit.id; count++ {
@@ -145,15 +151,40 @@ func (p *Plan) runBatch(i int, depth depth, visit func(*analyzer) error) error {
 }
 
 func (p *Plan) acquire(u *plannedUnit) (*debuginfo.Unit, error) {
+	if u.loading.Load() {
+		p.loadAhead(u)
+	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.waiting--
 	u.running++
+	p.load(u)
+	return u.loaded, u.err
+}
+
+// loadAhead has a worker load a later unit, where it would else wait for another to load u.
+func (p *Plan) loadAhead(u *plannedUnit) {
+	for u = u.next; u != nil; u = u.next {
+		if !u.started.Swap(true) {
+			u.mu.Lock()
+			defer u.mu.Unlock()
+			if u.waiting > 0 {
+				p.load(u)
+			}
+			return
+		}
+	}
+}
+
+// load is called with u locked.
+func (p *Plan) load(u *plannedUnit) {
 	if u.loaded == nil {
+		u.started.Store(true)
+		u.loading.Store(true)
 		u.loaded = p.free.Get()
 		u.err = p.binary.loadUnit(u.id, u.loaded)
+		u.loading.Store(false)
 	}
-	return u.loaded, u.err
 }
 
 func (p *Plan) release(u *plannedUnit) {

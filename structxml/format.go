@@ -53,7 +53,7 @@ func (f *formatter) nextChunk() {
 
 func (f *formatter) endBatch() []*chunk {
 	if f.depth > 0 {
-		f.close("</F>\n")
+		f.close('F')
 	}
 	*f.chunks[len(f.chunks)-1] = f.out
 	return f.chunks
@@ -73,29 +73,30 @@ func (f *formatter) start(tag byte) {
 		f.nextChunk()
 	}
 	f.indent()
-	f.out = append(append(f.out, '<', tag, ' ', 'i', '=', '"'), f.ids.next()...)
+	f.out = f.ids.appendNext(append(f.out, '<', tag, ' ', 'i', '=', '"'))
 }
 
-func (f *formatter) open(end string) {
-	f.out = append(f.out, end...)
+func (f *formatter) open() {
+	f.out = append(f.out, "\">\n"...)
 	f.depth++
 }
 
-func (f *formatter) close(tag string) {
+func (f *formatter) close(tag byte) {
 	f.depth--
 	f.indent()
-	f.out = append(f.out, tag...)
+	f.out = append(f.out, '<', '/', tag, '>', '\n')
 }
 
 func (f *formatter) line(line int32) {
-	f.out = strconv.AppendUint(append(f.out, `" l="`...), uint64(max(line, 0)), 10)
+	f.out = appendDecimal(append(f.out, `" l="`...), uint32(max(line, 0)))
 }
 
-func (f *formatter) text(attribute string, id inline.StringID, otherwise string) {
-	if f.out = append(f.out, attribute...); id == 0 {
-		f.out = appendEscaped(f.out, otherwise)
-	} else {
+// text writes an attribute with a one-letter name.
+func (f *formatter) text(attribute byte, id inline.StringID, otherwise string) {
+	if f.out = append(f.out, '"', ' ', attribute, '=', '"'); id != 0 {
 		f.out = f.escapes.append(f.out, f.p.Strings, id)
+	} else if otherwise != "" {
+		f.out = appendEscaped(f.out, otherwise)
 	}
 }
 
@@ -106,31 +107,31 @@ func (f *formatter) oneByte(addr uint64) {
 func (f *formatter) proc(p *inline.Proc) {
 	f.p = p
 	if f.depth > 0 && f.openFile != p.File {
-		f.close("</F>\n")
+		f.close('F')
 	}
 	if f.depth == 0 {
 		f.start('F')
-		f.text(`" n="`, p.File, f.label)
-		f.open("\">\n")
+		f.text('n', p.File, f.label)
+		f.open()
 		f.openFile = p.File
 	}
 	f.start('P')
-	f.text(`" n="`, 0, p.Name)
+	f.text('n', 0, p.Name)
 	labelled := f.module.Library && !strings.HasSuffix(p.Name, f.label)
 	if labelled {
-		f.text(" ", 0, f.label)
+		f.out = appendEscaped(append(f.out, ' '), f.label)
 	}
 	if p.LinkName != "" && (labelled || p.LinkName != p.Name) {
-		f.text(`" ln="`, 0, p.LinkName)
+		f.out = appendEscaped(append(f.out, `" ln="`...), p.LinkName)
 	}
 	if p.SymbolIndex != 0 {
 		f.out = strconv.AppendInt(append(f.out, `" s="`...), int64(p.SymbolIndex), 10)
 	}
 	f.line(p.Line)
 	f.oneByte(p.Entry)
-	f.open("\">\n")
+	f.open()
 	f.tree(&p.Tree)
-	f.close("</P>\n")
+	f.close('P')
 }
 
 // tree walks by the nodes' own links, since nests can be deep.
@@ -142,10 +143,10 @@ func (f *formatter) tree(t *inline.Tree) {
 		next := t.FirstChild(node)
 		for ; next == inline.Root && node != inline.Root; node = t.Parent(node) {
 			if _, isLoop := t.Loop(node); isLoop {
-				f.close("</L>\n")
+				f.close('L')
 			} else {
-				f.close("</A>\n")
-				f.close("</A>\n")
+				f.close('A')
+				f.close('A')
 			}
 			next = t.NextSibling(node)
 		}
@@ -158,12 +159,12 @@ func (f *formatter) openNode(t *inline.Tree, node inline.NodeID) inline.StringID
 	if loop, ok := t.Loop(node); ok {
 		f.start('L')
 		f.line(loop.Line)
-		f.text(`" f="`, loop.File, f.label)
+		f.text('f', loop.File, f.label)
 		if loop.Irreducible {
 			f.out = append(f.out, `" irreducible="1`...)
 		}
 		f.oneByte(loop.Header)
-		f.open("\">\n")
+		f.open()
 		return loop.File
 	}
 	call, _ := t.Call(node)
@@ -175,9 +176,10 @@ func (f *formatter) openNode(t *inline.Tree, node inline.NodeID) inline.StringID
 func (f *formatter) openAlien(file inline.StringID, line int32, name inline.StringID, otherwise string) {
 	f.start('A')
 	f.line(line)
-	f.text(`" f="`, file, unknownFile)
-	f.text(`" n="`, name, otherwise)
-	f.open("\" v=\"{}\">\n")
+	f.text('f', file, unknownFile)
+	f.text('n', name, otherwise)
+	f.out = append(f.out, `" v="{}`...)
+	f.open()
 }
 
 // stmts writes one S for each line of a node, and a lone A around those of each other file.
@@ -187,7 +189,7 @@ func (f *formatter) stmts(node inline.NodeID, scopeFile inline.StringID) {
 		first := f.groups.stmt(keys[0])
 		if keys[0].file != current {
 			if current != 0 {
-				f.close("</A>\n")
+				f.close('A')
 			}
 			f.openAlien(first.File, first.Line, 0, fileChange)
 			current = keys[0].file
@@ -195,7 +197,7 @@ func (f *formatter) stmts(node inline.NodeID, scopeFile inline.StringID) {
 		keys = f.stmtOrCall(keys)
 	}
 	if current != 0 {
-		f.close("</A>\n")
+		f.close('A')
 	}
 }
 
@@ -229,6 +231,6 @@ func (f *formatter) call(r inline.Range, line int32) {
 	if call := f.p.Calls[i]; call.HasTarget {
 		f.out = appendHex(append(f.out, `" t="0x`...), call.Target)
 	}
-	f.text(`" d="`, 0, f.p.Calls[i].Device)
+	f.text('d', 0, f.p.Calls[i].Device)
 	f.out = append(f.out, "\"/>\n"...)
 }

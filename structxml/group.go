@@ -15,7 +15,10 @@ type grouper struct {
 	keys   []stmtKey     // grouped by node
 	ends   []int32       // by node, into keys
 	isCall []bool        // by statement; empty for CPU code
-	files  map[inline.StringID]uint32
+
+	counts   []int32
+	unsorted []stmtKey
+	files    map[inline.StringID]uint32
 }
 
 type stmtKey struct {
@@ -91,6 +94,9 @@ func (g *grouper) sorted(node inline.NodeID, scopeFile inline.StringID) []stmtKe
 			keys[i].file = g.rankOf(file)
 		}
 	}
+	if len(keys) > 12 && g.sortByCounting(keys) {
+		return keys
+	}
 	if len(keys) > 1 {
 		slices.SortFunc(keys, compareKeys)
 	}
@@ -102,6 +108,33 @@ func compareKeys(a, b stmtKey) int {
 		return cmp.Compare(x, y)
 	}
 	return int(a.index - b.index)
+}
+
+// sortByCounting sorts the usual case, lines that lie close together in one file, or reports that this is not it.
+func (g *grouper) sortByCounting(keys []stmtKey) bool {
+	low, high := keys[0].place, keys[0].place
+	for _, key := range keys {
+		if low, high = min(low, key.place), max(high, key.place); key.file != 0 {
+			return false
+		}
+	}
+	if uint64(high-low) > 32*uint64(len(keys)) {
+		return false
+	}
+	starts := slices.Grow(g.counts[:0], int(high-low)+2)[:high-low+2]
+	clear(starts)
+	for _, key := range keys {
+		starts[key.place-low+1]++
+	}
+	for i := 1; i < len(starts); i++ {
+		starts[i] += starts[i-1]
+	}
+	g.counts, g.unsorted = starts, append(g.unsorted[:0], keys...)
+	for _, key := range g.unsorted {
+		keys[starts[key.place-low]] = key
+		starts[key.place-low]++
+	}
+	return true
 }
 
 func (g *grouper) rankOf(file inline.StringID) uint32 {

@@ -88,7 +88,8 @@ func (c *escapeCache) append(out []byte, table *inline.Strings, id inline.String
 	return append(out, c.text[slot.start:slot.end]...)
 }
 
-// appendRange writes "[0x1130-0x1133)". Most of a file is these, and strconv takes thrice as long.
+// appendRange writes "[0x1130-0x1133)". Numbers are most of a file, and each
+// goes out here as one store, where strconv would build it and then copy it.
 func appendRange(out []byte, start, end uint64) []byte {
 	out = appendHex(append(out, "[0x"...), start)
 	out = appendHex(append(out, "-0x"...), end)
@@ -96,12 +97,25 @@ func appendRange(out []byte, start, end uint64) []byte {
 }
 
 func appendHex(out []byte, n uint64) []byte {
-	if high := n >> 32; high != 0 {
-		return binary.BigEndian.AppendUint64(appendHex(out, high), hexDigits(uint32(n)))
+	if n>>32 == 0 {
+		return appendDigits(out, hexDigits(uint32(n)), bits.LeadingZeros32(uint32(n)|1)/4)
 	}
-	zeros := bits.LeadingZeros32(uint32(n)|1) / 4
-	out = binary.BigEndian.AppendUint64(slices.Grow(out, 8), hexDigits(uint32(n))<<(8*zeros))
+	out = appendDigits(out, hexDigits(uint32(n>>32)), bits.LeadingZeros64(n)/4)
+	return appendDigits(out, hexDigits(uint32(n)), 0)
+}
+
+// appendDigits writes eight digits, highest first, less their leading zeros.
+func appendDigits(out []byte, digits uint64, zeros int) []byte {
+	out = binary.BigEndian.AppendUint64(out, digits<<(8*zeros&63))
 	return out[:len(out)-zeros]
+}
+
+func appendDecimal(out []byte, n uint32) []byte {
+	if n >= 100_000 {
+		return strconv.AppendUint(out, uint64(n), 10)
+	}
+	digits := uint64(n/10_000)<<32 | uint64(n/1000%10<<24|n/100%10<<16|n/10%10<<8|n%10)
+	return appendDigits(out, digits+0x3030303030303030, bits.LeadingZeros64(digits|1)/8)
 }
 
 // hexDigits spreads the eight nibbles of n over eight bytes, and makes each a digit.
@@ -118,26 +132,29 @@ func hexDigits(n uint32) uint64 {
 // have. An ID is the digits of the batch, then of the count within it, then the
 // length of that count, which makes it unique.
 type idCounter struct {
-	digits []byte
-	prefix int
+	digits       [32]byte
+	prefix, last int // where the count starts, and where its length stands
 }
 
 func (c *idCounter) start(batch int) {
-	c.digits = strconv.AppendInt(c.digits[:0], int64(batch)+1, 10)
-	c.prefix = len(c.digits)
-	c.digits = append(c.digits, "01"...)
+	c.prefix = len(strconv.AppendInt(c.digits[:0], int64(batch)+1, 10))
+	c.last = c.prefix + 1
+	copy(c.digits[c.prefix:], "11")
 }
 
-func (c *idCounter) next() []byte {
-	last := len(c.digits) - 1
-	for i := last - 1; i >= c.prefix; i-- {
+// appendNext counts on after writing: reading digits that were just stored would stall.
+func (c *idCounter) appendNext(out []byte) []byte {
+	out = slices.Grow(out, len(c.digits))
+	*(*[32]byte)(out[len(out):cap(out)]) = c.digits
+	out = out[:len(out)+c.last+1]
+	for i := c.last - 1; i >= c.prefix; i-- {
 		if c.digits[i] != '9' {
 			c.digits[i]++
-			return c.digits
+			return out
 		}
 		c.digits[i] = '0'
 	}
-	c.digits = append(c.digits, c.digits[last]+1)
-	c.digits[c.prefix], c.digits[last] = '1', '0'
-	return c.digits
+	c.digits[c.prefix], c.digits[c.last], c.digits[c.last+1] = '1', '0', c.digits[c.last]+1
+	c.last++
+	return out
 }

@@ -45,12 +45,12 @@ type Info struct {
 	main    *source
 	units   []header // those that can have code, by UnitID
 	sources atomic.Uint32
-	linkIDs []atomic.Uint64 // a cache: an offset in .debug_str, then its StringID
+	nameIDs []atomic.Uint64 // a cache: an offset in .debug_str, then its StringID
 	pack    func() *splitPackage
 }
 
 // Names closer than this in .debug_str share a place in the cache, and are short enough to look up again.
-const bytesPerLinkID = 128
+const bytesPerNameID = 64
 
 // A UnitID numbers a binary's compilation units in the order of the file.
 type UnitID int32
@@ -62,6 +62,8 @@ type source struct {
 	id           uint32 // tells its offsets from other sources'
 
 	info, abbrev, str, strOffsets, line, lineStr, addr, ranges, rnglists, aranges []byte
+
+	infoPages, linePages releaser
 
 	supplementary *source
 	skeleton      *unit    // for a split source
@@ -83,7 +85,7 @@ func Open(file *objfile.File, config Config) (*Info, error) {
 	d.pack = sync.OnceValue(d.openPackage)
 	var mainErr, supplementaryErr error
 	d.main, mainErr = d.openSource(file, "")
-	d.linkIDs = make([]atomic.Uint64, len(d.main.str)/bytesPerLinkID+1)
+	d.nameIDs = make([]atomic.Uint64, len(d.main.str)/bytesPerNameID+1)
 	for _, h := range d.main.headers {
 		if h.kind == unitCompile || h.kind == unitSkeleton {
 			d.units = append(d.units, h)

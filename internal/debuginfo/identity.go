@@ -145,68 +145,77 @@ type callee struct {
 	line            int32
 }
 
-// maxCallees bounds a Reader's cache, which is worth keeping across units only for LTO and dwz.
-const maxCallees = 1 << 14
+// A calleeSlot caches the callee at one origin. The next one that hashes there replaces it.
+type calleeSlot struct {
+	origin uint64 // its source and offset; never 0
+	callee
+}
+
+const calleeBits = 14
 
 func (r *Reader) callee(from *unit, ref reference) (callee, error) {
-	var key uint64
+	origin := uint64(1)
 	if ref.source != nil {
-		key = uint64(ref.source.id)<<44 ^ ref.offset
+		origin = uint64(ref.source.id)<<44 | ref.offset%(1<<44)
 	}
-	if known, ok := r.callees[key]; ok {
-		return known, nil
+	if r.callees == nil {
+		r.callees = new([1 << calleeBits]calleeSlot)
 	}
-	decl, err := r.info.declaration(from, ref)
-	if err != nil {
-		return callee{}, err
+	const goldenRatio = 0x9e3779b97f4a7c15
+	slot := &r.callees[origin*goldenRatio>>(64-calleeBits)]
+	if slot.origin != origin {
+		decl, err := r.info.declaration(from, ref)
+		if err != nil {
+			return callee{}, err
+		}
+		*slot = calleeSlot{origin, r.namedCallee(&decl)}
 	}
-	found := r.namedCallee(&decl)
-	if r.callees == nil || len(r.callees) >= maxCallees {
-		r.callees = make(map[uint64]callee, maxCallees/16)
-	}
-	r.callees[key] = found
-	return found, nil
+	return slot.callee, nil
 }
 
 // namedCallee prefers a demangled link name. One that is not mangled is an
 // assembler's alias, such as __GI_malloc, and the source's name says more.
 func (r *Reader) namedCallee(decl *Declaration) callee {
-	table := r.info.Strings
-	found := callee{key: r.info.internLink(decl.link)}
-	if found.key != 0 {
-		found.name = table.Readable(found.key, r.demangle)
-	}
-	if found.name == found.key && (decl.name.unit != nil || found.key == 0) {
-		found.name = table.Intern(r.sourceName(decl))
-		found.key = cmp.Or(found.key, found.name)
+	key := r.info.intern(decl.link)
+	name := r.info.Strings.Readable(key, r.demangle)
+	if name == key && (decl.name.unit != nil || key == 0) {
+		name = r.sourceName(decl)
+		key = cmp.Or(key, name)
 	}
 	if r.info.NoDemangle {
-		found.name = found.key
+		name = key
 	}
-	found.file, found.line = decl.File, decl.Line
-	return found
+	return callee{key, name, decl.File, decl.Line}
 }
 
-func (r *Reader) sourceName(decl *Declaration) string {
-	name := r.QualifiedName(decl)
-	if parent, ok := names.Region(name); ok { // clang inlines a region's body into its wrapper
-		return names.RegionName(names.Readable(parent), int(decl.Line))
+func (r *Reader) sourceName(decl *Declaration) inline.StringID {
+	table := r.info.Strings
+	var id inline.StringID
+	if decl.name.unit != nil && decl.unit.language.IsC() {
+		id = r.info.intern(decl.name)
+	} else {
+		id = table.Intern(r.QualifiedName(decl))
 	}
-	return cmp.Or(name, UnknownName)
+	if parent, ok := names.Region(table.Get(id)); ok { // clang inlines a region's body into its wrapper
+		return table.Intern(names.RegionName(names.Readable(parent), int(decl.Line)))
+	} else if id == 0 {
+		return table.Intern(UnknownName)
+	}
+	return id
 }
 
-// internLink remembers link names by their place in .debug_str. Every unit that
+// intern remembers names by their place in .debug_str. Every unit that
 // inlines a template names it again, and the name can take kilobytes.
-func (d *Info) internLink(link lazyText) inline.StringID {
-	offset := link.value.number
-	if link.value.class != classStrp || link.unit.source != d.main || offset >= min(1<<32, uint64(len(d.main.str))) {
-		return d.Strings.Intern(link.String())
+func (d *Info) intern(name lazyText) inline.StringID {
+	offset := name.value.number
+	if name.value.class != classStrp || name.unit.source != d.main || offset >= min(1<<32, uint64(len(d.main.str))) {
+		return d.Strings.Intern(name.String())
 	}
-	slot := &d.linkIDs[offset/bytesPerLinkID]
+	slot := &d.nameIDs[offset/bytesPerNameID]
 	if known := slot.Load(); known>>32 == offset && uint32(known) != 0 {
 		return inline.StringID(known)
 	}
-	id := d.Strings.Intern(link.String())
+	id := d.Strings.Intern(name.String())
 	slot.Store(offset<<32 | uint64(id))
 	return id
 }
@@ -219,7 +228,7 @@ func (r *Reader) demangle(link string) string {
 
 // namer is a Reader's scratch space for names.
 type namer struct {
-	callees    map[uint64]callee // by source and offset of the origin
+	callees    *[1 << calleeBits]calleeSlot
 	demangler  names.Demangler
 	nameBuffer []byte
 	nameParts  []string

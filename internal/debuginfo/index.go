@@ -39,9 +39,7 @@ func (d *Info) Coverage() ([][]inline.Range, error) {
 }
 
 func (d *Info) coverageOf(h header, u *Unit) ([]inline.Range, error) {
-	if h.kind != unitLineOnly {
-		defer d.main.file.Release(d.main.info[h.offset:h.end])
-	}
+	defer d.main.doneWith(h)
 	err := u.main.openInto(d.main, h, &u.mainAbbrevs, true)
 	if err != nil {
 		return nil, err

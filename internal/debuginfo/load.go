@@ -22,7 +22,7 @@ type Unit struct {
 	outline                   outline
 	owners                    []functionRange // disjoint, by address
 	ranges                    []inline.Range
-	lineBytes                 []byte
+	lineBytes                 inline.Range // of its table, in .debug_line
 }
 
 // A functionRange is bytes that a function's entry claims.
@@ -43,7 +43,7 @@ func (d *Info) Load(id UnitID, u *Unit) error {
 	u.entries, u.main.files = &u.main, &u.fileTable
 	lines, linesErr := u.fileTable.read(d, &u.main)
 	if linesErr == nil {
-		u.lineBytes = lines.code.Data()[lines.start:]
+		u.lineBytes = inline.Range{Start: uint64(lines.start), End: uint64(len(lines.code.Data()))}
 		linesErr = u.run(d, lines)
 	}
 	entriesErr := u.loadFunctions()
@@ -56,12 +56,11 @@ func (d *Info) Load(id UnitID, u *Unit) error {
 // Clear makes u an empty unit, and gives back the pages that it was read from.
 func (u *Unit) Clear() {
 	if u.entries != nil {
-		u.main.source.file.Release(u.lineBytes)
-		if s := u.entries.source; u.entries.kind != unitLineOnly {
-			s.file.Release(s.info[u.entries.offset:u.entries.end])
-		}
+		s := u.main.source
+		s.linePages.release(s.file, s.line, u.lineBytes)
+		u.entries.source.doneWith(u.entries.header)
 	}
-	u.entries, u.lineBytes, u.owners, u.sequences = nil, nil, u.owners[:0], u.sequences[:0]
+	u.entries, u.lineBytes, u.owners, u.sequences = nil, inline.Range{}, u.owners[:0], u.sequences[:0]
 }
 
 func (u *Unit) loadFunctions() error {

@@ -38,12 +38,8 @@ func readLength(c *cursor.Cursor) (offsetSize uint8) {
 	return offsetSize
 }
 
-// releaseStride bounds the pages that a walk over a section leaves mapped.
-const releaseStride = 4 << 20
-
 func (s *source) readHeaders() error {
 	var errs []error
-	var released uint64
 	for offset := uint64(0); offset < uint64(len(s.info)); {
 		c := s.cursor(".debug_info", s.info, offset)
 		h := header{offset: offset, layout: layout{offsetSize: readLength(&c)}}
@@ -60,9 +56,8 @@ func (s *source) readHeaders() error {
 		} else {
 			s.headers = append(s.headers, h)
 		}
-		if offset-released > releaseStride {
-			s.file.Release(s.info[released:offset])
-			released = offset
+		if s.skeleton == nil {
+			s.doneWith(h)
 		}
 	}
 	s.shared = make([]sharedUnit, len(s.headers))
