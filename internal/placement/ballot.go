@@ -53,7 +53,10 @@ func (b *ballot) count(levels []level) (winner candidate, decisive Rule, ok bool
 		if level.passing || c.rules&^setOf(Guard, NestedLoop) == 0 {
 			continue // those two only add to other evidence
 		}
-		if c.file == level.file && level.start() < c.line && c.line < level.last {
+		if c.rules.has(ExitTest) {
+			c.rules &^= 1 << BackJump
+		}
+		if !c.rules.has(ClosingTest) && c.file == level.file && level.start() < c.line && c.line < level.last {
 			c.rules |= 1 << InsideBody
 		}
 		c.score = c.rules.weight() - level.handicap

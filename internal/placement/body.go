@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/loopscope/loopscope/inline"
@@ -14,6 +15,7 @@ type body struct {
 	nested   []piece
 	branches []branch
 	runs     []run
+	bare     bool // see isBare
 }
 
 // A piece is some bytes of one line.
@@ -25,10 +27,11 @@ type piece struct {
 // A branch ends a block, and leaves the loop or leads back to its start.
 type branch struct {
 	Position
-	addr   uint64
-	exits  bool
-	closes bool // staying in the loop starts the next iteration
-	top    bool // it ends the first block of an iteration
+	addr     uint64
+	exits    bool
+	closes   bool // staying in the loop starts the next iteration
+	backward bool // it jumps back to the start
+	top      bool // it ends the first block of an iteration
 }
 
 // A run is own blocks that are adjacent in memory.
@@ -40,7 +43,7 @@ type run struct {
 
 func (p *Placer) readBody(loop loops.LoopID) {
 	b, forest := &p.body, p.graph.Loops
-	*b = body{b.code[:0], b.nested[:0], b.branches[:0], b.runs[:0]}
+	*b = body{b.code[:0], b.nested[:0], b.branches[:0], b.runs[:0], false}
 	stmts := p.proc.Tree.Stmts()
 	for _, id := range forest.OwnBlocks(loop) {
 		block := &p.graph.Blocks[id]
@@ -99,6 +102,7 @@ func (p *Placer) addBranch(loop loops.LoopID, id loops.BlockID, at Position) {
 	for _, succ := range succs {
 		found.closes = found.closes || succ == header || found.exits && p.leadsStraightTo(header, succ)
 	}
+	found.backward = header <= id && slices.Contains(succs, header)
 	if found.exits || found.closes {
 		p.body.branches = append(p.body.branches, found)
 	}

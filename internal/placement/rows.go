@@ -2,7 +2,9 @@ package placement
 
 import (
 	"math"
+	"slices"
 
+	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/debuginfo"
 )
 
@@ -18,6 +20,7 @@ func (p *Placer) readRows() {
 			p.readColumns(run)
 		}
 	}
+	p.doubtEntries()
 	p.spine.confirmEntries()
 	p.spine.handicap()
 }
@@ -73,29 +76,63 @@ func (p *Placer) readMarkers(run run) {
 		if !row.IsStmt {
 			continue
 		}
-		stepsBack := row.Line == previous.Line && row.File == previous.File && row.Column < previous.Column
-		p.addMarker(row, stepsBack)
+		found := marker{file: p.unit.File(*row), line: row.Line}
+		found.stepsBack = row.Line == previous.Line && row.File == previous.File && row.Column < previous.Column
+		if run.shared && row.Addr == run.Start && i+1 < len(rows) && rows[i+1].Addr == row.Addr {
+			found.unsure, found.finished = true, follows(&rows[i+1], row)
+		}
+		p.addMarker(found)
 		previous = row
 	}
 }
 
-func (p *Placer) addMarker(row *debuginfo.Row, stepsBack bool) {
-	file, line := p.unit.File(*row), row.Line
+// A marker is a row that says where a statement begins, or an inlined function is entered.
+type marker struct {
+	file      inline.StringID
+	line      int32
+	stepsBack bool // the marker before it is further right on the same line
+	unsure    bool // it shares its address with the end of the code before the loop
+	finished  bool // it is unsure, and the next statement is not inside it
+}
+
+// follows reports whether next is a later statement that is not indented under row.
+func follows(next, row *debuginfo.Row) bool {
+	return next.IsStmt && next.File == row.File && next.Line > row.Line && next.Column <= row.Column
+}
+
+func (p *Placer) addMarker(m marker) {
 	for l := range p.spine.levels {
 		level := &p.spine.levels[l]
-		if !level.spans(file, line) {
+		if !level.spans(m.file, m.line) {
 			continue
 		}
-		if stepsBack {
-			p.ballot.add(spot{int32(l), file, line}, StepBack)
+		if m.stepsBack {
+			p.ballot.add(spot{int32(l), m.file, m.line}, StepBack)
 		}
 		switch {
-		case line == level.declared && l > 0:
-			level.entered = true
-		default:
-			level.firstMarker = min(level.firstMarker, line)
+		case m.line == level.declared && l > 0:
+			level.entered, level.surelyEntered = true, level.surelyEntered || !m.unsure
+		case !m.finished:
+			level.firstMarker = min(level.firstMarker, m.line)
 		}
 	}
+}
+
+// doubtEntries drops an unsure entry into a frame that shows a loop statement of its own.
+func (p *Placer) doubtEntries() {
+	for _, br := range p.body.branches {
+		at, _ := p.spine.project(br.Position)
+		level := &p.spine.levels[at.level]
+		if level.entered && !level.surelyEntered && br.exits && at.line == level.firstMarker && !p.isNested(at) {
+			level.entered = false
+		}
+	}
+}
+
+func (p *Placer) isNested(at spot) bool {
+	return slices.ContainsFunc(p.body.nested, func(inner piece) bool {
+		return inner.Position == Position{p.spine.levels[at.level].frame, at.file, at.line}
+	})
 }
 
 // confirmEntries keeps a level entered only if all below it are: a call that

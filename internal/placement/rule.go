@@ -39,7 +39,7 @@ var rules = [numRules]struct {
 	FirstLine:      {"first-line", 35, "of the lines with code in the loop, this comes first in the source"},
 	ClosingTest:    {"closing-test", 20, "the test that decides between another iteration and leaving is on this line"},
 	TopTest:        {"top-test", 10, "the loop begins with a test on this line that can leave it"},
-	BottomTest:     {"bottom-test", 10, "the closing test is on the loop's last line, as in do-while"},
+	BottomTest:     {"bottom-test", 30, "the closing test is on the loop's last line, as in do-while"},
 	ExitTest:       {"exit-test", 20, "a test on this line can leave the loop"},
 	InlinedTest:    {"inlined-test", 12, "a call on this line was inlined, and holds a test that can leave the loop"},
 	BackJump:       {"back-jump", 20, "the jump back to the loop's start is on this line"},

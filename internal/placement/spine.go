@@ -32,11 +32,12 @@ type level struct {
 	first, last int32 // of the lines with code in the loop, calls included
 	strayShare  int32 // the percentage of the loop that lies outside the frame
 
-	firstMarker int32     // the lowest line on which a statement begins in the loop
-	entered     bool      // the call that made this frame happens in the loop
-	leftmost    [2]column // the two lowest columns in the loop
-	handicap    int32
-	passing     bool // it has nothing in the loop but a call that began before
+	firstMarker   int32     // the lowest line on which a statement begins in the loop
+	entered       bool      // the call that made this frame happens in the loop
+	leftmost      [2]column // the two lowest columns in the loop
+	surelyEntered bool
+	handicap      int32
+	passing       bool // it has nothing in the loop but a call that began before
 }
 
 const noLine = math.MaxInt32

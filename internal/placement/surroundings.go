@@ -63,25 +63,25 @@ func (p *Placer) keywordBefore(loop loops.LoopID, winner candidate) Position {
 	branches := 0
 	for id := range p.before(loop) {
 		block := &p.graph.Blocks[id]
+		if block.Flow == isa.Branch {
+			if branches++; branches > 2 || !p.body.bare {
+				break
+			}
+		}
 		rows := p.unit.RowsIn(inline.Range{Start: block.Start, End: block.End})
 		last := len(rows) - 1
 		for last >= 0 && rows[last].Line == 0 {
 			last--
 		}
-		if last < 0 {
+		if last < 0 || block.Flow.IsCall() {
 			continue
 		}
 		row := rows[last]
 		stmt, _ := p.proc.Tree.Find(row.Addr)
-		if f := &p.spine.frames[stmt.Node]; f.touched && f.via == inline.Root && f.level <= winner.level {
+		if f := &p.spine.frames[stmt.Node]; f.touched && f.via == inline.Root && f.level <= winner.level && (p.body.bare || f.level == winner.level) {
 			level := &p.spine.levels[f.level]
-			if level.spans(stmt.File, row.Line) && row.Line <= level.first && row.Column <= level.leftmost[0].number {
+			if level.spans(stmt.File, row.Line) && (row.Line == level.first || row.Line < level.first && row.Column < level.leftmost[0].number) {
 				return positionOf(&stmt)
-			}
-		}
-		if block.Flow == isa.Branch {
-			if branches++; branches == 2 {
-				break
 			}
 		}
 	}

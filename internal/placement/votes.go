@@ -6,6 +6,7 @@ import (
 
 // voteByTests gives the votes of the branches that leave or repeat the loop.
 func (p *Placer) voteByTests() {
+	p.body.bare = p.dialect.keywords && p.isBare()
 	deepest := int32(0) // of the levels that hold an exit
 	for _, br := range p.body.branches {
 		at, inlined := p.spine.project(br.Position)
@@ -30,24 +31,46 @@ func (p *Placer) voteByTests() {
 
 func (p *Placer) voteByBranch(br branch, at spot, level *level) {
 	if p.dialect.keywords {
-		if row, _ := p.unit.RowAt(br.addr); level.standsOut(row) && (row.Addr == br.addr || at.line == level.first && at.line < level.last) {
+		row, _ := p.unit.RowAt(br.addr)
+		if level.standsOut(row) && (!p.body.bare || at.line == level.first && at.line < level.last) {
 			p.ballot.add(at, KeywordColumn)
 		}
 	}
 	if !br.exits {
-		p.ballot.add(at, BackJump)
+		if !p.dialect.markers {
+			p.ballot.add(at, BackJump)
+		}
 		return
 	}
 	p.ballot.add(at, ExitTest)
+	if level.firstMarker != noLine && at.line < level.firstMarker && at.line == level.first {
+		p.ballot.add(at, FirstLine)
+	}
 	switch {
 	case br.closes:
 		p.ballot.add(at, ClosingTest)
-		if at.line == level.last && level.first < level.last {
+		if br.backward && at.line == level.last && level.first < level.last && level.firstMarker == noLine {
 			p.ballot.add(at, BottomTest)
 		}
 	case br.top:
 		p.ballot.add(at, TopTest)
 	}
+}
+
+// isBare reports whether the loop's only test has no row of its own, and so
+// may just have inherited the line of the code before it. Vectorizers leave such loops.
+func (p *Placer) isBare() bool {
+	exits := 0
+	for _, br := range p.body.branches {
+		if !br.exits {
+			continue
+		}
+		if row, _ := p.unit.RowAt(br.addr); row.Addr == br.addr || exits > 0 {
+			return false
+		}
+		exits++
+	}
+	return true
 }
 
 // voteByLines gives the votes that rest on a loop statement preceding its body.
