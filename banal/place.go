@@ -1,6 +1,7 @@
 package banal
 
 import (
+	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/cfg"
 	"github.com/loopscope/loopscope/internal/placement"
 )
@@ -13,5 +14,20 @@ type placer struct{ placement.Placer }
 
 // place returns the places by LoopID, valid until the next call. The analyzer's tree holds chains only.
 func (p *placer) place(a *analyzer, graph *cfg.Graph) []placement.Place {
-	return p.Place(&a.result, graph, a.unit)
+	return p.Place(&a.result, graph, a.unit, callFinder{a.Binary})
+}
+
+// A callFinder decodes for the placer, since a graph that is built for loops alone lists no calls.
+type callFinder struct{ *Binary }
+
+func (f callFinder) Calls(r inline.Range, matches func(link string) bool) bool {
+	code, decoder := f.flow.program.At(r.Start), f.Decoder()
+	for pc := r.Start; pc < r.End && len(code) > 0; {
+		inst := decoder.Decode(code, pc)
+		if inst.Flow.IsCall() && matches(f.flow.program.Callee(inst.Target).Name) {
+			return true
+		}
+		pc, code = pc+uint64(inst.Len), code[inst.Len:]
+	}
+	return false
 }

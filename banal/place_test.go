@@ -163,7 +163,7 @@ func TestOpenMPLoopHoldsTheInlinedStencil(t *testing.T) {
 			}
 		}
 	})
-	const inner = "loop 18, call 20, loop 13"
+	const inner = "loop 19, call 20, loop 13"
 	slices.Sort(got)
 	if want := []string{inner, inner, inner + ", call 14", inner + ", call 14"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)

@@ -50,13 +50,13 @@ func (b *ballot) count(levels []level) (winner candidate, decisive Rule, ok bool
 	for i := range b.votes {
 		c := &b.votes[i]
 		level := &levels[c.level]
-		if level.passing || c.rules&^setOf(Guard, NestedLoop) == 0 {
-			continue // those two only add to other evidence
+		if level.passing || c.rules&^supporting == 0 {
+			continue
 		}
 		if c.rules.has(ExitTest) {
 			c.rules &^= 1 << BackJump
 		}
-		if !c.rules.has(ClosingTest) && c.file == level.file && level.start() < c.line && c.line < level.last {
+		if level.surrounds(c.spot) {
 			c.rules |= 1 << InsideBody
 		}
 		c.score = c.rules.weight() - level.handicap
@@ -72,3 +72,28 @@ func (b *ballot) count(levels []level) (winner candidate, decisive Rule, ok bool
 	}
 	return winner, decisive, ok
 }
+
+// tests are the rules that tie a line to leaving the loop.
+const tests ruleSet = 1<<ExitTest | 1<<InlinedTest
+
+// alternativeTo serves a winner that has no test, and so may be an outer loop's
+// line whose code or markers moved inwards, as with unroll-and-jam. It returns
+// the first line below that steps back, or else the best with a test.
+func (b *ballot) alternativeTo(winner candidate) (best candidate, rule Rule, ok bool) {
+	if winner.rules&tests != 0 {
+		return best, rule, false
+	}
+	for _, c := range b.votes {
+		switch {
+		case c.level != winner.level || c.line <= winner.line || c.rules.has(NestedLoop):
+		case c.rules.has(StepBack):
+			return c, StepBack, true
+		case c.rules.has(ClosingTest) && (!ok || c.score > best.score):
+			best, ok = c, true
+		}
+	}
+	return best, ClosingTest, ok
+}
+
+// supporting are the rules that only add to other evidence.
+const supporting ruleSet = 1<<Guard | 1<<ArrayStatement | 1<<NestedLoop

@@ -39,6 +39,8 @@ type run struct {
 	inline.Range
 	// shared: code outside the loop falls into Start, so rows there that own no bytes may be that code's.
 	shared bool
+	// continues: it falls into an inner loop.
+	continues bool
 }
 
 func (p *Placer) readBody(loop loops.LoopID) {
@@ -47,11 +49,12 @@ func (p *Placer) readBody(loop loops.LoopID) {
 	stmts := p.proc.Tree.Stmts()
 	for _, id := range forest.OwnBlocks(loop) {
 		block := &p.graph.Blocks[id]
-		if shared := p.fallenInto(loop, id); shared || len(b.runs) == 0 || b.runs[len(b.runs)-1].End != block.Start {
-			b.runs = append(b.runs, run{inline.Range{Start: block.Start}, shared})
+		if shared := id == p.graph.Entry || id > 0 && p.fallsThrough(id-1) && !forest.Contains(loop, id-1); shared || len(b.runs) == 0 || b.runs[len(b.runs)-1].End != block.Start {
+			b.runs = append(b.runs, run{Range: inline.Range{Start: block.Start}, shared: shared})
 			stmts = stmts[sort.Search(len(stmts), func(i int) bool { return stmts[i].End > block.Start }):]
 		}
-		b.runs[len(b.runs)-1].End = block.End
+		open := &b.runs[len(b.runs)-1]
+		open.End, open.continues = block.End, p.fallsThrough(id) && forest.Contains(loop, id+1)
 		var last Position
 		stmts, last = b.addCode(stmts, inline.Range{Start: block.Start, End: block.End})
 		p.addBranch(loop, id, last)
@@ -79,13 +82,10 @@ func (b *body) addCode(stmts []inline.Stmt, block inline.Range) (rest []inline.S
 
 func positionOf(stmt *inline.Stmt) Position { return Position{stmt.Node, stmt.File, stmt.Line} }
 
-func (p *Placer) fallenInto(loop loops.LoopID, id loops.BlockID) bool {
-	if id == 0 || id == p.graph.Entry {
-		return id == p.graph.Entry
-	}
-	before := p.graph.Succs(id - 1)
-	return len(before) > 0 && before[0] == id && p.graph.Blocks[id-1].End == p.graph.Blocks[id].Start &&
-		p.graph.Blocks[id-1].Flow != isa.Nop && !p.graph.Loops.Contains(loop, id-1)
+// fallsThrough reports whether a block runs on into the next, with no padding to hold its last markers.
+func (p *Placer) fallsThrough(id loops.BlockID) bool {
+	block, succs := &p.graph.Blocks[id], p.graph.Succs(id)
+	return len(succs) > 0 && succs[0] == id+1 && block.End == p.graph.Blocks[id+1].Start && block.Flow != isa.Nop
 }
 
 func (p *Placer) addBranch(loop loops.LoopID, id loops.BlockID, at Position) {
@@ -116,4 +116,21 @@ func (p *Placer) leadsStraightTo(header, from loops.BlockID) bool {
 	block, succs := &p.graph.Blocks[from], p.graph.Succs(from)
 	return len(succs) == 1 && succs[0] == header && block.End-block.Start <= maxLatchSize &&
 		p.graph.Loops.Innermost(from) == p.graph.Loops.Innermost(header)
+}
+
+// isCounted reports whether the loop is left only where an iteration begins or ends.
+func (b *body) isCounted() bool {
+	return !slices.ContainsFunc(b.branches, func(br branch) bool { return br.exits && !br.closes && !br.top })
+}
+
+// soleExit returns the position of the tests that leave the loop, if they all have the same.
+func (b *body) soleExit() (at Position) {
+	for _, br := range b.branches {
+		if br.exits && at.Line > 0 && br.Position != at {
+			return Position{}
+		} else if br.exits {
+			at = br.Position
+		}
+	}
+	return at
 }

@@ -4,12 +4,14 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/names"
 )
 
 // A dialect is what a compiler's line table can be trusted to say.
 type dialect struct {
 	gnu     bool
 	fortran bool
+	region  bool // the procedure is the outlined body of an OpenMP construct
 	// markers: an is_stmt row records where a statement begins, and stays there
 	// when the statement's code moves or vanishes. Optimizing gcc does so for C and C++.
 	markers bool
@@ -24,6 +26,7 @@ func dialectOf(unit Unit, proc *inline.Proc) dialect {
 	producer := unit.Producer()
 	d := dialect{gnu: strings.HasPrefix(producer, "GNU "), fortran: unit.Language().IsFortran()}
 	if d.gnu {
+		_, d.region = names.Region(proc.LinkName)
 		d.markers = !d.fortran && hasMarkers(unit, proc.Entry)
 	} else {
 		d.keywords = strings.Contains(producer, "clang") && !strings.Contains(producer, "rustc")
@@ -40,4 +43,9 @@ func hasMarkers(unit Unit, entry uint64) bool {
 		}
 	}
 	return false
+}
+
+// usesOpenMP reports whether gcc may have generated loops for directives. It records its options in the producer.
+func (d dialect) usesOpenMP(unit Unit) bool {
+	return d.region || strings.Contains(unit.Producer(), " -fopenmp")
 }

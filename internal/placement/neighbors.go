@@ -3,6 +3,7 @@ package placement
 import (
 	"iter"
 
+	"github.com/loopscope/loopscope/internal/isa"
 	"github.com/loopscope/loopscope/loops"
 )
 
@@ -76,6 +77,38 @@ func (p *Placer) pushOutside(loop loops.LoopID, blocks []loops.BlockID) {
 	for _, id := range blocks[:min(len(blocks), maxNeighbors)] {
 		if !p.graph.Loops.Contains(loop, id) {
 			p.neighbors.push(id)
+		}
+	}
+}
+
+// guards yields the blocks before the loop that end in a branch with a line, nearest first.
+func (p *Placer) guards(loop loops.LoopID) iter.Seq2[loops.BlockID, Position] {
+	return func(yield func(loops.BlockID, Position) bool) {
+		for id := range p.before(loop) {
+			if p.graph.Blocks[id].Flow != isa.Branch {
+				continue
+			}
+			if at := p.endOf(id); at.Line > 0 && !yield(id, at) {
+				return
+			}
+		}
+	}
+}
+
+func (p *Placer) endOf(id loops.BlockID) Position {
+	stmt, _ := p.proc.Tree.Find(p.graph.Blocks[id].Last)
+	return positionOf(&stmt)
+}
+
+// siblings yields the nearby loops that have the same parent and frame as this one.
+func (p *Placer) siblings(loop loops.LoopID) iter.Seq[loops.LoopID] {
+	return func(yield func(loops.LoopID) bool) {
+		all := p.graph.Loops.Loops
+		for other := max(0, loop-maxNeighbors); other < min(loop+maxNeighbors, loops.LoopID(len(all))); other++ {
+			beside := other != loop && all[other].Parent == all[loop].Parent && p.places[other].Frame == p.places[loop].Frame
+			if beside && !yield(other) {
+				return
+			}
 		}
 	}
 }

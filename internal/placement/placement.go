@@ -26,6 +26,12 @@ type Unit interface {
 	Producer() string
 }
 
+// Code answers the one question that takes decoding.
+type Code interface {
+	// Calls reports whether the instructions of r call a function whose link name matches.
+	Calls(r inline.Range, matches func(link string) bool) bool
+}
+
 // A Position is a line in one frame of a tree of inline chains.
 type Position struct {
 	Frame inline.NodeID
@@ -44,6 +50,7 @@ type Placer struct {
 	proc    *inline.Proc
 	graph   *cfg.Graph
 	unit    Unit
+	code    Code
 	dialect dialect
 
 	places   []Place   // by LoopID
@@ -57,16 +64,19 @@ type Placer struct {
 
 // An outcome is what the vote on a loop leaves for the loops around it, and for the second look.
 type outcome struct {
-	size     int64    // of the code with a line, inner loops included
-	headless bool     // nothing in the loop looks like its loop statement
-	first    int32    // its lowest line in its frame
-	guard    Position // the better place for a headless loop, unless an outer loop has it
+	size        int64    // of the code with a line, inner loops included
+	first, last int32    // of its lines in its frame
+	headless    bool     // nothing in the loop looks like its loop statement
+	counted     bool     // it is left only at the end of an iteration
+	chunks      bool     // it asks the OpenMP runtime for work
+	keyword     Position // of a headless loop: a likely keyword before it
+	runnerUp    Place    // of a loop whose line has no test: another line that has one
 }
 
 // Place returns the places of the graph's loops by LoopID, valid until the next
 // call. The procedure's tree must hold its inline chains and no loops.
-func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit) []Place {
-	p.proc, p.graph, p.unit = proc, graph, unit
+func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit, code Code) []Place {
+	p.proc, p.graph, p.unit, p.code = proc, graph, unit, code
 	p.dialect = dialectOf(unit, proc)
 	count := len(graph.Loops.Loops)
 	p.places, p.outcomes = zeroed(p.places, count), zeroed(p.outcomes, count)
@@ -84,21 +94,24 @@ func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit) []Place {
 func (p *Placer) placeByBody(loop loops.LoopID) {
 	p.readBody(loop)
 	p.spine.find(&p.body)
-	p.outcomes[loop].size = p.spine.size
-	if p.spine.size == 0 {
+	found := &p.outcomes[loop]
+	if found.size = p.spine.size; found.size == 0 {
 		return
 	}
-	p.readRows()
-	p.voteByTests()
-	p.voteByLines()
-	p.voteByGuard(loop)
-	p.voteAgainstNested()
-	if winner, rule, ok := p.ballot.count(p.spine.levels); ok {
-		level := &p.spine.levels[winner.level]
-		p.places[loop] = Place{Position{level.frame, winner.file, winner.line}, rule}
-		if found := &p.outcomes[loop]; !p.isHead(winner) {
-			found.headless, found.first, found.guard = true, level.start(), p.outerGuard(loop, winner)
-		}
+	p.vote(loop)
+	winner, rule, ok := p.ballot.count(p.spine.levels)
+	if !ok {
+		return
+	}
+	level := &p.spine.levels[winner.level]
+	p.places[loop] = Place{p.spine.position(winner.spot), rule}
+	found.first, found.last = level.start(), level.last
+	found.headless, found.counted = !p.isHead(winner), p.body.isCounted()
+	if other, rule, ok := p.ballot.alternativeTo(winner); ok {
+		found.runnerUp = Place{p.spine.position(other.spot), rule}
+	}
+	if found.headless && p.dialect.keywords {
+		found.keyword = p.keywordBefore(loop, winner)
 	}
 }
 

@@ -3,7 +3,7 @@ package placement
 // A Rule is one kind of evidence for a loop's place.
 type Rule uint8
 
-// The rules. Those before EnclosingLoop vote; the others serve loops whose body shows no loop statement.
+// The rules. Those before Directive vote; the others come from the second look.
 const (
 	NoLines Rule = iota
 	FirstStatement
@@ -17,12 +17,14 @@ const (
 	InlinedTest
 	BackJump
 	Guard
+	ArrayStatement
 	NestedLoop
 	InsideBody
 
-	EnclosingLoop
 	Directive
-	OuterGuard
+	Preheader
+	Remainder
+	SameStatement
 	numRules
 )
 
@@ -44,11 +46,13 @@ var rules = [numRules]struct {
 	InlinedTest:    {"inlined-test", 12, "a call on this line was inlined, and holds a test that can leave the loop"},
 	BackJump:       {"back-jump", 20, "the jump back to the loop's start is on this line"},
 	Guard:          {"guard", 10, "the branch that leads into the loop is on this line, which also has code in the loop"},
-	NestedLoop:     {"nested-loop", -70, "an inner loop stands on this line too, and no other line has better evidence"},
-	InsideBody:     {"inside-body", -15, "code of the loop lies both above and below this line"},
-	EnclosingLoop:  {"enclosing-loop", 0, "the loop has no source line, and takes that of the loop around it"},
+	ArrayStatement: {"array-statement", 28, "an inner loop has no other line, so both run over dimensions of a Fortran array statement"},
+	NestedLoop:     {"nested-loop", -45, "an inner loop stands on this line too, and no other line has better evidence"},
+	InsideBody:     {"inside-body", -10, "code of the loop lies both above and below this line"},
 	Directive:      {"directive", 0, "OpenMP generated the loop's control; this is the directive or loop statement just above its body"},
-	OuterGuard:     {"outer-guard", 0, "the loop's control has no line, as after vectorization; the test that can skip the loop is on this line"},
+	Preheader:      {"preheader", 0, "the loop's control has no line, as after vectorization; the test or jump that leads into it is on this line"},
+	Remainder:      {"remainder", 0, "the loop's control has no line; the test for the iterations that it leaves over is on this line"},
+	SameStatement:  {"same-statement", 0, "the compiler made this loop and the one around it from one statement"},
 }
 
 // String returns the rule's name.
@@ -66,17 +70,10 @@ func Meaning(name string) string {
 
 type ruleSet uint32
 
-func setOf(members ...Rule) (set ruleSet) {
-	for _, rule := range members {
-		set |= 1 << rule
-	}
-	return set
-}
-
 func (s ruleSet) has(rule Rule) bool { return s&(1<<rule) != 0 }
 
 func (s ruleSet) weight() (sum int32) {
-	for rule := range EnclosingLoop {
+	for rule := range Directive {
 		if s.has(rule) {
 			sum += rules[rule].weight
 		}
@@ -86,7 +83,7 @@ func (s ruleSet) weight() (sum int32) {
 
 // strongest returns the member that speaks most for a line, if any does.
 func (s ruleSet) strongest() (best Rule, ok bool) {
-	for rule := range EnclosingLoop {
+	for rule := range Directive {
 		if s.has(rule) && rules[rule].weight > rules[best].weight {
 			best = rule
 		}

@@ -28,16 +28,15 @@ type frame struct {
 type level struct {
 	frame       inline.NodeID
 	file        inline.StringID
-	declared    int32 // the line of its function; 0 if unknown
-	first, last int32 // of the lines with code in the loop, calls included
-	strayShare  int32 // the percentage of the loop that lies outside the frame
+	declared    int32     // the line of its function; 0 if unknown
+	first, last int32     // of the lines with code in the loop, calls included
+	firstMarker int32     // the lowest line on which a statement begins in the loop
+	leftmost    [2]column // the two lowest columns in the loop
 
-	firstMarker   int32     // the lowest line on which a statement begins in the loop
-	entered       bool      // the call that made this frame happens in the loop
-	leftmost      [2]column // the two lowest columns in the loop
-	surelyEntered bool
-	handicap      int32
+	entered       bool // the call that made this frame happens in the loop
+	surelyEntered bool // by a marker that cannot be from the code before the loop
 	passing       bool // it has nothing in the loop but a call that began before
+	handicap      int32
 }
 
 const noLine = math.MaxInt32
@@ -53,6 +52,11 @@ func (l *level) start() int32 {
 // spans reports whether a line must lie in the level's function: between its declaration and code of its own.
 func (l *level) spans(file inline.StringID, line int32) bool {
 	return line <= l.last && file == l.file && (line >= l.first || l.declared > 0 && line >= l.declared)
+}
+
+// surrounds reports whether the loop has lines both above and below a spot of the level.
+func (l *level) surrounds(at spot) bool {
+	return at.file == l.file && l.start() < at.line && at.line < l.last
 }
 
 func (s *spine) reset(proc *inline.Proc) {
@@ -78,6 +82,11 @@ func (s *spine) find(b *body) {
 	s.measure(b.code)
 	s.measure(b.nested)
 	s.measureCalls()
+	for l := range s.levels {
+		if level := &s.levels[l]; level.first == noLine && level.last > 0 {
+			level.first = level.last
+		}
+	}
 }
 
 func (s *spine) weigh(pieces []piece) {
@@ -107,7 +116,7 @@ func (s *spine) chooseLevels() {
 		f.level = int32(len(s.levels))
 		s.levels = append(s.levels, level{
 			frame: id, file: call.DeclFile, declared: call.DeclLine,
-			first: noLine, firstMarker: noLine, leftmost: [2]column{noColumn, noColumn}, strayShare: int32(100 - 100*f.size/s.size),
+			first: noLine, firstMarker: noLine, leftmost: [2]column{noColumn, noColumn},
 		})
 	}
 }
@@ -127,6 +136,16 @@ func (s *spine) project(at Position) (seen spot, inlined bool) {
 	}
 	call, _ := s.proc.Tree.Call(f.via)
 	return spot{f.level, call.File, call.Line}, true
+}
+
+func (s *spine) position(at spot) Position {
+	return Position{s.levels[at.level].frame, at.file, at.line}
+}
+
+// levelOf returns the level of a frame, if it is on the spine.
+func (s *spine) levelOf(id inline.NodeID) (int32, bool) {
+	f := &s.frames[id]
+	return f.level, f.touched && f.via == inline.Root
 }
 
 // callSite returns the call that leads to a level from the one above.
@@ -152,13 +171,15 @@ func (s *spine) measureCalls() {
 	}
 }
 
-// include widens the level by a line of its code. A line above the function
-// comes from a row that outlasts its frame. One in another file may too, or is
-// included text: that file counts only while the function's own has no code.
+// include widens the level by a line of its code. A line above the function or
+// in another file comes from a row that outlasts its frame. The function's own
+// line is that of spills and parameters, and so does not count as the first.
 func (l *level) include(file inline.StringID, line int32) {
 	switch {
 	case line == 0:
-	case file == l.file && line >= l.declared:
+	case file == l.file && line == l.declared:
+		l.last = max(l.last, line)
+	case file == l.file && line > l.declared:
 		l.first, l.last = min(l.first, line), max(l.last, line)
 	case l.file == 0:
 		l.file, l.declared, l.first, l.last = file, 0, line, line

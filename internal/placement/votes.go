@@ -1,12 +1,59 @@
 package placement
 
-import (
-	"github.com/loopscope/loopscope/loops"
+import "github.com/loopscope/loopscope/loops"
+
+// vote fills the ballot for the loop whose body and spine are at hand.
+func (p *Placer) vote(loop loops.LoopID) {
+	p.ballot.reset()
+	switch {
+	case p.dialect.markers:
+		for _, run := range p.body.runs {
+			p.readMarkers(run)
+		}
+		p.doubtEntries()
+		p.spine.confirmEntries()
+	case p.dialect.keywords:
+		for _, run := range p.body.runs {
+			p.readColumns(run)
+		}
+		p.body.bare = p.isBare()
+		p.settleDeclaredLines()
+	}
+	p.spine.handicap()
+	p.voteByTests()
+	p.voteByLines()
+	p.voteByGuard(loop)
+	p.voteByNested(loop)
+}
+
+// The handicaps of a frame, on the scale of the rules' weights.
+const (
+	enteredHandicap   = 200 // the loop calls the frame's function anew
+	exitBelowHandicap = 15  // a frame below holds a test that leaves the loop
+	strayHandicap     = 2   // for each percent of the loop that the frame lacks
+	maxMarkedHandicap = 40  // markers count for more than code, which moves
 )
+
+func (s *spine) handicap() {
+	markedBelow := false
+	for l := len(s.levels) - 1; l >= 0; l-- {
+		level := &s.levels[l]
+		size, marked := s.frames[level.frame].size, level.firstMarker != noLine
+		level.handicap = strayHandicap * int32(100-100*size/s.size)
+		if level.entered {
+			level.handicap += enteredHandicap
+		} else if marked {
+			level.handicap = min(level.handicap, maxMarkedHandicap)
+		}
+		if l+1 < len(s.levels) && !s.levels[l+1].entered {
+			level.passing = s.frames[s.levels[l+1].frame].size == size || markedBelow && !marked
+		}
+		markedBelow = (markedBelow || marked) && !level.entered
+	}
+}
 
 // voteByTests gives the votes of the branches that leave or repeat the loop.
 func (p *Placer) voteByTests() {
-	p.body.bare = p.dialect.keywords && p.isBare()
 	deepest := int32(0) // of the levels that hold an exit
 	for _, br := range p.body.branches {
 		at, inlined := p.spine.project(br.Position)
@@ -30,47 +77,31 @@ func (p *Placer) voteByTests() {
 }
 
 func (p *Placer) voteByBranch(br branch, at spot, level *level) {
-	if p.dialect.keywords {
-		row, _ := p.unit.RowAt(br.addr)
-		if level.standsOut(row) && (!p.body.bare || at.line == level.first && at.line < level.last) {
+	several := level.first < level.last
+	if p.dialect.keywords && (!p.body.bare || several && at.line == level.first) {
+		if row, _ := p.unit.RowAt(br.addr); level.standsOut(column{row.Line, row.Column}) {
 			p.ballot.add(at, KeywordColumn)
 		}
 	}
 	if !br.exits {
-		if !p.dialect.markers {
+		if !p.dialect.markers { // optimizing gcc gives its jumps no line
 			p.ballot.add(at, BackJump)
 		}
 		return
 	}
 	p.ballot.add(at, ExitTest)
-	if level.firstMarker != noLine && at.line < level.firstMarker && at.line == level.first {
-		p.ballot.add(at, FirstLine)
+	if at.line == level.first && at.line < level.firstMarker {
+		p.ballot.add(at, FirstLine) // also where markers exist, since this line may have lost its own
 	}
 	switch {
 	case br.closes:
 		p.ballot.add(at, ClosingTest)
-		if br.backward && at.line == level.last && level.first < level.last && level.firstMarker == noLine {
+		if br.backward && several && !p.dialect.fortran && at.line == level.last && level.firstMarker >= level.first {
 			p.ballot.add(at, BottomTest)
 		}
 	case br.top:
 		p.ballot.add(at, TopTest)
 	}
-}
-
-// isBare reports whether the loop's only test has no row of its own, and so
-// may just have inherited the line of the code before it. Vectorizers leave such loops.
-func (p *Placer) isBare() bool {
-	exits := 0
-	for _, br := range p.body.branches {
-		if !br.exits {
-			continue
-		}
-		if row, _ := p.unit.RowAt(br.addr); row.Addr == br.addr || exits > 0 {
-			return false
-		}
-		exits++
-	}
-	return true
 }
 
 // voteByLines gives the votes that rest on a loop statement preceding its body.
@@ -87,26 +118,38 @@ func (p *Placer) voteByLines() {
 
 // voteByGuard votes for the copy of the loop's test that decides whether it runs at all.
 func (p *Placer) voteByGuard(loop loops.LoopID) {
-	for guard := range p.guards(loop) {
-		if f := &p.spine.frames[guard.Frame]; f.touched {
-			at, _ := p.spine.project(guard.Position)
-			p.ballot.add(at, Guard)
+	for _, guard := range p.guards(loop) {
+		if p.spine.frames[guard.Frame].touched {
+			// When clang rotates a loop with no condition, it copies a break.
+			if at, _ := p.spine.project(guard); !p.dialect.keywords || !p.spine.levels[at.level].surrounds(at) {
+				p.ballot.add(at, Guard)
+			}
 		}
 		return
 	}
 }
 
-// voteAgainstNested leaves to the inner loops their own statements.
-func (p *Placer) voteAgainstNested() {
-	for _, inner := range p.body.nested {
-		if at, inlined := p.spine.project(inner.Position); !inlined {
+// voteByNested leaves to the inner loops their own statements, unless one has
+// another line to go to. But a Fortran array statement is a loop for each dimension.
+func (p *Placer) voteByNested(loop loops.LoopID) {
+	soleExit := p.body.soleExit()
+	for inner := range p.graph.Loops.Children(loop) {
+		place, found := p.places[inner], &p.outcomes[inner]
+		if place.Line == 0 || found.runnerUp.Line > 0 {
+			continue
+		}
+		switch at, inlined := p.spine.project(place.Position); {
+		case inlined:
+		case !p.dialect.fortran || found.first < found.last:
 			p.ballot.add(at, NestedLoop)
+		case place.Position == soleExit:
+			p.ballot.add(at, ArrayStatement)
 		}
 	}
 }
 
 // isHead reports whether the winner looks like a loop statement, rather than
-// like the first or last line of a body whose loop statement left no trace.
+// like a line of a body whose loop statement left no trace.
 func (p *Placer) isHead(winner candidate) bool {
 	level := &p.spine.levels[winner.level]
 	switch has := winner.rules.has; {
@@ -114,7 +157,9 @@ func (p *Placer) isHead(winner candidate) bool {
 		return false
 	case has(KeywordColumn) || has(StepBack):
 		return true
+	case has(FirstStatement) && winner.line < level.first: // it has no code, as "do" and "for (;;)"
+		return level.standsOut(column{winner.line, level.leftmost[0].number})
 	default:
-		return winner.line == level.start() && winner.line < level.last && (has(ExitTest) || has(BackJump) || has(InlinedTest))
+		return winner.line == level.start() && winner.line < level.last && winner.rules&(tests|1<<BackJump) != 0
 	}
 }

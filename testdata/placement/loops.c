@@ -143,7 +143,7 @@ INLINE int skip_blanks(void) {
   return token;
 }
 
-// nest: words > word > skip_blanks() > blanks
+// copy: words > word > skip_blanks() > blanks
 void words(int n) {
   for (int i = 0; i < n; i++) { // @word
     if (skip_blanks() < 0)

@@ -58,7 +58,7 @@ void each(std::vector<float>& values, float scale) {
 }
 
 // inlined: each_with_loop > for_each() > for_each > counts
-// copy: operator() > counts
+// copy: operator > counts
 void each_with_loop(const std::list<int>& keys) {
   std::for_each(keys.begin(), keys.end(), [](int key) {
     for (int i = 0; i < key; i++) // @counts

@@ -1,0 +1,154 @@
+package placement
+
+import (
+	"strings"
+
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/isa"
+	"github.com/loopscope/loopscope/loops"
+)
+
+// placeOnDirective serves the loops that gcc and gfortran generate for OpenMP.
+// Their control has no line, so the loop holds only its body's.
+func (p *Placer) placeOnDirective(loop loops.LoopID) bool {
+	place, found := &p.places[loop], &p.outcomes[loop]
+	if !p.dialect.gnu || !found.counted && !found.headless || !p.dialect.usesOpenMP(p.unit) {
+		return false
+	}
+	parent := p.graph.Loops.Loops[loop].Parent
+	if parent != loops.None && p.outcomes[parent].chunks && (found.headless || !p.dialect.markers && found.first > p.places[parent].Line && found.counted) {
+		*place = Place{p.places[parent].Position, Directive}
+		return true
+	}
+	if found.chunks = p.fetchesChunks(loop); found.chunks && p.graph.Loops.Loops[loop].End > loop+1 && p.places[loop+1].Frame == place.Frame {
+		found.first = p.outcomes[loop+1].first
+	}
+	if !found.chunks && !p.isShared(loop) {
+		return false
+	}
+	line := p.lineAboveBody(loop)
+	if line > 0 {
+		place.Line, place.Rule = line, Directive
+	}
+	return line > 0
+}
+
+// isShared reports whether a loop seems to be the work of a directive.
+func (p *Placer) isShared(loop loops.LoopID) bool {
+	found := &p.outcomes[loop]
+	switch {
+	case !found.counted && p.graph.Loops.Loops[loop].End == loop+1:
+		return p.splitLine(loop) != noSplit // OpenMP allows no break, but a test may have been copied
+	case !found.headless:
+		return p.dialect.region && p.splitLine(loop) == aboveBody
+	case p.dialect.fortran && found.first == found.last: // or else it is an array statement
+		return p.splitLine(loop) != noSplit
+	}
+	return p.dialect.region || !p.dialect.fortran
+}
+
+func (p *Placer) fetchesChunks(loop loops.LoopID) bool {
+	if p.graph.Loops.Loops[loop].End == loop+1 && !p.outcomes[loop].headless {
+		return false
+	}
+	for _, id := range p.graph.Loops.OwnBlocks(loop) {
+		if block := &p.graph.Blocks[id]; p.code.Calls(inline.Range{Start: block.Start, End: block.End}, isNextChunk) {
+			return true
+		}
+	}
+	return false
+}
+
+func isNextChunk(link string) bool {
+	return strings.HasPrefix(link, "GOMP_loop_") && strings.HasSuffix(link, "_next")
+}
+
+// A split is where the code stands that divides a loop's iterations among the threads.
+type split uint8
+
+const (
+	noSplit split = iota
+	aboveBody
+	inBody // scheduling has mixed it with code of the body
+)
+
+// splitLine looks before the loop for a static schedule: a test that gives some
+// threads one more iteration, and right after it one that skips a thread with none.
+func (p *Placer) splitLine(loop loops.LoopID) split {
+	first := p.outcomes[loop].first
+	for id, guard := range p.guards(loop) {
+		if test, ok := p.triangleInto(id); ok {
+			switch at := p.endOf(test); {
+			case at == guard && at.Line < first:
+				return aboveBody
+			case guard.Line >= first && (at.Line >= first || at.Line == p.proc.Line):
+				return inBody
+			}
+		}
+		if guard.Line < first {
+			break
+		}
+	}
+	return noSplit
+}
+
+// triangleInto returns the block that reaches id both directly and through one other block.
+func (p *Placer) triangleInto(id loops.BlockID) (loops.BlockID, bool) {
+	if preds := p.graph.Preds(id); len(preds) == 2 {
+		for i, side := range preds {
+			if from := p.graph.Preds(side); len(from) == 1 && from[0] == preds[1-i] && len(p.graph.Succs(side)) == 1 {
+				return from[0], true
+			}
+		}
+	}
+	return 0, false
+}
+
+// lineAboveBody returns the last line above the loop's body that has a test or a
+// statement before the loop. The directive of a region counts as one. It is 0 if there is none.
+func (p *Placer) lineAboveBody(loop loops.LoopID) (line int32) {
+	place := p.places[loop].Position
+	consider := func(at Position) {
+		if at.Line > line && p.isAbove(loop, at) && (at.Line == p.proc.Line || !p.isBodyLine(loop, at)) {
+			line = at.Line
+		}
+	}
+	for id := range p.before(loop) {
+		block := &p.graph.Blocks[id]
+		if block.Flow == isa.Branch {
+			consider(p.endOf(id))
+		}
+		if p.dialect.fortran {
+			continue
+		}
+		for _, row := range p.unit.RowsIn(inline.Range{Start: block.Start, End: block.End}) {
+			if row.IsStmt && row.Line >= p.declaredLine(place.Frame) {
+				consider(Position{place.Frame, p.unit.File(row), row.Line})
+			}
+		}
+	}
+	if p.dialect.region {
+		consider(Position{inline.Root, p.proc.File, p.proc.Line})
+	}
+	if p.followsSibling(loop, line) {
+		return 0
+	}
+	return line
+}
+
+// followsSibling reports whether the whole of another loop lies between a line and this loop's body.
+func (p *Placer) followsSibling(loop loops.LoopID, line int32) bool {
+	for other := range p.siblings(loop) {
+		if found := &p.outcomes[other]; line < found.first && found.last < p.outcomes[loop].first {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Placer) declaredLine(frame inline.NodeID) int32 {
+	if call, ok := p.proc.Tree.Call(frame); ok {
+		return call.DeclLine
+	}
+	return p.proc.Line
+}
