@@ -7,6 +7,7 @@
 package names
 
 import (
+	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -115,7 +116,7 @@ func cut(out []byte, start int) []byte {
 
 // byLibrary demangles Rust, and the C++ that package itanium declines.
 func byLibrary(link string) (name string, ok bool) {
-	if len(link) > MaxLength {
+	if len(link) > MaxLength || mayExplode(link) {
 		return "", false
 	}
 	if key, ok := strings.CutPrefix(link, "_GLOBAL__"); ok && !strings.Contains(key, "_Z") {
@@ -128,6 +129,31 @@ func byLibrary(link string) (name string, ok bool) {
 	}()
 	name, err := demangle.ToString(link, demangle.MaxLength(maxLengthLog2))
 	return name, err == nil && name != ""
+}
+
+// mayExplode spots a tower of types that each repeat the one before, on top of a
+// template parameter. The library copies such a type whole before it prints a
+// byte, so its cap on the text does not bound its time or memory.
+func mayExplode(link string) bool {
+	const maxStoreys = 14
+	_, rest, _ := strings.Cut(link, "T")
+	storeys, last := 0, int64(-1)
+	for part := range strings.SplitSeq(rest, "S") {
+		digits, _, ended := strings.Cut(part, "_")
+		index, err := strconv.ParseInt(digits, 36, 32)
+		switch {
+		case !ended || err != nil || digits != strings.ToUpper(digits): // no substitution
+			continue
+		case index < last:
+			storeys = 0
+		case index > last:
+			storeys++
+		}
+		if last = index; storeys > maxStoreys {
+			return strings.HasPrefix(link, "_Z")
+		}
+	}
+	return false
 }
 
 // deviceFunction takes the callee from "$kernel$callee", CUDA's symbol for the

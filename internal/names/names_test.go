@@ -15,6 +15,7 @@ func TestReadable(t *testing.T) {
 		"_GLOBAL__sub_I_main":             "_GLOBAL__sub_I_main",
 		"_GLOBAL__I_a":                    "_GLOBAL__I_a",
 		"_ZNK2ns3BoxIiE3getEc":            "ns::Box<int>::get(char) const",
+		"_Z1fIiTnT_Li3EEvS0_":             "void f<int, 3>(int)",
 		"__ZN2ns1fEv":                     "ns::f()",
 		"_ZN1AC2B2v3IiEET_c":              "A::A[abi:v3]<int>(int, char)",
 		"_Z1fi@plt":                       "f(int)@plt",
@@ -154,5 +155,20 @@ func TestHugeNameIsCut(t *testing.T) {
 	got := Readable(pairOfPairs(36))
 	if len(got) != MaxLength || !strings.HasPrefix(got, "f(std::pair<std::pair<") || !strings.HasSuffix(got, cutMark) {
 		t.Errorf("got %d bytes: %.40q", len(got), got)
+	}
+}
+
+func TestHugeNameNeverReachesTheLibrary(t *testing.T) {
+	const digits = "3456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	link := "_Z1fIiEvSt4pairI" + strings.Repeat("S0_I", len(digits)) + "T_T_E"
+	for i := range len(digits) {
+		link += "S" + digits[i:i+1] + "_E"
+	}
+	if got := Readable(link); len(got) != MaxLength {
+		t.Errorf("got %d bytes: %.40q", len(got), got)
+	}
+	link += "Cd" // a complex number, which only the library reads
+	if got := Readable(link); got != link {
+		t.Errorf("got %.40q", got)
 	}
 }

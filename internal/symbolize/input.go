@@ -82,7 +82,7 @@ func (in *Input) Each(answer func(lines []string) error) error {
 		switch in.partial = batch[end:]; {
 		case len(in.partial) > maxLine:
 			return errors.New("standard input: a line is longer than 1 MiB: want one address on each")
-		case !open && in.err == io.EOF:
+		case !open && errors.Is(in.err, io.EOF):
 			return nil
 		case !open:
 			return fmt.Errorf("standard input: %w", in.err)

@@ -32,7 +32,7 @@ func (d *Demangler) Append(dst []byte, link string, limit int) ([]byte, bool) {
 		return dst, false
 	}
 	d.depth, d.failed = 0, false
-	d.tree.reset()
+	d.reset()
 	d.parser = parser{in: link, pos: len("_Z"), substitutions: d.substitutions[:0], pending: d.pending[:0]}
 	d.printer = printer{out: dst, limit: len(dst) + limit, element: noElement, modifiers: d.modifiers[:0]}
 	root := d.encoding(false)

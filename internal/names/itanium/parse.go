@@ -62,9 +62,7 @@ func (d *Demangler) push(id nodeID) { d.pending = append(d.pending, id) }
 // finish makes a list of what was pushed since pending had length from.
 func (d *Demangler) finish(from int) list {
 	l := list{int32(len(d.items)), int32(len(d.pending) - from)}
-	for _, id := range d.pending[from:] {
-		d.items = append(d.items, id)
-	}
+	d.items = append(d.items, d.pending[from:]...)
 	d.pending = d.pending[:from]
 	return l
 }
@@ -213,6 +211,8 @@ func (d *Demangler) special() nodeID {
 		prefix, subject = "typeinfo name for ", d.typ()
 	case d.eatCode("GV"):
 		prefix, subject = "guard variable for ", d.plainName()
+	case d.eatCode("GTt"):
+		prefix, subject = "transaction clone for ", d.encoding(false)
 	case d.eatCode("Th"):
 		d.thunkOffset()
 		prefix, subject = "non-virtual thunk to ", d.encoding(false)

@@ -321,8 +321,27 @@ func (d *Demangler) templateArgument() nodeID {
 		return id
 	case 'I', 'J':
 		return d.listed(kindPack, none, d.templateArguments())
+	case 'T':
+		if isLower(d.peekSecond()) {
+			return d.declaredArgument()
+		}
 	}
 	return d.typ()
+}
+
+// declaredArgument reads an argument that clang precedes with the declaration of
+// its parameter, which is not shown.
+func (d *Demangler) declaredArgument() nodeID {
+	d.eatCode("Tp") // a pack
+	if d.eatCode("Tn") {
+		d.typ()
+	} else if !d.eatCode("Ty") {
+		return d.decline()
+	}
+	if d.peek() == 'T' && isLower(d.peekSecond()) {
+		return d.decline()
+	}
+	return d.templateArgument()
 }
 
 func (d *Demangler) parameter() nodeID {

@@ -1,13 +1,13 @@
 package itanium
 
 // builtins are the types of one lower-case letter.
-var builtins = [26]string{
-	'a' - 'a': "signed char", 'b' - 'a': "bool", 'c' - 'a': "char", 'd' - 'a': "double",
-	'e' - 'a': "long double", 'f' - 'a': "float", 'g' - 'a': "__float128", 'h' - 'a': "unsigned char",
-	'i' - 'a': "int", 'j' - 'a': "unsigned int", 'l' - 'a': "long", 'm' - 'a': "unsigned long",
-	'n' - 'a': "__int128", 'o' - 'a': "unsigned __int128", 's' - 'a': "short",
-	't' - 'a': "unsigned short", 'v' - 'a': "void", 'w' - 'a': "wchar_t", 'x' - 'a': "long long",
-	'y' - 'a': "unsigned long long", 'z' - 'a': "...",
+var builtins = ['z' + 1]string{
+	'a': "signed char", 'b': "bool", 'c': "char", 'd': "double",
+	'e': "long double", 'f': "float", 'g': "__float128", 'h': "unsigned char",
+	'i': "int", 'j': "unsigned int", 'l': "long", 'm': "unsigned long",
+	'n': "__int128", 'o': "unsigned __int128", 's': "short",
+	't': "unsigned short", 'v': "void", 'w': "wchar_t", 'x': "long long",
+	'y': "unsigned long long", 'z': "...",
 }
 
 const nullptrType = "decltype(nullptr)"
@@ -15,9 +15,9 @@ const nullptrType = "decltype(nullptr)"
 // typ reads a type and enters it, where the ABI says so, as a substitution.
 func (d *Demangler) typ() nodeID {
 	c := d.peek()
-	if isLower(c) && builtins[c-'a'] != "" {
+	if isLower(c) && builtins[c] != "" {
 		d.pos++
-		return d.leaf(kindBuiltin, builtins[c-'a'])
+		return d.leaf(kindBuiltin, builtins[c])
 	}
 	if !d.descend() {
 		return none
