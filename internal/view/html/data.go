@@ -114,8 +114,8 @@ type loopVersion struct {
 type instruction struct {
 	Address string    `json:"address"`
 	Text    string    `json:"text"`
-	File    stringID  `json:"file"`
-	Line    int32     `json:"line"`
+	At      [2]int32  `json:"at"` // a file's string and a line
+	InLoop  [2]int32  `json:"inLoop"`
 	Gap     bool      `json:"gap,omitempty"` // other code lies between it and the one before
 	Costs   []float64 `json:"costs,omitempty"`
 	Samples []int64   `json:"samples,omitempty"`

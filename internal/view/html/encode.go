@@ -47,9 +47,11 @@ func (e *encoder) finish(cover *coverage, listings bool) *data {
 	}
 	e.addVersions(listings)
 	d.Measured, d.Pruned, d.Strings = e.measured, e.tree.pruned, e.strings.list
-	d.Members = members{e.members.Kind, append([]string{}, e.members.Names...)}
+	d.Members = members{e.members.Kind, e.memberNames()}
 	if e.r.Base != nil {
-		d.BaseTitle = shown(cmp.Or(e.r.Base.Title, "the base run"))
+		if d.BaseTitle = "the base run"; e.r.Base.Title != "" && e.r.Base.Title != e.r.Run.Title {
+			d.BaseTitle = shown(e.r.Base.Title)
+		}
 	}
 	d.Notes = []string{}
 	for _, warning := range e.r.Warnings {
@@ -61,6 +63,17 @@ func (e *encoder) finish(cover *coverage, listings bool) *data {
 			text.Count(d.Pruned, "scope"), len(e.r.Nodes)))
 	}
 	return d
+}
+
+// memberNames adds to a thread's number the name that it was given, if any.
+func (e *encoder) memberNames() []string {
+	names := append([]string{}, e.members.Names...)
+	for i, thread := range e.r.Threads {
+		if member := e.members.Of[i]; e.members.Kind == "thread" && thread.Comm != "" && thread.Comm != e.r.Run.Title {
+			names[member] = e.members.Names[member] + " (" + shown(thread.Comm) + ")"
+		}
+	}
+	return names
 }
 
 func (e *encoder) addNodes() {

@@ -54,7 +54,6 @@ func (s *subject) sources(c *coverage, finder source.Finder, budget int) ([]sour
 		}
 		files = append(files, file)
 	}
-	slices.SortFunc(files, func(a, b sourceFile) int { return strings.Compare(a.Path, b.Path) })
 	return files, nil
 }
 

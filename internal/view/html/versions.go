@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/attribute"
 	"github.com/loopscope/loopscope/internal/facts"
 	"github.com/loopscope/loopscope/internal/names"
@@ -81,23 +82,40 @@ func (e *encoder) versionCosts() map[address][]float64 {
 func (e *encoder) listing(module attribute.ModuleID, code machineLoop) []instruction {
 	var listing []instruction
 	var next uint64
+	position := func(file inline.StringID, line int32) [2]int32 {
+		return [2]int32{int32(e.strings.id(code.proc.Strings.Get(file))), line}
+	}
 	for _, from := range nest.Listing(e.r.Modules[module].Binary, code.ranges) {
 		stmt, _ := code.proc.Tree.Find(from.Addr)
-		in := instruction{Address: fmt.Sprintf("%x", from.Addr), Text: shown(from.Text),
-			File: e.strings.id(code.proc.Strings.Get(stmt.File)), Line: stmt.Line, Gap: listing != nil && from.Addr != next}
-		next = from.Addr + uint64(from.Len)
-		for i, event := range e.r.Events {
-			for _, sampled := range codeBetween(event.Code, address{module, from.Addr}, address{module, next}) {
-				if in.Costs == nil {
-					in.Costs, in.Samples = make([]float64, len(e.r.Events)), make([]int64, len(e.r.Events))
-				}
-				in.Costs[i] += sampled.Value
-				in.Samples[i] += sampled.Samples
+		in := instruction{Address: fmt.Sprintf("%x", from.Addr), Text: shown(from.Text), Gap: listing != nil && from.Addr != next}
+		in.At = position(stmt.File, stmt.Line)
+		in.InLoop = in.At
+		for node := stmt.Node; ; node = code.proc.Tree.Parent(node) {
+			call, isCall := code.proc.Tree.Call(node)
+			if !isCall {
+				break
 			}
+			in.InLoop = position(call.File, call.Line)
 		}
+		next = from.Addr + uint64(from.Len)
+		in.Costs, in.Samples = e.costsBetween(address{module, from.Addr}, address{module, next})
 		listing = append(listing, in)
 	}
 	return listing
+}
+
+// costsBetween returns the values and the samples of some addresses by event, or nil if they have none.
+func (e *encoder) costsBetween(start, end address) (values []float64, samples []int64) {
+	for i, event := range e.r.Events {
+		for _, sampled := range codeBetween(event.Code, start, end) {
+			if values == nil {
+				values, samples = make([]float64, len(e.r.Events)), make([]int64, len(e.r.Events))
+			}
+			values[i] += sampled.Value
+			samples[i] += sampled.Samples
+		}
+	}
+	return values, samples
 }
 
 func codeBetween(code []attribute.Instruction, start, end address) []attribute.Instruction {

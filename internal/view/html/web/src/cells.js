@@ -37,7 +37,7 @@ export function name(costs, row) {
     { class: `name ${kind}`, title: fullName || title },
     mark(kind),
     h("span", { class: "title" }, title, label && h("span", { class: "label" }, ` ${label}`)),
-    tag && tag !== title && h("span", { class: "tag" }, tag),
+    tag && !title.includes(tag) && h("span", { class: "tag" }, tag),
   );
 }
 
@@ -98,10 +98,11 @@ export function vectorChip(vector) {
  * The share of a line or an instruction, on a tint that grows with it.
  * @param {Costs} costs
  * @param {number} value
+ * @param {number} hottest the cost that gets the full tint
  */
-export function heatCell(costs, value = 0) {
+export function heatCell(costs, value = 0, hottest = costs.total) {
   const attributes = { class: "line-cost", "data-value": value };
   if (value === 0) return h("span", attributes);
-  const heat = { style: `--heat: ${Math.sqrt(value / costs.total)}`, title: amount(value, costs.event.unit) };
+  const heat = { style: `--heat: ${Math.sqrt(value / hottest)}`, title: amount(value, costs.event.unit) };
   return h("span", { ...attributes, ...heat }, percent(value, costs.total));
 }

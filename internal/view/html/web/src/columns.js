@@ -134,14 +134,15 @@ function whereIs(program, row) {
 }
 
 /**
- * Names the procedure around a loop, and the user's innermost function that is inlined between the two.
+ * Names the procedure around a loop, and the innermost function inlined between the two: the user's, if any.
  * @param {import("#program.js").Program} program
  * @param {Row} row
  */
 function functionsAround(program, row) {
-  if (row.shownAs) return "";
   const chain = program.around(row.scope);
-  const inlined = chain.find((scope) => scope.kind === "inline" && !program.data.scopes.library[scope.id]);
+  if (row.shownAs || chain.length === 1) return "";
+  const calls = chain.filter((scope) => scope.kind === "inline");
+  const inlined = calls.find((scope) => !program.data.scopes.library[scope.id]) ?? calls[0];
   return [chain.at(-1)?.title, inlined?.title].filter(Boolean).join(" › ");
 }
 

@@ -98,6 +98,6 @@ function connectSplitter() {
   });
   splitter.addEventListener("keydown", (press) => {
     const step = { ArrowUp: -5, ArrowDown: 5 }[press.key];
-    if (step) moveTo(Number(splitter.getAttribute("aria-valuenow")) + step);
+    if (step) moveTo((100 * byId("upper").offsetHeight) / main.offsetHeight + step);
   });
 }

@@ -59,8 +59,14 @@ import { byId } from "#dom.js";
  */
 
 /**
- * @typedef {{address: string, text: string, file: number, line: number, gap?: boolean,
- *   costs?: number[], samples?: number[]}} Instruction
+ * @typedef {object} Instruction
+ * @property {string} address
+ * @property {string} text
+ * @property {[file: number, line: number]} at its own line
+ * @property {[file: number, line: number]} inLoop the line of the loop's body that it was inlined at, or its own
+ * @property {boolean} [gap] other code lies between it and the one before
+ * @property {number[]} [costs] by event
+ * @property {number[]} [samples]
  */
 
 /**

@@ -27,6 +27,11 @@ export function showDetails(costs, row) {
   const { program } = costs;
   const { kind, title, fullName, label, tag } = identity(costs, row);
   const scope = program.scope(row.shownAs ? 0 : row.scope);
+  const functions = program
+    .around(scope.id)
+    .slice(1)
+    .filter((around) => around.kind !== "loop")
+    .reverse();
   // A row of the bottom-up view has only a part of its scope's cost, and the root has no sums.
   const sums = row.origins || !row.parent ? scopeRow(costs, "", row.nodes) : row;
   const cost = (/** @type {number} */ value, /** @type {number} */ base) =>
@@ -43,7 +48,7 @@ export function showDetails(costs, row) {
     ["Inclusive", cost(sums.total, sums.baseTotal)],
     ["Own", cost(sums.self, sums.baseSelf)],
     ["For", label],
-    ["In", scope.parent > 0 && program.around(scope.id).at(-1)?.title],
+    ["In", functions.map(({ title }) => title).join(" › ")],
     ["Inlined at", place(scope.call)],
     ["Module", scope.module],
     ["Note", tag !== title && tag],

@@ -64,11 +64,12 @@ export function mark(kind) {
 
 /**
  * Scrolls one pane, where scrollIntoView would move its ancestors too.
- * @param {HTMLElement} pane the element's offset parent
+ * @param {HTMLElement} pane
  * @param {HTMLElement} element
+ * @param {number} where how far down the pane to put it, if it has to move
  */
-export function reveal(pane, element) {
+export function reveal(pane, element, where) {
   const top = element.getBoundingClientRect().top - pane.getBoundingClientRect().top;
   const margin = 2 * element.offsetHeight;
-  if (top < margin || top > pane.clientHeight - 2 * margin) pane.scrollTop += top - pane.clientHeight / 3;
+  if (top < margin || top > pane.clientHeight - 2 * margin) pane.scrollTop += top - where * pane.clientHeight;
 }

@@ -72,7 +72,7 @@ export class Flame {
     if (!element) return;
     element.classList.add("selected");
     this.#element.setAttribute("aria-activedescendant", element.id);
-    reveal(this.#element, element);
+    reveal(this.#element, element, 0.8);
   }
 
   /** The selection, or its nearest ancestor that has a frame. */
@@ -124,9 +124,12 @@ export class Flame {
     const element = h("div", attributes);
     const caption = kind === "loop" && width < 0.12 ? text.replace("loop at ", "") : text;
     if (width > 0.03) element.append(mark(kind), h("span", { class: "title" }, caption));
-    if (width > 0.1) {
-      const arrow = way === "more" ? "▲ " : way === "less" ? "▼ " : "";
-      element.append(h("span", { class: "share" }, arrow + percent(total, costs.total)));
+    if (width > 0.15) {
+      const arrow = way === "more" ? "▲" : "▼";
+      const figure = way
+        ? way !== "same" && `${arrow} ${amount(Math.abs(total - base), costs.event.unit)}`
+        : percent(total, costs.total);
+      element.append(h("span", { class: "share" }, figure));
     }
     this.#drawn.set(row, element);
     return element;

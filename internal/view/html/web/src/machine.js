@@ -1,6 +1,6 @@
 // The machine-code pane: the versions of the selected loop, with their static facts and instructions.
 import { heatCell, vectorChip } from "#cells.js";
-import { byId, fill, h } from "#dom.js";
+import { byId, fill, h, reveal } from "#dom.js";
 import { amount, percent, place } from "#format.js";
 
 /** @typedef {import("#costs.js").Costs} Costs */
@@ -38,6 +38,8 @@ export function showMachineCode(costs, selected, withSource) {
     const listing = version.listing ? listingOf(costs, version.listing, selected) : [whyNoListing(version, withSource)];
     fill(byId("machine-body"), [factsOf(costs, version), ...listing]);
     byId("machine-body").scrollTop = 0;
+    const ofSelection = byId("machine-body").querySelector(".within");
+    if (ofSelection instanceof HTMLElement) reveal(byId("machine-body"), ofSelection, 0.3);
   }
   fill(byId("versions"), versions.length > 1 ? buttons : []);
   choose(0);
@@ -79,25 +81,29 @@ function factsOf(costs, version) {
 function listingOf(costs, listing, selected) {
   const { strings, measured } = costs.program.data;
   const sampled = costs.event.samples > 0;
+  const hottest = listing.reduce((most, { costs: byEvent }) => Math.max(most, byEvent?.[costs.eventIndex] ?? 0), 0);
   let lastPlace = "";
   const rows = listing.map((instruction) => {
-    const position = { file: strings[instruction.file], line: instruction.line };
+    const [position, inLoop] = [instruction.at, instruction.inLoop].map(([file, line]) => ({
+      file: strings[file],
+      line,
+    }));
     const isSelected = selected.kind === "line" && selected.file === position.file && selected.line === position.line;
     const samples = instruction.samples?.[costs.eventIndex];
-    const shownPlace = place(position) === lastPlace ? "" : place(position);
-    lastPlace = place(position);
+    const shownPlace = place(inLoop) === lastPlace ? "" : place(inLoop);
+    lastPlace = place(inLoop);
     return h(
       "div",
       { class: `line${instruction.gap ? " after-gap" : ""}${isSelected ? " within" : ""}` },
-      measured && heatCell(costs, instruction.costs?.[costs.eventIndex]),
+      measured && heatCell(costs, instruction.costs?.[costs.eventIndex], hottest),
       sampled && h("span", { class: "line-cost" }, samples ? amount(samples, "count") : ""),
       h("span", { class: "number" }, instruction.address),
       h(
         "code",
-        { title: instruction.text },
+        { title: `${instruction.text}\n${place(position)}` },
         instruction.text.replace(/^\S+ /, (mnemonic) => mnemonic.padEnd(8)),
       ),
-      h("span", { class: "origin", title: `${position.file}:${position.line}` }, shownPlace),
+      h("span", { class: "origin" }, shownPlace),
     );
   });
   const heads = (sampled ? ["Own", "Samples"] : ["Own"]).map((title) => h("span", { class: "line-cost" }, title));

@@ -65,7 +65,7 @@ export class SourcePane {
       element.classList.toggle("within", number > line && number <= lastLine);
     }
     const element = this.#drawn?.lines.get(line);
-    if (element) reveal(this.#body, element);
+    if (element) reveal(this.#body, element, 0.3);
   }
 
   /**

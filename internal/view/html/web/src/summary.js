@@ -82,7 +82,8 @@ function answer({ event, total, program }) {
 export function showContents({ notes }, sources) {
   const included = sources?.filter((file) => file.parts) ?? [];
   byId("open-contents").textContent = sources ? `Source from ${count(included.length, "file")}` : "No source inside";
-  const rows = sources?.map(({ path, parts, problem }) =>
+  const inOrder = sources?.toSorted((a, b) => Number(!a.parts) - Number(!b.parts) || a.path.localeCompare(b.path));
+  const rows = inOrder?.map(({ path, parts, problem }) =>
     h(
       "tr",
       {},

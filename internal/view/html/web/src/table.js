@@ -115,7 +115,7 @@ export class Table {
    */
   #indenter(rows) {
     const depths = rows.map((row) => row.depth);
-    const room = 0.5 * (this.#head.firstElementChild?.clientWidth ?? 0);
+    const room = 0.3 * (this.#head.firstElementChild?.clientWidth ?? 0);
     const deepest = Math.max(0, ...depths);
     const dropped = Math.max(0, Math.min(...depths, Math.ceil(deepest - room / indentStep)));
     const step = Math.min(indentStep, room / Math.max(1, deepest - dropped));
