@@ -51,7 +51,7 @@ func TestPruningKeepsSums(t *testing.T) {
 	})
 }
 
-func writePage(t *testing.T, s *subject, limit int) (path string, size int) {
+func writePage(t testing.TB, s *subject, limit int) (path string, size int) {
 	t.Helper()
 	var page bytes.Buffer
 	if err := s.write(t.Context(), &page, Options{}, limit); err != nil {
@@ -99,6 +99,41 @@ func TestLargeTrees(t *testing.T) {
 		b.Open(path, "#view=top-down&fold="+fold)
 		b.Press("*")
 		checkSums(t, b.Rows())
+	}
+}
+
+// BenchmarkLargePage times, in the browser, the opening of 200,000 scopes and a jump of the scroll bar among them.
+func BenchmarkLargePage(b *testing.B) {
+	browser := browsertest.Start(b)
+	path, size := writePage(b, newSubject(randomResult(1, 200_000, 4), true), maxNodes)
+	var opening, scrolling float64
+	for b.Loop() {
+		browser.Open(path, "")
+		opening += browsertest.Eval[float64](browser, `new Promise((done) => requestAnimationFrame(() => done(performance.now())))`)
+		browser.Press("2", kb.Home, "*")
+		scrolling += browsertest.Eval[float64](browser, `(async () => {
+			const table = document.querySelector("#table"), frames = 100, start = performance.now();
+			for (let i = 1; i <= frames; i++) {
+				table.scrollTop = (table.scrollHeight * i) / frames;
+				await new Promise(requestAnimationFrame);
+			}
+			return (performance.now() - start) / frames;
+		})()`)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(size)/1e6, "MB")
+	b.ReportMetric(opening/float64(b.N), "ms-to-open")
+	b.ReportMetric(scrolling/float64(b.N), "ms/frame")
+}
+
+func TestEmptyProfile(t *testing.T) {
+	r := randomResult(1, 1, 1)
+	path, _ := writePage(t, newSubject(r, true), maxNodes)
+	b := browsertest.Start(t)
+	b.Open(path, "")
+	b.Press("h*nfse", kb.ArrowDown, kb.Enter, "3h4h5h", kb.ArrowDown, kb.Enter, "1")
+	if got := b.Text("#table .empty"); got != "This event has no cost here." {
+		t.Errorf("the table says %q", got)
 	}
 }
 

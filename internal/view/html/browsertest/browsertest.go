@@ -21,12 +21,12 @@ import (
 
 // A Browser is one tab. It closes when its test ends.
 type Browser struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 }
 
 // Start starts Chromium in a window of a small laptop's size.
-func Start(t *testing.T) *Browser {
+func Start(t testing.TB) *Browser {
 	t.Helper()
 	testenv.Need(t, "chromium")
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.DisableGPU,
@@ -42,7 +42,7 @@ func Start(t *testing.T) *Browser {
 }
 
 // Tab opens another tab, which is quicker than another browser.
-func (b *Browser) Tab(t *testing.T) *Browser {
+func (b *Browser) Tab(t testing.TB) *Browser {
 	ctx, closeTab := chromedp.NewContext(b.ctx)
 	t.Cleanup(closeTab)
 	tab := &Browser{t, ctx}

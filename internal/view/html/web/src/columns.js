@@ -35,7 +35,8 @@ export function columnsOf(view, costs) {
   };
   if (!costs.program.data.measured) {
     if (view === "loops") return { columns: [scope, inside, instructions, vector, versions], first: "instructions" };
-    return { columns: [scope, where, loops, vector, versions], first: "loops" };
+    // Scopes are numbered by procedure, and then in source order.
+    return { columns: [{ ...scope, value: (row) => row.scope }, where, loops, vector, versions], first: "name" };
   }
   const total = costColumns(costs, "total", "Inclusive", "With all that it holds and calls");
   const self = costColumns(costs, "self", "Own", "Without calls; for a loop, without its inner loops too");
@@ -83,12 +84,13 @@ function costColumns(costs, id, title, hint) {
  * @param {Costs} costs
  * @returns {Record<string, Column>}
  */
-function staticColumns({ program }) {
+function staticColumns(costs) {
+  const { program } = costs;
   const scopeOf = (/** @type {Row} */ row) => program.scope(row.shownAs ? 0 : row.scope);
   const sizeOf = (/** @type {Row} */ row) =>
     scopeOf(row).versions.reduce((sum, version) => sum + (version.size ?? 0), 0);
   return {
-    where: { id: "place", title: "Place", width: "minmax(8rem, 1.3fr)", value: (row) => whereIs(program, row) },
+    where: { id: "place", title: "Place", width: "minmax(8rem, 1.3fr)", value: (row) => whereIs(costs, row) },
     inside: { id: "in", title: "In", width: "minmax(8rem, 2.2fr)", value: (row) => functionsAround(program, row) },
     vector: {
       id: "vector",
@@ -120,15 +122,22 @@ function staticColumns({ program }) {
 }
 
 /**
- * @param {import("#program.js").Program} program
+ * @param {Costs} costs
  * @param {Row} row
  */
-function whereIs(program, row) {
+function whereIs({ program, hidden }, row) {
   if (row.shownAs) return "";
   const scope = program.scope(row.scope);
   if (row.origins && scope.kind === "loop") return `in ${functionsAround(program, row)}`;
   if (scope.kind === "inline" && !row.origins) return scope.call.file && `inlined at ${place(scope.call)}`;
-  if (scope.kind === "loop" || scope.kind === "line") return "";
+  if (scope.kind === "line") return "";
+  if (scope.kind === "loop") {
+    // Only the first of the folded calls tells the loops of one library line apart.
+    let first = row.nodes[0];
+    while (hidden[program.parent[first]]) first = program.parent[first];
+    const call = program.scope(program.data.nodes.scope[first]);
+    return call.kind === "inline" ? `through ${place(call.call)}, ${call.title}` : "";
+  }
   if (row.site) return `called at ${place(program.scope(row.site))}`;
   return [place(scope), scope.module].filter(Boolean).join(" · ");
 }

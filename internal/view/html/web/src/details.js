@@ -20,6 +20,12 @@ const kindNames = {
 };
 
 /**
+ * Lets a long name wrap between its parts.
+ * @param {string} name
+ */
+const breakable = (name) => name.split(/(?<=::|[<(/])/).flatMap((part) => [part, h("wbr")]);
+
+/**
  * @param {import("#costs.js").Costs} costs
  * @param {import("#rows.js").Row} row
  */
@@ -55,10 +61,16 @@ export function showDetails(costs, row) {
     ["Full name", fullName !== title && fullName],
   ];
   const list = (/** @type {typeof entries} */ some) =>
-    h("dl", {}, ...some.flatMap(([term, value]) => (value ? [h("dt", {}, term), h("dd", {}, value)] : [])));
+    h(
+      "dl",
+      {},
+      ...some.flatMap(([term, value]) =>
+        value ? [h("dt", {}, term), h("dd", {}, ...(typeof value === "string" ? breakable(value) : [value]))] : [],
+      ),
+    );
   fill(byId("details-title"), [mark(kind), kindNames[kind]]);
   fill(byId("details-body"), [
-    h("p", { class: "subject", title }, title),
+    h("p", { class: "subject", title }, ...breakable(title)),
     list(entries.slice(0, 2)),
     spreadPlot(costs, row),
     list(entries.slice(2)),

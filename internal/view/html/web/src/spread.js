@@ -61,7 +61,7 @@ export function spreadPlot(costs, row) {
     { id: "spread" },
     heading,
     bars(values, most, mean, (i) => `${names[i]}: ${amount(values[i], event.unit)}`),
-    h("div", { class: "axis label" }, h("span", {}, names[0]), h("span", {}, names.at(-1))),
+    h("div", { class: "axis label" }, ...[0, names.length - 1].map((i) => h("span", {}, names[i].split(" (")[0]))),
     h(
       "figcaption",
       {},

@@ -17,7 +17,7 @@ import { pathTo } from "#outline.js";
 
 const rowHeight = 24;
 const indentStep = 14;
-const spareRows = 8;
+const spareRows = 4;
 
 export class Table {
   #element = byId("table");
@@ -25,6 +25,8 @@ export class Table {
   #body = byId("table-body");
   /** @type {Row[]} */
   #rows = [];
+  /** @type {Map<number, HTMLElement>} by index into the rows */
+  #drawn = new Map();
   /** @type {TableState} */
   #state;
 
@@ -57,12 +59,14 @@ export class Table {
   /** @param {Row} row */
   select(row) {
     this.#state.selected = row;
+    this.#drawn.clear();
     this.#scrollToSelection();
   }
 
   #list() {
     const { outline, isList, matches } = this.#state;
     this.#rows = isList && matches ? outline.visible().filter(matches) : outline.visible();
+    this.#drawn.clear();
     this.#body.style.height = `${this.#rows.length * rowHeight}px`;
     this.#element.setAttribute("aria-rowcount", String(this.#rows.length + 1));
   }
@@ -98,13 +102,23 @@ export class Table {
     if (focused) cells[columns.findIndex(({ id }) => id === sort.id)].querySelector("button")?.focus();
   }
 
+  /** Scrolling keeps the rows that stay on screen. */
   #draw() {
     const top = Math.floor(this.#element.scrollTop / rowHeight);
-    const first = Math.max(0, top - spareRows);
-    const rows = this.#rows.slice(first, top + this.#pageRows + spareRows);
-    const indent = this.#indenter(this.#rows.slice(top, top + this.#pageRows + 1));
-    const elements = rows.map((row, i) => this.#drawRow(row, first + i, indent(row.depth)));
-    fill(this.#body, this.#rows.length > 0 ? elements : [h("p", { class: "empty" }, this.#state.whenEmpty)]);
+    const bottom = top + this.#pageRows + 1;
+    const [first, end] = [Math.max(0, top - spareRows), Math.min(this.#rows.length, bottom + spareRows)];
+    this.#indent(this.#rows.slice(top, bottom));
+    if (this.#drawn.size === 0) fill(this.#body, [end === 0 && h("p", { class: "empty" }, this.#state.whenEmpty)]);
+    for (const [index, element] of this.#drawn) {
+      if (index >= first && index < end) continue;
+      element.remove();
+      this.#drawn.delete(index);
+    }
+    for (let index = end - 1; index >= first; index--) {
+      if (this.#drawn.has(index)) continue;
+      const element = this.#drawRow(this.#rows[index], index);
+      this.#drawn.set(index, this.#body.insertBefore(element, this.#drawn.get(index + 1) ?? null));
+    }
     this.#element.setAttribute("aria-activedescendant", this.#body.querySelector(".selected")?.id ?? "");
   }
 
@@ -113,21 +127,21 @@ export class Table {
    * is dropped, and then the steps shrink.
    * @param {Row[]} rows
    */
-  #indenter(rows) {
+  #indent(rows) {
     const depths = rows.map((row) => row.depth);
     const room = 0.3 * (this.#head.firstElementChild?.clientWidth ?? 0);
     const deepest = Math.max(0, ...depths);
     const dropped = Math.max(0, Math.min(...depths, Math.ceil(deepest - room / indentStep)));
     const step = Math.min(indentStep, room / Math.max(1, deepest - dropped));
-    return (/** @type {number} */ depth) => Math.max(0, depth - dropped) * step;
+    this.#body.style.setProperty("--dropped", String(dropped));
+    this.#body.style.setProperty("--step", `${Math.floor(step * 4) / 4}px`);
   }
 
   /**
    * @param {Row} row
    * @param {number} index
-   * @param {number} indent
    */
-  #drawRow(row, index, indent) {
+  #drawRow(row, index) {
     const { outline, columns, selected, matches, isList } = this.#state;
     const opens = !isList && outline.children(row).length > 0;
     const cells = columns.map(({ id, numeric, value, cell }) =>
@@ -137,7 +151,7 @@ export class Table {
         cell ? cell(row) : String(value(row)),
       ),
     );
-    if (!isList) cells[0].prepend(h("span", { class: "twisty", style: `margin-left: ${indent}px` }));
+    if (!isList) cells[0].prepend(h("span", { class: "twisty", style: `--depth: ${row.depth}` }));
     const attributes = {
       id: `row-${index}`,
       role: "row",
