@@ -32,6 +32,7 @@ type abbrev struct {
 	defined     bool
 	children    bool
 	siblingLast bool // its last four bytes say where its children end
+	noReturn    bool
 	role        role
 
 	firstField, endField int32 // to decode it; into abbrevTable.fields
@@ -112,6 +113,7 @@ func (t *abbrevTable) readAbbrev(c *cursor.Cursor, l layout) abbrev {
 		}
 		f := field{form: l.form(formCode), slot: slotOf(attribute)}
 		hasCode = hasCode || f.slot == slotLowPC || f.slot == slotRanges
+		a.noReturn = a.noReturn || attribute == uint64(dwarf.AttrNoreturn) && tag == dwarf.TagSubprogram
 		a.siblingLast = attribute == uint64(dwarf.AttrSibling) && f.form == form{4, classUnitRef}
 		size, fixed := uint32(f.form.encoding), f.form.encoding <= 16
 		if f.form.encoding == encImplicit {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"sort"
+	"sync"
 
 	"github.com/loopscope/loopscope/inline"
 )
@@ -22,6 +23,7 @@ type Unit struct {
 	outline                   outline
 	owners                    []functionRange // disjoint, by address
 	ranges                    []inline.Range
+	noReturn                  func() map[string]bool
 	lineBytes                 inline.Range // of its table, in .debug_line
 }
 
@@ -60,6 +62,7 @@ func (u *Unit) Clear() {
 		s.linePages.release(s.file, s.line, u.lineBytes)
 		u.entries.source.doneWith(u.entries.header)
 	}
+	u.noReturn = nil
 	u.entries, u.lineBytes, u.owners, u.sequences = nil, inline.Range{}, u.owners[:0], u.sequences[:0]
 }
 
@@ -77,6 +80,7 @@ func (u *Unit) loadFunctions() error {
 	if err := u.outline.scan(u.entries); err != nil {
 		return err
 	}
+	u.noReturn = sync.OnceValue(u.readNoReturn)
 	var e entry
 	for i, f := range u.outline.functions {
 		err := u.entries.decode(f.offset, &e)

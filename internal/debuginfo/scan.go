@@ -12,6 +12,7 @@ type outline struct {
 	functions []function
 	inlines   []inlineEntry // in the order of the file, so a parent precedes its children
 	scopes    []scope       // likewise
+	noReturn  []uint64      // the functions that are declared so
 	open      []level
 }
 
@@ -44,7 +45,7 @@ const smallestNest = 24
 // scan walks all entries. It is the hottest loop on a large binary, so it
 // reads the bytes itself and leaves the cursor for the rare forms.
 func (o *outline) scan(u *unit) error {
-	*o = outline{o.functions[:0], o.inlines[:0], o.scopes[:0], o.open[:0]}
+	*o = outline{o.functions[:0], o.inlines[:0], o.scopes[:0], o.noReturn[:0], o.open[:0]}
 	data, table := u.source.info[:u.end], u.abbrevs
 	canJump, flatTypes := u.source.littleEndian, u.language.IsC()
 	at := level{none, none, none}
@@ -69,6 +70,9 @@ func (o *outline) scan(u *unit) error {
 		}
 		if next += int(a.stepsTail); next > len(data) {
 			return fmt.Errorf(".debug_info at offset %#x: truncated entry or unknown form", start)
+		}
+		if a.noReturn {
+			o.noReturn = append(o.noReturn, uint64(start))
 		}
 		if !a.children && a.role < roleFunction {
 			continue
