@@ -31,8 +31,7 @@ func (f *binaryFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.options.Debuginfod, "debuginfod", false, "fetch missing debug files from the servers in DEBUGINFOD_URLS")
 	flags.VarP((*replacementsValue)(&f.options.ReplacePaths), "replace-path", freeShorthand(flags, "R"), "rewrite the start of paths, as `OLD=NEW`; repeatable")
 	flags.BoolVar(&f.options.Strict, "strict", false, "fail on damaged or incomplete debug info, in place of a warning")
-	flags.IntVarP(&f.verbose, "verbose", freeShorthand(flags, "v"), 0, "list the debug files tried and all damage found")
-	flags.Lookup("verbose").NoOptDefVal = "1"
+	flags.VarPF((*levelValue)(&f.verbose), "verbose", freeShorthand(flags, "v"), "list the debug files tried and all damage found").NoOptDefVal = "true"
 }
 
 func freeShorthand(flags *pflag.FlagSet, letter string) string {
@@ -105,6 +104,21 @@ func (j *jobsValue) Set(text string) error {
 		return errors.New("give a number of threads, 1 or more")
 	}
 	*j = jobsValue(n)
+	return nil
+}
+
+// A levelValue is a switch that also takes a number, as hpcstruct's -v does.
+type levelValue int
+
+func (l *levelValue) Type() string     { return "bool" }
+func (l *levelValue) String() string   { return strconv.FormatBool(*l > 0) }
+func (l *levelValue) IsBoolFlag() bool { return true }
+
+func (l *levelValue) Set(text string) error {
+	level, err := strconv.Atoi(strings.NewReplacer("true", "1", "false", "0").Replace(text))
+	if *l = levelValue(level); err != nil {
+		return errors.New("give a number")
+	}
 	return nil
 }
 

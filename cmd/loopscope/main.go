@@ -53,6 +53,7 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.Flags().BoolP("version", "V", false, "print the version") // cobra would take -v, which is --verbose
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
