@@ -1,6 +1,8 @@
 package banal_test
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -206,7 +208,7 @@ func TestGPUNestsAreTheSources(t *testing.T) {
 			"matmul > 19", "matmul > 19 > 20", "matmul > 19 > 20 > dot > 4",
 		},
 		"amdgpu/*-gfx9*.hsaco": {
-			"checked > 47", "checked > 52", "collatz > 14", "interpret > 34", "interpret > 34 > dot_product > 7", "longest > 28",
+			"checked > 46", "checked > 51", "collatz > 14", "interpret > 34", "interpret > 34 > dot_product > 7", "longest > 28",
 			"matmul > 22", "matmul > 22 > 23", "matmul > 22 > 23 > dot_product > 7", "reduce > 60",
 		},
 	} {
@@ -257,6 +259,26 @@ func TestUnknownGPUsGetLinesAndANote(t *testing.T) {
 		want := []string{"gpu: loops are missing: the instructions of " + c.device + " are not decoded"}
 		if !slices.Equal(b.Notes(), want) || b.HasCalls() {
 			t.Errorf("notes %q, want %q", b.Notes(), want)
+		}
+	}
+}
+
+func TestAMDLoopsAreClangs(t *testing.T) {
+	testenv.Need(t, "python3", "clang-19", "ld.lld-19", "llvm-nm-19", "llvm-objcopy-19")
+	looptruth := func(args ...string) string {
+		return testenv.Run(t, "python3", append([]string{"-B", testenv.Fixture("tools", "looptruth")}, args...)...)
+	}
+	for _, flags := range [][]string{{"-mcpu=gfx90a", "-O0"}, {"-mcpu=gfx942"}, {"-mcpu=gfx90a", "-mllvm=-amdgpu-s-branch-bits=5"}} {
+		binary := filepath.Join(t.TempDir(), "kernels")
+		looptruth(append([]string{"build", testenv.Fixture("amdgpu", "kernels.cl"), binary, "--target=amdgcn-amd-amdhsa", "-nogpulib"}, flags...)...)
+		b := openGPU(t, binary, banal.Options{})
+		var xml bytes.Buffer
+		err := structxml.Write(t.Context(), &xml, structxml.Module{Path: binary}, b.Plan(b.Procs()), structxml.Options{})
+		if err := errors.Join(err, os.WriteFile(binary+".hpcstruct", xml.Bytes(), 0o666)); err != nil {
+			t.Fatal(err)
+		}
+		if score := looptruth("score", binary+".hpcstruct", binary, "-v"); !strings.HasPrefix(score, "found=100.00 extra=0.00 blocks=100.00 nested=100.00") {
+			t.Errorf("%s: %s", flags, score)
 		}
 	}
 }

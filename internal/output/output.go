@@ -19,12 +19,12 @@ const bufferSize = 64 << 10
 
 // Write gives fill a buffered writer for path. A regular file replaces an
 // earlier one only if fill succeeds and ctx is still live. "-" and "" are
-// stdout; a device or a pipe is written in place; a symbolic link is followed.
+// stdout; a device, a pipe or an open descriptor is written in place; a symbolic link is followed.
 func Write(ctx context.Context, path string, stdout io.Writer, fill func(io.Writer) error) error {
-	if path == Stdout || path == "" {
+	if path == Stdout || path == "" || path == "/dev/stdout" {
 		return buffered(namedWriter{stdout, "standard output"}, fill)
 	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || isDescriptor(path)) {
 		return writeInPlace(path, fill)
 	}
 	target := path
@@ -66,8 +66,14 @@ func replace(ctx context.Context, path, target string, fill func(io.Writer) erro
 	return writeError(path, os.Rename(pending.name, target))
 }
 
+// isDescriptor reports whether path names what the shell has opened, perhaps to append to.
+func isDescriptor(path string) bool {
+	dir := filepath.Dir(path)
+	return path == "/dev/stderr" || dir == "/dev/fd" || dir == "/proc/self/fd"
+}
+
 func writeInPlace(path string, fill func(io.Writer) error) error {
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return writeError(path, err)
 	}

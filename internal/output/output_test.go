@@ -3,6 +3,7 @@ package output
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -55,6 +56,21 @@ func TestAFileIsReplacedWholeOrNotAtAll(t *testing.T) {
 		t.Error(err)
 	}
 	expect(t, path, large, 0o662)
+}
+
+func TestADescriptorKeepsWhatItHolds(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	log, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	for _, name := range []string{Stdout, "/dev/stdout", fmt.Sprint("/dev/fd/", log.Fd())} {
+		if err := Write(t.Context(), name, log, writing("x", succeed)); err != nil {
+			t.Error(err)
+		}
+	}
+	expect(t, path, "xxx", 0o600)
 }
 
 func TestErrorsNameTheUsersPath(t *testing.T) {
