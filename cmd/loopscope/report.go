@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -64,10 +63,11 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	r.read.Jobs, r.read.Symfs, r.read.Binaries, r.read.Progress = r.options.Jobs, r.options.SymFS, finder, cmd.ErrOrStderr()
+	collector := collect.Collector{Options: r.read, Near: finder.SearchIn}
 	if cmd.Flags().Changed("shard") {
-		return collect.Collector{Options: r.read}.WritePart(cmd.Context(), args, r.shard, r.output)
+		return collector.WritePart(cmd.Context(), args, r.shard, r.output)
 	}
-	result, err := r.compare(cmd, finder, args)
+	result, err := r.compare(cmd, collector, finder, args)
 	if err != nil {
 		return err
 	}
@@ -87,26 +87,21 @@ func (r *reportCommand) checkFiles(finder *modules.Finder, profiles []string) er
 			return err
 		}
 	}
-	for _, path := range profiles {
-		if dir := filepath.Dir(path); !slices.Contains(finder.Near, dir) {
-			finder.Near = append(finder.Near, dir)
-		}
-	}
 	return finder.CheckInputs()
 }
 
 // compare attributes the profiles, and the base if there is one.
-func (r *reportCommand) compare(cmd *cobra.Command, finder *modules.Finder, args []string) (*attribute.Result, error) {
+func (r *reportCommand) compare(cmd *cobra.Command, collector collect.Collector, finder *modules.Finder, args []string) (*attribute.Result, error) {
 	o := r.attribution
 	o.Finder, o.Jobs, o.Progress, o.Verbose = finder, r.options.Jobs, cmd.ErrOrStderr(), r.verbose > 0
-	result, err := attributeAll(cmd.Context(), args, r.read, o)
+	result, err := attributeAll(cmd.Context(), args, collector, o)
 	if err != nil {
 		return nil, err
 	}
 	if len(r.base) > 0 {
 		// The base is another process, and may be another build.
 		o.Filter.PIDs, o.Filter.TIDs, finder.OnlyByBuildID = nil, nil, true
-		base, err := attributeAll(cmd.Context(), r.base, r.read, o)
+		base, err := attributeAll(cmd.Context(), r.base, collector, o)
 		if err != nil {
 			return nil, err
 		}
@@ -118,12 +113,12 @@ func (r *reportCommand) compare(cmd *cobra.Command, finder *modules.Finder, args
 	return result, nil
 }
 
-func attributeAll(ctx context.Context, paths []string, read profile.Options, o attribute.Options) (*attribute.Result, error) {
-	all, err := collect.Collector{Options: read}.Collect(ctx, paths)
+func attributeAll(ctx context.Context, paths []string, collector collect.Collector, o attribute.Options) (*attribute.Result, error) {
+	all, err := collector.Collect(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkReaderFlags(all, read); err != nil {
+	if err := checkReaderFlags(all, collector.Options); err != nil {
 		return nil, err
 	}
 	return attribute.Build(ctx, all, o)

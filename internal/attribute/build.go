@@ -76,6 +76,7 @@ func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) 
 	}
 	b.growTree()
 	b.sumInstructions()
+	b.r.weighVersions()
 	return b.r, nil
 }
 
@@ -218,30 +219,4 @@ func (b *builder) title() string {
 		return path.Base(words[0])
 	}
 	return cmp.Or(name[best], path.Base(b.p.Path))
-}
-
-// sumInstructions fills each event's Code.
-func (b *builder) sumInstructions() {
-	amounts := make([][]Amount, len(b.r.Events)) // by event and FrameID
-	for e := range amounts {
-		amounts[e] = make([]Amount, len(b.p.Frames))
-	}
-	for s := range b.samples() {
-		amounts[s.Event][b.p.Nodes[s.Node].Frame].Add(amountOf(s))
-	}
-	for e := range amounts {
-		var code []Instruction
-		for frame, amount := range amounts[e] {
-			if at := b.places[frame]; at.located && amount != (Amount{}) {
-				code = append(code, Instruction{b.r.Scopes[at.scope].Module, at.address, at.scope, at.header, amount})
-			}
-		}
-		slices.SortFunc(code, byAddress)
-		b.r.Events[e].Code = sumNeighbours(code, func(x, y Instruction) bool { return byAddress(x, y) == 0 },
-			func(sum *Instruction, x Instruction) { sum.Add(x.Amount) })
-	}
-}
-
-func byAddress(x, y Instruction) int {
-	return cmp.Or(cmp.Compare(x.Module, y.Module), cmp.Compare(x.Address, y.Address))
 }

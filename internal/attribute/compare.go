@@ -249,7 +249,7 @@ var innerRules = []rule{
 		if path.Base(at.File) == path.Base(parent.File) {
 			at.Line -= parent.Line
 		}
-		return matchKey{name: s.Name + "\x00" + path.Base(at.File), a: int64(at.Line)}, at.File != ""
+		return matchKey{name: s.Name + "\x00" + path.Base(at.File), a: int64(at.Line), b: int64(s.seat.loops)}, at.File != ""
 	},
 }
 

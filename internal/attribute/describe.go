@@ -190,34 +190,26 @@ func (d *describer) loop(parent ScopeID, loop *nest.Loop) ScopeID {
 	return id
 }
 
-// addVersions gives each loop all its machine loops, sampled or not. Its vector
-// width is the widest of those that ran, so an unused vector body does not hide a scalar one.
+// addVersions gives each loop all its machine loops, sampled or not, and the widest one's vector width.
 func (d *describer) addVersions() {
-	byNumber, ran := map[string][]*nest.Loop{}, map[uint64]bool{}
+	byNumber := map[string][]*nest.Loop{}
 	for _, loop := range d.nest.Loops {
 		byNumber[loop.Position] = append(byNumber[loop.Position], loop)
 	}
-	for _, at := range d.places {
-		ran[at.header] = true
-	}
 	for i := range d.scopes {
 		if scope := &d.scopes[i]; scope.Kind == KindLoop {
-			scope.setVersions(byNumber[scope.Number], ran)
+			scope.setVersions(byNumber[scope.Number])
 		}
 	}
 }
 
-func (s *Scope) setVersions(loops []*nest.Loop, ran map[uint64]bool) {
+func (s *Scope) setVersions(loops []*nest.Loop) {
 	slices.SortFunc(loops, func(a, b *nest.Loop) int { return cmp.Compare(a.Header, b.Header) })
-	anyRan := slices.ContainsFunc(loops, func(loop *nest.Loop) bool { return ran[loop.Header] })
 	var widths []facts.Vector
 	for _, loop := range loops {
 		version := Version{Header: loop.Header, Role: string(loop.Role)}
 		if loop.Facts != nil {
-			version.Vector = loop.Facts.Vector.String()
-			if ran[loop.Header] || !anyRan {
-				widths = append(widths, loop.Facts.Vector)
-			}
+			version.Vector, widths = loop.Facts.Vector.String(), append(widths, loop.Facts.Vector)
 		}
 		s.Versions = append(s.Versions, version)
 	}

@@ -71,7 +71,7 @@ type Scope struct {
 
 	Number   string    // of a loop: its position in the procedure's nest, such as 2.1
 	Label    string    // of a loop in a library's file: the user's nearest frame
-	Vector   string    // of a loop: "scalar", or the widest version's; "" if unknown
+	Vector   string    // of a loop: that of its costliest version, or else of its widest; "" if unknown
 	Versions []Version // of a loop
 
 	link string // of a procedure or an inlined callee
@@ -81,6 +81,7 @@ type Scope struct {
 // A seat is where a scope stands in its parent, in terms that outlast an edit.
 type seat struct {
 	index, of int32  // among all the parent's scopes of its kind and name, sampled or not
+	loops     int32  // of a loop: how many are directly in it
 	shape     uint64 // a hash of a loop's lines relative to its own; 0 if a neighbour has the same
 }
 
@@ -89,6 +90,7 @@ type Version struct {
 	Header uint64
 	Role   string // vector body, remainder or other copy; "" if the code does not show
 	Vector string
+	Share  float64 // of the loop's own cost in the first event that it has any of, from 0 to 1
 }
 
 // Title names a scope as a frame of a stack: a loop is "loop at FILE:LINE" and
@@ -117,6 +119,14 @@ func (r *Result) Place(id ScopeID) string {
 		return r.Modules[s.Module].Name + "+0x" + strconv.FormatUint(s.Address, 16)
 	}
 	return r.Modules[s.Module].Name
+}
+
+// LoopAround returns the innermost loop at or around a scope, or NoScope.
+func (r *Result) LoopAround(id ScopeID) ScopeID {
+	for id != NoScope && r.Scopes[id].Kind != KindLoop {
+		id = r.Scopes[id].Parent
+	}
+	return id
 }
 
 // Frame returns the procedure, marker or unknown frame that holds a scope.

@@ -49,6 +49,11 @@ func shapeLoops(scopes []Scope, ids []ScopeID, inner [][]ScopeID) {
 		if scopes[id].Kind != KindLoop {
 			continue
 		}
+		for _, child := range inner[id] {
+			if scopes[child].Kind == KindLoop {
+				scopes[id].seat.loops++
+			}
+		}
 		shape := shapeOf(scopes, id, inner[id])
 		if twin, known := first[shape]; known {
 			scopes[twin].seat.shape = 0

@@ -3,6 +3,8 @@ package collect
 import (
 	"context"
 	"errors"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/parallel"
@@ -13,7 +15,34 @@ import (
 )
 
 // A Collector reads profiles, directories of them, or parts.
-type Collector struct{ profile.Options }
+type Collector struct {
+	profile.Options
+	// Near, if set, is told the directories that the profiles are in, before any
+	// is read, or were in when their parts were made. Binaries may lie beside them.
+	Near func(dirs ...string)
+}
+
+func (c Collector) tellNear(dirs []string) {
+	if c.Near != nil {
+		c.Near(dirs...)
+	}
+}
+
+// directories returns those of a shard's profiles, as absolute paths.
+func directories(inputs []input, shard Shard) []string {
+	var dirs []string
+	first, end := shard.share(len(inputs))
+	for _, in := range inputs[first:end] {
+		dirs = append(dirs, filepath.Dir(in.path))
+	}
+	dirs = slices.Compact(dirs)
+	for i, dir := range dirs {
+		if absolute, err := filepath.Abs(dir); err == nil {
+			dirs[i] = absolute
+		}
+	}
+	return dirs
+}
 
 // Collect merges all that the arguments name. With several profiles, one that
 // has no ranks of its own is the rank of its position. Each warning of the
@@ -63,6 +92,7 @@ func batches(inputs []input, shard Shard) []batch {
 }
 
 func (c Collector) readShare(ctx context.Context, inputs []input, shard Shard) (*profile.Profile, error) {
+	c.tellNear(directories(inputs, shard))
 	list := batches(inputs, shard)
 	if len(list) == 1 {
 		return list[0].read(ctx, load.New(c.Options), c.Options)

@@ -19,13 +19,18 @@ import (
 	"github.com/loopscope/loopscope/internal/progress"
 )
 
-// A part is partMagic, a wireHeader, and a profile in gob, compressed with a checksum.
+// A part's file is partMagic, a wireHeader, and a part in gob, compressed with a checksum.
 const (
 	partExt   = ".lspart"
 	partMagic = "loopscope part\n\x00"
 	// partVersion changes with the layout, and with the fields of profile.Profile.
 	partVersion = 1
 )
+
+type part struct {
+	Profile *profile.Profile
+	Dirs    []string
+}
 
 type partHeader struct {
 	shard Shard
@@ -52,7 +57,7 @@ func hasMagic(r io.Reader) bool {
 	return err == nil && string(magic) == partMagic
 }
 
-func writePart(w io.Writer, h partHeader, p *profile.Profile) error {
+func writePart(w io.Writer, h partHeader, p part) error {
 	if _, err := io.WriteString(w, partMagic); err != nil {
 		return err
 	}
@@ -82,7 +87,7 @@ func readHeader(r io.Reader) (partHeader, error) {
 	return h, nil
 }
 
-func readPart(r io.Reader) (*profile.Profile, error) {
+func readPart(r io.Reader) (*part, error) {
 	if _, err := readHeader(r); err != nil {
 		return nil, err
 	}
@@ -91,11 +96,11 @@ func readPart(r io.Reader) (*profile.Profile, error) {
 		return nil, err
 	}
 	defer unpacker.Close()
-	p := new(profile.Profile)
+	p := new(part)
 	if err = gob.NewDecoder(unpacker).Decode(p); err == nil {
 		_, err = io.Copy(io.Discard, unpacker) // the checksum is at the end
 	}
-	if err == nil && !consistent(p) {
+	if err == nil && (p.Profile == nil || !consistent(p.Profile)) {
 		err = errors.New("an index is out of range")
 	}
 	if err != nil {
@@ -146,9 +151,10 @@ func (c Collector) joinParts(ctx context.Context, paths []string) (*profile.Prof
 	defer bar.Close()
 	m := newMerger()
 	err = parallel.Ordered(ctx, c.Jobs, len(paths),
-		func(_, i int) (*profile.Profile, error) { return readFile(paths[i], readPart) },
-		func(_ int, p *profile.Profile) error {
-			m.add(p)
+		func(_, i int) (*part, error) { return readFile(paths[i], readPart) },
+		func(_ int, p *part) error {
+			c.tellNear(p.Dirs)
+			m.add(p.Profile)
 			bar.Add(1)
 			return nil
 		})

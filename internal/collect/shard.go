@@ -88,7 +88,9 @@ func (c Collector) WritePart(ctx context.Context, args []string, shard Shard, di
 		return err
 	}
 	path := filepath.Join(dir, fmt.Sprintf("part-%05d-of-%05d%s", shard.Index, shard.Count, partExt))
-	return output.Write(ctx, path, nil, func(w io.Writer) error { return writePart(w, partHeader{shard, run}, share) })
+	return output.Write(ctx, path, nil, func(w io.Writer) error {
+		return writePart(w, partHeader{shard, run}, part{share, directories(l.profiles, shard)})
+	})
 }
 
 // A runID tells one set of profiles from another.

@@ -12,6 +12,7 @@ import (
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/symtab"
 )
 
 // Reasons beyond those of the profile model.
@@ -106,15 +107,6 @@ func cached(dir string, m profile.Module) []string {
 	return []string{filepath.Join(entry, "elf")}
 }
 
-// SameBuild compares a file's build ID with a profile's, which perf may have cut or padded to 20 bytes.
-func SameBuild(recorded, actual string) bool {
-	const perfDigits = 40
-	if len(recorded) == perfDigits && actual != "" {
-		actual = (actual + strings.Repeat("0", perfDigits))[:perfDigits]
-	}
-	return recorded == actual
-}
-
 // locate opens the first candidate that is the recorded build.
 func (f *Finder) locate(m profile.Module) (*objfile.File, error) {
 	if m.Image != "" {
@@ -133,7 +125,7 @@ func (f *Finder) locate(m profile.Module) (*objfile.File, error) {
 			if miss.Reason == profile.BinaryMissing {
 				miss.Reason, miss.Detail = Unreadable, err.Error()
 			}
-		case m.BuildID == "" || SameBuild(m.BuildID, file.BuildID):
+		case m.BuildID == "" || symtab.SameBuild(m.BuildID, file.BuildID):
 			return file, nil
 		default:
 			if miss.Reason != profile.WrongBuild {

@@ -51,6 +51,11 @@ func (f *Finder) Object(m profile.Module) (*objfile.File, error) {
 	})
 }
 
+// SearchIn adds to Near. No other call may run meanwhile.
+func (f *Finder) SearchIn(dirs ...string) {
+	f.Near = slices.Compact(append(f.Near, dirs...))
+}
+
 // once computes the value of a key the first time, and holds no lock while it does.
 func once[K comparable, V any](mu *sync.Mutex, known *map[K]func() (V, error), key K, compute func() (V, error)) (V, error) {
 	mu.Lock()

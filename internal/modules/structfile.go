@@ -1,6 +1,7 @@
 package modules
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"github.com/loopscope/loopscope/internal/hpcrun"
 	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/symtab"
 	"github.com/loopscope/loopscope/structxml"
 )
 
@@ -81,7 +83,7 @@ func (f *Finder) structureFor(m profile.Module) (found header, rejected *Miss, e
 		return header{}, nil, err
 	}
 	matches := []func(structxml.Module) bool{
-		func(lm structxml.Module) bool { return m.BuildID != "" && SameBuild(m.BuildID, lm.BuildID) },
+		func(lm structxml.Module) bool { return m.BuildID != "" && symtab.SameBuild(m.BuildID, lm.BuildID) },
 		func(lm structxml.Module) bool { return lm.Path == m.Path || lm.Path == f.moved(m.Path) },
 		func(lm structxml.Module) bool {
 			return path.Base(lm.Path) == path.Base(m.Path) && !f.hasOwnBinary(m, lm)
@@ -96,7 +98,7 @@ func (f *Finder) structureFor(m profile.Module) (found header, rejected *Miss, e
 				continue
 			}
 			f.use(h.path)
-			if m.BuildID == "" || h.module.BuildID == "" || SameBuild(m.BuildID, h.module.BuildID) {
+			if m.BuildID == "" || h.module.BuildID == "" || symtab.SameBuild(m.BuildID, h.module.BuildID) {
 				return h, nil, nil
 			}
 			rejected = &Miss{Reason: profile.WrongBuild, Detail: otherBuild(h.path, h.module.BuildID, m.BuildID)}
@@ -107,14 +109,14 @@ func (f *Finder) structureFor(m profile.Module) (found header, rejected *Miss, e
 	}
 	own, _ := f.headersOf(m.Measurements)
 	for _, h := range own {
-		if h.err == nil && hpcrun.Locate(m.Measurements, h.module.Path) == hpcrun.Locate(m.Measurements, m.Path) {
-			return h, nil, nil
+		if h.err == nil && hpcrun.Locate(m.Measurements, h.module.Path) == hpcrun.Locate(m.Measurements, m.Path) && !found.module.HasCalls {
+			found = h
 		}
 		if h.err != nil && path.Base(h.path) == path.Base(m.Path)+hpcrun.StructureExt {
 			rejected = &Miss{Reason: Unreadable, Detail: h.err.Error()}
 		}
 	}
-	return header{}, rejected, nil
+	return found, rejected, nil
 }
 
 // hasOwnBinary keeps a file that shares only a base name from standing in for a binary that is there.
@@ -123,19 +125,37 @@ func (f *Finder) hasOwnBinary(m profile.Module, lm structxml.Module) bool {
 	return err == nil && m.BuildID == "" && (lm.BuildID == "" || lm.BuildID != object.BuildID)
 }
 
-func (f *Finder) openFile(m profile.Module, h header, seen []Sighting) (*Structure, error) {
-	s := &Structure{file: h.path}
-	// A binary of the very same build adds the segments and the instructions.
-	if m.BuildID == "" {
-		m.BuildID = h.module.BuildID
+// twin returns the binary that a structure file was made from, if it is at hand.
+func (f *Finder) twin(m profile.Module, h header, seen []Sighting) *Structure {
+	if m.BuildID = cmp.Or(m.BuildID, h.module.BuildID); m.BuildID == "" {
+		return nil
 	}
-	if m.BuildID != "" {
-		if binary, err := f.openBinary(m, "", seen); err == nil {
-			if h.module.BuildID == "" && binary.Binary.HasLines() {
-				return binary, nil // the file cannot be vouched for, and is not needed
-			}
-			s.Binary, s.ofOffset = binary.Binary, binary.ofOffset
+	for _, m.Path = range []string{m.Path, h.module.Path} {
+		if s, err := f.openBinary(m, "", seen); err == nil {
+			return s
 		}
+	}
+	return nil
+}
+
+func (f *Finder) openFile(m profile.Module, format profile.Format, h header, seen []Sighting) (*Structure, error) {
+	if m.Kind == profile.GPU && m.File != "" && !h.module.HasCalls {
+		if s, err := f.openBinary(m, format, seen); err == nil {
+			return s, nil // the copy that hpcrun saved is the right build, and gives the loops that the file lacks
+		}
+	}
+	s := &Structure{file: h.path}
+	// The binary adds the segments and the instructions, and puts the file to the test.
+	if twin := f.twin(m, h, seen); twin != nil {
+		if h.module.BuildID == "" && twin.Binary.HasLines() {
+			return twin, nil // the file cannot be vouched for, and is not needed
+		}
+		if m.BuildID == "" && m.Kind == profile.Native {
+			if err := twin.check(format, seen); err != nil {
+				return nil, &Miss{Reason: NotMeasured, Detail: fmt.Sprintf("%s is of another build, since %v", h.path, err)}
+			}
+		}
+		s.Binary, s.ofOffset = twin.Binary, twin.ofOffset
 	}
 	if s.Binary != nil || !hasOffsets(seen) {
 		return s, nil

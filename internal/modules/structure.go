@@ -60,7 +60,7 @@ func (f *Finder) Open(m profile.Module, format profile.Format, seen []Sighting) 
 		return nil, err
 	}
 	if file.path != "" {
-		return f.openFile(m, file, seen)
+		return f.openFile(m, format, file, seen)
 	}
 	s, err := f.openBinary(m, format, seen)
 	switch {

@@ -40,7 +40,7 @@ func (p *printer) costColumns(t *table.Table) []column {
 	for _, ratio := range p.o.Ratios {
 		columns = append(columns, column{head: ratio.Name, cell: func(row table.Row) string {
 			if value, ok := ratio.of(row, t.Primary); ok {
-				return strconv.FormatFloat(value, 'g', 3, 64)
+				return threeDigits(value)
 			}
 			return "-"
 		}})

@@ -133,9 +133,10 @@ type jsonRow struct {
 }
 
 type jsonVersion struct {
-	Header string `json:"header"`
-	Role   string `json:"role,omitempty"`
-	Vector string `json:"vector,omitempty"`
+	Header string  `json:"header"`
+	Role   string  `json:"role,omitempty"`
+	Vector string  `json:"vector,omitempty"`
+	Share  float64 `json:"share"`
 }
 
 type jsonCost struct {
@@ -198,7 +199,7 @@ func (out *jsonRow) setScope(r *attribute.Result, row table.Row) {
 		out.Address = hex(scope.Address)
 	}
 	for _, v := range scope.Versions {
-		out.Versions = append(out.Versions, jsonVersion{hex(v.Header), v.Role, v.Vector})
+		out.Versions = append(out.Versions, jsonVersion{hex(v.Header), v.Role, v.Vector, rounded(v.Share)})
 	}
 }
 

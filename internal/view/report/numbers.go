@@ -48,6 +48,14 @@ func brief(e *attribute.Event, value float64) string {
 	return strconv.FormatFloat(value, 'f', 1, 64) + prefixes[:1]
 }
 
+// threeDigits has no exponent for the large rates that a count per second gives.
+func threeDigits(value float64) string {
+	if math.Abs(value) >= 100 {
+		return strconv.FormatFloat(value, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(value, 'g', 3, 64)
+}
+
 func unitHead(e *attribute.Event) string {
 	if _, ok := seconds(e, 0); ok {
 		return "seconds"

@@ -55,7 +55,8 @@ func (o Options) table(r *attribute.Result) *table.Table {
 // A Ratio is one event over another.
 type Ratio struct {
 	Name        string
-	Over, Under int // indices of events
+	Over, Under int     // indices of events
+	scale       float64 // makes time count in seconds
 }
 
 // ParseRatios reads "A/B" for two of a result's events. With none given, it
@@ -85,7 +86,9 @@ func parseRatio(r *attribute.Result, spec string) (Ratio, bool) {
 		if c == '/' {
 			over, under := attribute.FindEvent(names, spec[:i]), attribute.FindEvent(names, spec[i+1:])
 			if over >= 0 && under >= 0 {
-				return Ratio{spec, over, under}, true
+				overUnit, _ := seconds(&r.Events[over], 1)
+				underUnit, _ := seconds(&r.Events[under], 1)
+				return Ratio{spec, over, under, overUnit / underUnit}, true
 			}
 		}
 	}
@@ -95,7 +98,7 @@ func parseRatio(r *attribute.Result, spec string) (Ratio, bool) {
 // of gives the ratio of one measure of a row, unless it would divide by zero.
 func (q Ratio) of(row table.Row, measure func(table.Cell) table.Measure) (float64, bool) {
 	under := measure(row.Cells[q.Under]).Value
-	return measure(row.Cells[q.Over]).Value / under, under != 0
+	return q.scale * measure(row.Cells[q.Over]).Value / under, under != 0
 }
 
 func own(c table.Cell) table.Measure       { return c.Own }

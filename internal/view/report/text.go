@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/text"
 	"github.com/loopscope/loopscope/internal/view/table"
 )
@@ -18,6 +19,7 @@ const (
 	maxIndent = 60
 	// A name in a column of its own is clipped, so that one long name does not widen every row.
 	summaryNameWidth = 44
+	labelWidth       = 64
 	nameWidth        = 100
 )
 
@@ -106,7 +108,16 @@ func (p *printer) loopColumns() []column {
 		if !table.IsLoop(p.r, row) {
 			return p.clip(cmp.Or(row.Name, p.name(row.Scope)))
 		}
-		return strings.TrimSpace(p.place(row.Scope) + " " + p.clip(p.r.Scopes[row.Scope].Label))
+		scope, words := &p.r.Scopes[row.Scope], p.place(row.Scope)
+		if label := scope.Label; p.o.Full {
+			words += " " + label
+		} else {
+			words += " " + clip(label, labelWidth)
+		}
+		if words = strings.TrimSpace(words); scope.BaseOnly {
+			words += " (base)"
+		}
+		return words
 	}}
 	return []column{place, ofLoop("procedure", p.holder), ofLoop("vector", p.vector)}
 }
@@ -189,11 +200,12 @@ func (p *printer) describe(row table.Row) string {
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 }
 
-// moduleTag gives a procedure's module in brackets, unless it is the program or its name has it.
+// moduleTag gives a procedure's module in brackets, unless that is plain without.
 func (p *printer) moduleTag(id attribute.ScopeID) string {
 	scope := &p.r.Scopes[id]
-	name := strings.Trim(p.r.Modules[scope.Module].Name, "[]")
-	if name == "" || p.r.IsProgram(&p.r.Modules[scope.Module]) || strings.HasSuffix(scope.Name, name+"]") {
+	module := &p.r.Modules[scope.Module]
+	name := strings.Trim(module.Name, "[]")
+	if name == "" || p.r.IsProgram(module) || module.Kind == profile.Generated || strings.HasSuffix(scope.Name, name+"]") {
 		return ""
 	}
 	return "[" + name + "]"

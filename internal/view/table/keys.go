@@ -98,7 +98,7 @@ func (k Key) ofCode(r *attribute.Result, l location) Value {
 		function := &r.Scopes[Function(r, l.scope)]
 		return Value{Short: function.Name, Full: function.FullName}
 	case Loop:
-		if loop := loopAround(r, l.scope); loop != attribute.NoScope {
+		if loop := r.LoopAround(l.scope); loop != attribute.NoScope {
 			return Value{r.Title(loop), r.Title(loop), strconv.Itoa(int(loop))}
 		}
 	case File:

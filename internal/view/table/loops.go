@@ -36,7 +36,7 @@ func list(r *attribute.Result, o Options, outside func(frame attribute.ScopeID) 
 	runtimes := r.Runtimes()
 	for n := attribute.Root + 1; int(n) < len(r.Nodes); n++ {
 		node := r.Nodes[n]
-		own := subject{scope: loopAround(r, node.Scope)}
+		own := subject{scope: r.LoopAround(node.Scope)}
 		switch {
 		case runtimes[n] != "":
 			own = subject{class: OfRuntime, runtime: runtimes[n]}
@@ -74,14 +74,6 @@ func hasOwn(c Cell) bool {
 
 // IsLoop reports whether a row stands for a loop.
 func IsLoop(r *attribute.Result, row Row) bool { return r.Scopes[row.Scope].Kind == attribute.KindLoop }
-
-// loopAround returns the innermost loop at or around a scope, or NoScope.
-func loopAround(r *attribute.Result, id attribute.ScopeID) attribute.ScopeID {
-	for id != attribute.NoScope && r.Scopes[id].Kind != attribute.KindLoop {
-		id = r.Scopes[id].Parent
-	}
-	return id
-}
 
 // Function returns the innermost inlined call or frame at or around a scope.
 func Function(r *attribute.Result, id attribute.ScopeID) attribute.ScopeID {

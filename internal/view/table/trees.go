@@ -164,7 +164,7 @@ func costlyNodes(r *attribute.Result) []bool {
 }
 
 func (t tree) hotSpot(n attribute.NodeID) attribute.NodeID {
-	loop := loopAround(t.r, t.r.Nodes[n].Scope)
+	loop := t.r.LoopAround(t.r.Nodes[n].Scope)
 	if loop == attribute.NoScope {
 		return t.shown(n)
 	}
