@@ -223,3 +223,16 @@ func TestFindEvent(t *testing.T) {
 		}
 	}
 }
+
+func TestCopiesOfABinaryAreOneModule(t *testing.T) {
+	heat := testenv.Fixture("heat", "heat")
+	b := profile.NewBuilder("test", profile.Plain)
+	for rank, module := range []profile.Module{{Path: heat}, {Path: "/demo/heat"}, {Path: "/node7/heat", File: heat}} {
+		b.Add(profile.Sample{Context: b.Context(profile.Context{Rank: int32(rank)}), Node: b.Child(profile.Root, b.AtAddress(b.Module(module), 0x1510)),
+			Event: b.Event(profile.Event{Name: "n"}), Value: 1})
+	}
+	r := build(t, b.Profile(), attribute.Options{})
+	if costs := r.Events[0].Costs; len(costs) != 3 || costs[0].Node != costs[2].Node {
+		t.Errorf("want one node with three ranks: %v", costs)
+	}
+}

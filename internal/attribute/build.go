@@ -39,7 +39,7 @@ type builder struct {
 	r *Result
 
 	eventOf    []profile.EventID // by EventID: its place in the result, or -1
-	keepModule []bool            // by ModuleID
+	keepModule []bool            // by profile.ModuleID, from NoModule on
 	threadOf   []ThreadID        // by ContextID; -1 if filtered out
 	moduleOf   []ModuleID        // by profile.ModuleID
 	ownCost    [][]float64       // by event and ModuleID
@@ -89,8 +89,8 @@ func (b *builder) listModules() {
 		b.moduleOf[id] = ModuleID(len(b.r.Modules))
 		b.r.Modules = append(b.r.Modules, Module{Path: m.Path, Name: path.Base(m.Path), BuildID: m.BuildID, Kind: m.Kind})
 	}
-	for id := range b.r.Modules {
-		b.keepModule = append(b.keepModule, b.o.Filter.keepsModule(&b.r.Modules[id]))
+	for id := profile.NoModule; int(id) < len(order); id++ {
+		b.keepModule = append(b.keepModule, b.o.Filter.keepsModule(&b.r.Modules[b.module(id)]))
 	}
 }
 
@@ -145,7 +145,7 @@ func (b *builder) sampledModule(s profile.Sample) ModuleID {
 }
 
 func (b *builder) passes(s profile.Sample) bool {
-	return b.threadOf[s.Context] >= 0 && (len(b.o.Filter.Modules) == 0 || b.keepModule[b.sampledModule(s)])
+	return b.threadOf[s.Context] >= 0 && (len(b.o.Filter.Modules) == 0 || b.keepModule[b.p.Frames[b.p.Nodes[s.Node].Frame].Module-profile.NoModule])
 }
 
 // samples yields those that count, with the result's numbers for their events.

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/modules"
-	"github.com/loopscope/loopscope/internal/names"
 	"github.com/loopscope/loopscope/internal/parallel"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/progress"
@@ -24,16 +24,8 @@ type moduleWork struct {
 	// seen has every sighting, needed or not: no filter may change whether a binary is trusted.
 	seen      []modules.Sighting
 	structure *modules.Structure
+	addresses map[profile.FrameID]uint64 // of those frames that have one
 	miss      error
-}
-
-// A frameKey joins the frames that have no structure.
-type frameKey struct {
-	kind   Kind
-	module ModuleID
-	name   string
-	at     Position
-	parent ScopeID
 }
 
 // placeFrames finds the scope of every frame that is needed.
@@ -42,7 +34,9 @@ func (b *builder) placeFrames(ctx context.Context) error {
 	err := parallel.For(ctx, b.o.Jobs, len(work), func(i int) error {
 		w := work[i]
 		w.structure, w.miss = b.o.Finder.Open(b.p.Modules[w.id], b.p.Format, w.seen)
-		if _, isMiss := errors.AsType[*modules.Miss](w.miss); !isMiss {
+		if w.miss == nil {
+			w.findAddresses(b.p)
+		} else if _, isMiss := errors.AsType[*modules.Miss](w.miss); !isMiss {
 			return w.miss
 		}
 		return nil
@@ -50,6 +44,7 @@ func (b *builder) placeFrames(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	work = b.joinEqualModules(work)
 	total := 0
 	for _, w := range work {
 		total += len(w.frames)
@@ -65,6 +60,40 @@ func (b *builder) placeFrames(ctx context.Context) error {
 		b.places[id] = place{scope: b.namedScope(&b.p.Frames[id])}
 	}
 	return nil
+}
+
+func (w *moduleWork) findAddresses(p *profile.Profile) {
+	w.addresses = make(map[profile.FrameID]uint64, len(w.frames))
+	for _, id := range w.frames {
+		if address, ok := w.structure.Address(modules.PlaceOf(p.Frames[id])); ok {
+			w.addresses[id] = address
+		}
+	}
+}
+
+// joinEqualModules makes one module of those that have one name and turn out
+// to be one binary. Ranks can run their own copies, and perf records a build ID
+// only in the ranks that had a sample in the module.
+func (b *builder) joinEqualModules(work []*moduleWork) []*moduleWork {
+	first := map[[2]string]*moduleWork{}
+	return slices.DeleteFunc(work, func(w *moduleWork) bool {
+		if w.miss != nil {
+			return false
+		}
+		key := [2]string{b.r.Modules[b.module(w.id)].Name, w.structure.Origin()}
+		into := first[key]
+		if into == nil {
+			first[key] = w
+			return false
+		}
+		into.frames = append(into.frames, w.frames...)
+		maps.Copy(into.addresses, w.addresses)
+		for _, costs := range b.ownCost {
+			costs[b.module(into.id)] += costs[b.module(w.id)]
+		}
+		b.moduleOf[w.id] = b.module(into.id)
+		return true
+	})
 }
 
 // sortFrames divides the frames that are needed into those at addresses, by module, and the others.
@@ -124,21 +153,13 @@ func (b *builder) placeInModule(ctx context.Context, w *moduleWork, bar *progres
 		return nil
 	}
 	b.r.Modules[module].Binary = w.structure.Binary
-	addressOf := func(id profile.FrameID) (uint64, bool) { return w.structure.Address(modules.PlaceOf(b.p.Frames[id])) }
-	var addresses []uint64
-	for _, id := range w.frames {
-		if address, ok := addressOf(id); ok {
-			addresses = append(addresses, address)
-		}
-	}
-	slices.Sort(addresses)
-	found, err := b.describeAll(ctx, w.structure, slices.Compact(addresses), bar)
+	found, err := b.describeAll(ctx, w.structure, slices.Compact(slices.Sorted(maps.Values(w.addresses))), bar)
 	if err != nil {
 		return err
 	}
 	places := b.adopt(module, found)
 	for _, id := range w.frames {
-		address, ok := addressOf(id)
+		address, ok := w.addresses[id]
 		if b.places[id] = places[address]; !ok || !b.places[id].located {
 			b.places[id] = place{scope: b.unknownScope(module, profile.NoSymbol), located: ok, address: address}
 		}
@@ -194,87 +215,4 @@ func (b *builder) describeAll(ctx context.Context, s *modules.Structure, address
 	})
 	slices.SortStableFunc(found, func(x, y description) int { return cmp.Compare(x.entry, y.entry) })
 	return found, err
-}
-
-// adopt adds the scopes of a module's procedures to the result, and returns the place of each address.
-func (b *builder) adopt(module ModuleID, found []description) map[uint64]place {
-	scopes, addresses := 0, 0
-	for _, d := range found {
-		scopes, addresses = scopes+len(d.scopes), addresses+len(d.places)
-	}
-	b.r.Scopes = slices.Grow(b.r.Scopes, scopes+scopes/8) // with room for the smaller modules
-	places, frames := make(map[uint64]place, addresses), map[uint64]ScopeID{}
-	for _, d := range found {
-		shift := ScopeID(len(b.r.Scopes)) - procedureScope
-		frames[d.entry] = procedureScope + shift
-		for _, scope := range d.scopes[procedureScope:] {
-			if scope.Module = module; scope.Parent != NoScope {
-				scope.Parent += shift
-			}
-			b.addScope(scope)
-		}
-		for _, at := range d.places {
-			at.scope += shift
-			places[at.address] = at
-		}
-	}
-	for _, d := range found {
-		for _, call := range d.calls {
-			if callee, sampled := frames[call.target]; sampled {
-				b.gpuCalls[callee] = append(b.gpuCalls[callee], call.from+frames[d.entry]-procedureScope)
-			}
-		}
-	}
-	return places
-}
-
-func (b *builder) addScope(scope Scope) ScopeID {
-	if scope.Parent == NoScope {
-		scope.Runtime = runtimeOf(b.r.Modules[scope.Module].Name, &scope)
-	}
-	b.r.Scopes = append(b.r.Scopes, scope)
-	return ScopeID(len(b.r.Scopes) - 1)
-}
-
-// sharedScope returns the one scope that all equal frames without structure have.
-func (b *builder) sharedScope(scope Scope) ScopeID {
-	key := frameKey{scope.Kind, scope.Module, scope.link, scope.Position, scope.Parent}
-	if b.shared[key] == NoScope {
-		scope.Library = !b.o.Own.File(scope.File)
-		b.shared[key] = b.addScope(scope)
-	}
-	return b.shared[key]
-}
-
-func (b *builder) unknownScope(module ModuleID, reason Reason) ScopeID {
-	name := "<" + string(reason) + ">"
-	scope := Scope{Kind: KindUnknown, Module: module, Reason: reason, link: name}
-	if module != NoModule {
-		name += " [" + strings.Trim(b.r.Modules[module].Name, "[]") + "]"
-	}
-	scope.Name, scope.FullName = name, name
-	return b.sharedScope(scope)
-}
-
-func (b *builder) namedScope(frame *profile.Frame) ScopeID {
-	module := b.module(frame.Module)
-	scope := Scope{Kind: KindMarker, Module: module, Name: frame.Name, FullName: frame.Name, link: frame.Name}
-	switch frame.Kind {
-	case profile.Missed:
-		return b.unknownScope(module, frame.Reason)
-	case profile.Placeholder:
-		return b.sharedScope(scope)
-	}
-	scope.Kind, scope.File = KindProcedure, frame.File
-	if b.r.Modules[module].Kind != profile.Generated {
-		scope.setNames(names.Readable(frame.Name), frame.Name, b.o.NoDemangle)
-	}
-	if b.p.Format == profile.V8 { // its line is the function's, not the sample's
-		scope.Line = frame.Line
-	}
-	id := b.sharedScope(scope)
-	if frame.File == "" || frame.Line == 0 || scope.Line != 0 {
-		return id
-	}
-	return b.sharedScope(Scope{Kind: KindLine, Parent: id, Module: module, Position: Position{frame.File, frame.Line}})
 }

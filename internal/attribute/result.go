@@ -99,6 +99,7 @@ type Instruction struct {
 }
 
 // A Module is an executable, a library, the kernel or a body of generated code.
+// Of several that are one binary, only the first has scopes.
 type Module struct {
 	Path    string // as the profile has it
 	Name    string // the base name

@@ -1,6 +1,7 @@
 package modules
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -143,6 +144,17 @@ func openListing(m profile.Module, paths []string, seen []Sighting) (*Structure,
 		s.notes = append(s.notes, fmt.Sprintf("%s does not tell where %s was mapped: give the output of readelf -eW too", listing.Path, m.Path))
 	}
 	return s, nil
+}
+
+// Origin is equal for structures that are of the same code.
+func (s *Structure) Origin() string {
+	switch {
+	case s.Listing != nil:
+		return s.Listing.Path
+	case s.Binary == nil:
+		return s.file
+	}
+	return cmp.Or(s.Binary.BuildID(), s.file, s.Binary.Path())
 }
 
 // Address returns the link-time address of a place.

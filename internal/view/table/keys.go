@@ -90,10 +90,10 @@ func (k Key) ofCode(r *attribute.Result, l location) Value {
 	switch k {
 	case DSO:
 		module := &r.Modules[scope.Module]
-		return Value{module.Name, module.Path, module.BuildID}
+		return Value{Short: module.Name, Full: module.Path}
 	case Symbol:
 		frame := &r.Scopes[r.Frame(l.scope)]
-		return Value{frame.Name, frame.FullName, strconv.Itoa(int(frame.Module))}
+		return Value{frame.Name, frame.FullName, r.Modules[frame.Module].Path}
 	case Inline:
 		function := &r.Scopes[Function(r, l.scope)]
 		return Value{Short: function.Name, Full: function.FullName}
