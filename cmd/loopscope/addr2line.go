@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -71,7 +72,10 @@ func completeGNUOption(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 func (a *addr2lineCommand) run(cmd *cobra.Command, args []string) (err error) {
 	ctx := cmd.Context()
 	input := symbolize.NewInput(ctx, args, cmd.InOrStdin())
+	// Opening is most of the time that one address takes, and most of what it allocates stays live.
+	collecting := debug.SetGCPercent(-1)
 	binary, err := banal.Open(a.exe, a.banalOptions(cmd))
+	debug.SetGCPercent(collecting)
 	if err != nil {
 		return err
 	}
