@@ -108,6 +108,7 @@ type loopVersion struct {
 	Size        int           `json:"size,omitempty"`
 	Facts       []stringID    `json:"facts,omitempty"`
 	Costs       []float64     `json:"costs,omitempty"`
+	LeftOut     bool          `json:"leftOut,omitempty"` // there was no room for its listing
 	Listing     []instruction `json:"listing,omitempty"`
 }
 

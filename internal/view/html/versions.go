@@ -34,9 +34,11 @@ func (e *encoder) addVersions(listings bool) {
 			if !scope.BaseOnly {
 				v.Costs = costs[address{scope.Module, from.Header}]
 			}
-			if listings && code.facts != nil && code.facts.Instructions <= budget {
-				v.Listing = e.listing(scope.Module, code)
-				budget -= len(v.Listing)
+			if listings && e.r.Modules[scope.Module].Binary != nil {
+				if v.LeftOut = budget <= 0 || v.Size > budget; !v.LeftOut {
+					v.Listing = e.listing(scope.Module, code)
+					budget -= len(v.Listing)
+				}
 			}
 			e.data.Versions[e.scopeIDs[id]] = append(e.data.Versions[e.scopeIDs[id]], v)
 		}

@@ -55,6 +55,7 @@ import { byId } from "#dom.js";
  * @property {number} [size] in instructions
  * @property {number[]} [facts] phrases, as indices into Data.strings
  * @property {number[]} [costs] by event
+ * @property {boolean} [leftOut] there was no room for its listing
  * @property {Instruction[]} [listing]
  */
 

@@ -50,9 +50,8 @@ export function showMachineCode(costs, selected, withSource) {
  * @param {boolean} withSource
  */
 function whyNoListing(version, withSource) {
-  if (!version.facts)
-    return h("p", { class: "empty" }, "Facts and instructions need the binary, for x86-64 or AArch64.");
-  if (withSource) return h("p", { class: "empty" }, "These instructions were left out to keep the page small.");
+  if (version.leftOut) return h("p", { class: "empty" }, "These instructions were left out to keep the page small.");
+  if (withSource) return h("p", { class: "empty" }, "Instructions need the binary, and are not listed for GPUs.");
   return h("p", { class: "empty" }, "Make the page with ", h("code", {}, "--source"), " to see the instructions.");
 }
 
