@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/cfg"
+	"github.com/loopscope/loopscope/internal/debuginfo"
 	"github.com/loopscope/loopscope/internal/isa"
 	"github.com/loopscope/loopscope/internal/isa/targets"
 	"github.com/loopscope/loopscope/internal/objfile"
@@ -62,19 +63,24 @@ func (b *Binary) Decoder() isa.Decoder {
 
 // Graph returns the control-flow graph of a procedure.
 func (b *Binary) Graph(p Proc) (graph *Graph, err error) {
-	err = objfile.Guard(func() error {
-		graph, err = b.buildGraph(new(cfg.Builder).Build, p)
-		return err
-	})
+	unit, err := b.cachedUnit(p)
+	if err == nil {
+		err = objfile.Guard(func() error {
+			graph, err = b.buildGraph(new(cfg.Builder).Build, p, unit)
+			return err
+		})
+	}
 	return graph, b.wrap(err)
 }
 
 // buildGraph applies Build or BuildIfLooping of a worker's Builder to p.
-func (b *Binary) buildGraph(build func(*cfg.Image, cfg.Procedure) *Graph, p Proc) (*Graph, error) {
+func (b *Binary) buildGraph(build func(*cfg.Image, cfg.Procedure) *Graph, p Proc, unit *debuginfo.Unit) (*Graph, error) {
 	if !b.HasLoops() {
 		return nil, ErrNoDecoder
 	}
-	graph := build(b.flow.image, b.flow.program.codeOf(p))
+	proc := b.flow.program.codeOf(p)
+	proc.Declarations = unit
+	graph := build(b.flow.image, proc)
 	if graph.OverBudget {
 		return nil, errOverBudget
 	}
@@ -97,5 +103,5 @@ func (a *analyzer) loopGraph() (*Graph, error) {
 	if !a.HasLoops() {
 		return nil, nil
 	}
-	return a.buildGraph(a.builder.BuildIfLooping, a.proc)
+	return a.buildGraph(a.builder.BuildIfLooping, a.proc, a.unit)
 }

@@ -52,12 +52,16 @@ type cache struct {
 	symbolFiles onceMap[int32, string] // by a local symbol's scope
 }
 
-func (b *Binary) analyzeCached(p Proc, depth depth, use func(*analyzer)) error {
+func (b *Binary) cachedUnit(p Proc) (*debuginfo.Unit, error) {
 	id := p.record().unit
-	unit, err := b.cache.units.get(id, func() (*debuginfo.Unit, error) {
+	return b.cache.units.get(id, func() (*debuginfo.Unit, error) {
 		unit := new(debuginfo.Unit)
 		return unit, b.loadUnit(id, unit)
 	})
+}
+
+func (b *Binary) analyzeCached(p Proc, depth depth, use func(*analyzer)) error {
+	unit, err := b.cachedUnit(p)
 	if err != nil {
 		return b.wrap(err)
 	}

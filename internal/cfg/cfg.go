@@ -23,6 +23,13 @@ type Procedure struct {
 	Name   string         // the link name; empty if nothing names it
 	// Loose marks bytes that no symbol or unwind entry vouches for, which may be data or several functions.
 	Loose bool
+	// Declarations may be nil.
+	Declarations Declarations
+}
+
+// Declarations is what a procedure's debug information says of the functions that it calls.
+type Declarations interface {
+	NeverReturns(link string) bool
 }
 
 // A Program is what a Builder needs to know of the binary around a procedure.

@@ -18,7 +18,8 @@ type verdict uint8
 const (
 	mayReturn verdict = iota + 1
 	neverReturns
-	likelyNeverReturns // its code is out of sight, but its name or its callers suggest so
+	undecided          // its code is out of sight
+	likelyNeverReturns // likewise, but its name or its callers suggest so
 	exitsOnStatus      // it exits unless its first argument is zero
 )
 
@@ -45,12 +46,18 @@ func (b *Builder) callStops(i int) bool {
 	switch b.verdictOn(t.target) {
 	case neverReturns:
 		return true
+	case undecided:
+		return b.declaredNeverToReturn(t.target)
 	case likelyNeverReturns:
-		return !b.everResumes(t.target)
+		return b.declaredNeverToReturn(t.target) || !b.everResumes(t.target)
 	case exitsOnStatus:
 		return b.lifter != nil && b.passesStatus(t.at, maxStatusSteps)
 	}
 	return false
+}
+
+func (b *Builder) declaredNeverToReturn(target uint64) bool {
+	return b.proc.Declarations != nil && b.proc.Declarations.NeverReturns(b.program.Callee(target).Name)
 }
 
 func (b *Builder) isTransfer(i int, at pos, flow isa.Flow) bool {
@@ -137,7 +144,7 @@ func (im *Image) judge(target uint64) verdict {
 		return v
 	}
 	if callee.Local {
-		if byCode := im.judgeCode(callee.Addr); byCode != likelyNeverReturns {
+		if byCode := im.judgeCode(callee.Addr); byCode != undecided {
 			return byCode
 		}
 	} else if callee.Name == "" {
@@ -151,7 +158,7 @@ func (im *Image) judge(target uint64) verdict {
 
 // judgeCode looks for a way out of the procedure at addr and those that it
 // tail-calls. Calls need no following: a compiler that knows a callee never to
-// return emits no return after it. The verdict is likelyNeverReturns if only
+// return emits no return after it. The verdict is undecided if only
 // indirect jumps could lead out.
 func (im *Image) judgeCode(addr uint64) verdict {
 	var storage [8]uint64
@@ -208,7 +215,7 @@ func (s *exitScan) leavesBy(proc Procedure, inst isa.Inst) bool {
 	case inst.Flow.IsCall(), inst.Flow == isa.Trap:
 		return false
 	case inst.Flow == isa.IndirectJump && inst.Target == 0:
-		s.verdict = likelyNeverReturns
+		s.verdict = undecided
 		return false
 	case owns(proc, inst.Target):
 		return false

@@ -17,10 +17,10 @@ func verdictByName(callee Callee) verdict {
 	case callee.Local: // a program may use the remaining names for anything; its code tells
 	case isLibraryExit(name):
 		return neverReturns
-	case containsAny(name, "assert_fail", "fatal", "Fatal", "panic", "throw_exception"):
+	case containsAny(name, "assert_fail", "fatal", "Fatal", "panic", "throw_exception", "6Kokkos4Impl10host_abort", "throw_runtime_exception"):
 		return likelyNeverReturns
 	}
-	return mayReturn
+	return undecided
 }
 
 func isExit(name string) bool {
