@@ -46,7 +46,10 @@ func TestEveryWayOfShippingGivesTheSameStructure(t *testing.T) {
 	builds[build]["dwz, separate"] = []string{build, "cp app twin", dwz, separate, link}
 	builds[build]["split, type units"] = []string{build + " -gsplit-dwarf -fdebug-types-section"}
 	delete(builds[build], "packed") // llvm-dwp does not end on gcc's DWARF 5
+	builds[build]["split, old zlib"] = []string{build + " -gsplit-dwarf -gz=zlib-gnu"}
 	build = gcc + "-gdwarf-4"
+	builds[build]["dwz alone"] = []string{build, "dwz app"}
+	builds[build]["dwz"] = []string{build, "cp app twin", dwz}
 	builds[build]["packed by binutils"] = []string{build + " -gsplit-dwarf", "dwp -e app", "rm app-main.dwo app-other.dwo"}
 
 	for build, ways := range builds {

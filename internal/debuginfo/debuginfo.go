@@ -47,6 +47,8 @@ type Info struct {
 	sources atomic.Uint32
 	nameIDs []atomic.Uint64 // a cache: an offset in .debug_str, then its StringID
 	pack    func() *splitPackage
+
+	endsFromZero func() map[uint64]bool
 }
 
 // Names closer than this in .debug_str share a place in the cache, and are short enough to look up again.
@@ -82,7 +84,7 @@ func (e *MissingError) Error() string { return e.Name + " is missing or from ano
 // whatever could be read.
 func Open(file *objfile.File, config Config) (*Info, error) {
 	d := &Info{Config: config}
-	d.pack = sync.OnceValue(d.openPackage)
+	d.pack, d.endsFromZero = sync.OnceValue(d.openPackage), sync.OnceValue(d.findEndsFromZero)
 	var mainErr, supplementaryErr error
 	d.main, mainErr = d.openSource(file, "")
 	d.nameIDs = make([]atomic.Uint64, len(d.main.str)/bytesPerNameID+1)
@@ -152,9 +154,28 @@ func (s *source) cursor(name string, data []byte, offset uint64) cursor.Cursor {
 func (d *Info) isCubin() bool { return d.Code.Machine == elf.EM_CUDA }
 
 // isLive tells real code from what the linker discarded, whose addresses it
-// sets to 0 or to all ones. Code can stand at 0 only where we placed it.
+// sets to 0 or to all ones. Code stands at 0 where we placed it, and in firmware.
 func (d *Info) isLive(r inline.Range) bool {
-	return r.Start < r.End && d.Code.IsCode(r.Start) && (r.Start != 0 || d.Code.Relocatable())
+	return r.Start < r.End && d.Code.IsCode(r.Start) && (r.Start != 0 || d.Code.Relocatable() || d.endsFromZero()[r.End])
+}
+
+// findEndsFromZero returns where live code that starts at 0 can end: nowhere
+// unless a function starts there, and then with some function.
+func (d *Info) findEndsFromZero() map[uint64]bool {
+	ends, starts := map[uint64]bool{}, false
+	symbols := d.main.file.Symbols(elf.SHT_SYMTAB)
+	for i := range symbols.Len() {
+		if sym := symbols.At(i); sym.Type == elf.STT_FUNC && sym.Size > 0 && symbols.InCode(sym) {
+			if d.Code.Machine == elf.EM_ARM {
+				sym.Addr &^= 1 // marks Thumb code
+			}
+			ends[sym.Addr+sym.Size], starts = true, starts || sym.Addr == 0
+		}
+	}
+	if !starts {
+		return nil
+	}
+	return ends
 }
 
 func (h header) wrap(err error) error {

@@ -117,11 +117,16 @@ func (u *unit) resolveString(v value, holder []byte) (string, error) {
 }
 
 func (u *unit) address(v value) (uint64, error) {
-	if v.class != classAddressIndex {
+	var past uint64
+	switch v.class {
+	case classAddressIndex:
+	case classIndexOffset:
+		v.number, past = v.number>>32, uint64(uint32(v.number))
+	default:
 		return v.number, nil
 	}
 	c := u.source.cursor(".debug_addr", u.source.addr, u.addrBase+v.number*uint64(u.addrSize))
-	return c.Uint(int(u.addrSize)), c.Err()
+	return c.Uint(int(u.addrSize)) + past, c.Err()
 }
 
 // A reference is the place of an entry. The zero value leads nowhere.

@@ -166,8 +166,14 @@ func (t *fileTable) path(file fileEntry) string {
 }
 
 func under(dir, name string) string {
-	if dir == "" || strings.HasPrefix(name, "/") {
+	if dir == "" || isAbsolute(name) {
 		return name
 	}
 	return dir + "/" + name
+}
+
+// isAbsolute knows Windows' paths too, which a cross compiler that runs there records.
+func isAbsolute(name string) bool {
+	hasDrive := len(name) > 2 && name[1] == ':' && (name[2] == '\\' || name[2] == '/')
+	return strings.HasPrefix(name, "/") || strings.HasPrefix(name, `\\`) || hasDrive
 }

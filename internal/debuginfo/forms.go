@@ -17,6 +17,7 @@ const (
 	encBlock2
 	encBlock4
 	encBlock
+	encIndexOffset
 	encIndirect
 	encImplicit
 	encUnknown
@@ -34,7 +35,8 @@ const (
 	classConstant class = iota
 	classAddress
 	classAddressIndex
-	classString // the value is its offset in the section that holds the attribute
+	classIndexOffset // an address index in the upper half, and what to add to that address in the lower
+	classString      // the value is its offset in the section that holds the attribute
 	classStrp
 	classLineStrp
 	classSupplementaryStrp
@@ -119,6 +121,8 @@ func (l layout) form(code uint64) form {
 		f = form{encOffset, classSupplementaryRef}
 	case code == 0x1f21:
 		f = form{encOffset, classSupplementaryStrp}
+	case code == 0x2001: // DW_FORM_LLVM_addrx_offset
+		f = form{encIndexOffset, classIndexOffset}
 	}
 	switch {
 	case f.encoding < encOffset:
@@ -147,6 +151,8 @@ func (l layout) read(c *cursor.Cursor, f form) value {
 		return value{c.ULEB(), f.class}
 	case encSLEB:
 		return value{uint64(c.SLEB()), f.class}
+	case encIndexOffset:
+		return value{c.ULEB()<<32 | uint64(c.U32()), f.class}
 	case encString:
 		c.CString()
 	case encBlock1:
@@ -197,6 +203,7 @@ const (
 	slotRangesBase
 	slotSplitName
 	slotSplitID
+	slotImport
 	numSlots
 )
 
@@ -208,7 +215,7 @@ var standardSlots = [...]slot{
 	dwarf.AttrCallFile: slotCallFile, dwarf.AttrCallLine: slotCallLine, dwarf.AttrCallColumn: slotCallColumn,
 	dwarf.AttrStmtList: slotLines, dwarf.AttrCompDir: slotCompDir, dwarf.AttrLanguage: slotLanguage, dwarf.AttrProducer: slotProducer,
 	dwarf.AttrStrOffsetsBase: slotStrOffsetsBase, dwarf.AttrAddrBase: slotAddrBase, dwarf.AttrRnglistsBase: slotRnglistsBase,
-	dwarf.AttrDwoName: slotSplitName,
+	dwarf.AttrDwoName: slotSplitName, dwarf.AttrImport: slotImport,
 }
 
 func slotOf(attribute uint64) slot {

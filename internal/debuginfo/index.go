@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sort"
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/objfile"
@@ -16,7 +17,7 @@ import (
 // that could not be read.
 //
 // .debug_aranges is only a hint: a unit that it lacks is asked itself, and
-// one that names no range is judged by its line table.
+// one that names no range is judged by its line table, less what others name.
 func (d *Info) Coverage() ([][]inline.Range, error) {
 	coverage := d.readAranges()
 	var unlisted []UnitID
@@ -25,38 +26,63 @@ func (d *Info) Coverage() ([][]inline.Range, error) {
 			unlisted = append(unlisted, UnitID(id))
 		}
 	}
-	errs := make([]error, len(unlisted))
+	errs, byLines := make([]error, len(unlisted)), make([][]inline.Range, len(d.units))
 	scratch := make([]Unit, parallel.Workers(d.Jobs, len(unlisted)))
 	_ = parallel.ForWorker(context.Background(), d.Jobs, len(unlisted), func(worker, i int) error {
 		h := d.units[unlisted[i]]
 		errs[i] = h.wrap(objfile.Guard(func() (err error) {
-			coverage[unlisted[i]], err = d.coverageOf(h, &scratch[worker])
+			coverage[unlisted[i]], byLines[unlisted[i]], err = d.coverageOf(h, &scratch[worker])
 			return err
 		}))
 		return nil
 	})
+	addUnnamed(coverage, byLines)
 	return coverage, errors.Join(errs...)
 }
 
-func (d *Info) coverageOf(h header, u *Unit) ([]inline.Range, error) {
-	defer d.main.doneWith(h)
-	err := u.main.openInto(d.main, h, &u.mainAbbrevs, true)
-	if err != nil {
-		return nil, err
+// addUnnamed gives units their line sequences that no unit names. Units that
+// went through one assembler file share a table, also those without code.
+func addUnnamed(coverage, byLines [][]inline.Range) {
+	if !slices.ContainsFunc(byLines, func(ranges []inline.Range) bool { return len(ranges) > 0 }) {
+		return
 	}
-	if u.ranges, err = u.main.appendRanges(u.ranges[:0], &u.main.top); err != nil || len(u.ranges) > 0 {
-		return d.appendLive(nil, u.ranges), err
+	named := makeDisjoint(slices.Concat(coverage...), func(r *inline.Range) *inline.Range { return r })
+	for id, ranges := range byLines {
+		for _, r := range ranges {
+			i := sort.Search(len(named), func(i int) bool { return named[i].End > r.Start })
+			if i == len(named) || named[i].Start >= r.End {
+				coverage[id] = append(coverage[id], r)
+			}
+		}
+	}
+}
+
+func (d *Info) coverageOf(h header, u *Unit) (named, byLines []inline.Range, err error) {
+	defer d.main.doneWith(h)
+	if err := u.main.openInto(d.main, h, &u.mainAbbrevs, true); err != nil {
+		return nil, nil, err
+	}
+	if u.ranges, err = u.main.appendRanges(u.ranges[:0], &u.main.top); err != nil || len(u.ranges) > 0 || u.main.isPartial() {
+		return d.appendLive(nil, u.ranges), nil, err
 	}
 	lines, err := u.fileTable.read(d, &u.main)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	err = u.run(d, lines)
-	var ranges []inline.Range
 	for _, s := range u.sequences {
-		ranges = append(ranges, s.Range)
+		byLines = append(byLines, s.Range)
 	}
-	return ranges, err
+	return nil, byLines, err
+}
+
+// isPartial tells dwz's units, whose header does not before DWARF 5. They borrow a line table for its files.
+func (u *unit) isPartial() bool {
+	if u.kind == unitLineOnly {
+		return false
+	}
+	code, _ := abbrevCode(u.source.info, int(u.root))
+	return u.abbrevs.find(code).partial
 }
 
 // readAranges leaves out any set that is damaged, so that its unit is asked instead.

@@ -49,7 +49,7 @@ func (d *Info) Load(id UnitID, u *Unit) error {
 		linesErr = u.run(d, lines)
 	}
 	entriesErr := u.loadFunctions()
-	if entriesErr != nil {
+	if entriesErr != nil && !IsMissing(entriesErr) {
 		u.owners = u.owners[:0]
 	}
 	return h.wrap(cmp.Or(linesErr, entriesErr))
@@ -66,21 +66,26 @@ func (u *Unit) Clear() {
 	u.entries, u.lineBytes, u.owners, u.sequences = nil, inline.Range{}, u.owners[:0], u.sequences[:0]
 }
 
+// loadFunctions falls back on a skeleton, in which LLVM can leave a copy of the inlined calls.
 func (u *Unit) loadFunctions() error {
 	if u.main.kind == unitLineOnly {
 		return nil
 	}
+	var splitErr error
 	if u.main.top.has(slotSplitName) {
-		if err := u.info.openSplit(&u.main, &u.split, &u.splitAbbrevs); err != nil {
-			return err
+		if splitErr = u.info.openSplit(&u.main, &u.split, &u.splitAbbrevs); splitErr == nil {
+			u.entries = &u.split
 		}
-		u.entries = &u.split
 	}
+	return cmp.Or(u.scanFunctions(), splitErr)
+}
+
+func (u *Unit) scanFunctions() error {
 	u.entries.scopes = func() []scope { return u.outline.scopes }
 	if err := u.outline.scan(u.entries); err != nil {
 		return err
 	}
-	u.noReturn = sync.OnceValue(u.readNoReturn)
+	u.noReturn = sync.OnceValue(u.gatherNoReturns)
 	var e entry
 	for i, f := range u.outline.functions {
 		err := u.entries.decode(f.offset, &e)

@@ -12,7 +12,7 @@ type outline struct {
 	functions []function
 	inlines   []inlineEntry // in the order of the file, so a parent precedes its children
 	scopes    []scope       // likewise
-	noReturn  []uint64      // the functions that are declared so
+	noReturn  []uint64      // the functions that are declared so, and the imports of units
 	open      []level
 }
 

@@ -27,7 +27,7 @@ func (d *Info) openSplit(skeleton, split *unit, abbrevs *abbrevTable) error {
 		}
 		// gcc gives each type unit a section of its own, under the same name.
 		for _, section := range file.Sections {
-			if section.Name == ".debug_info"+splitSuffix {
+			if section.Name == ".debug_info"+splitSuffix || section.Name == ".zdebug_info"+splitSuffix {
 				if s.info, err = section.Data(); err == nil && adoptSplit(s, skeleton, split, abbrevs) == nil {
 					return nil
 				}

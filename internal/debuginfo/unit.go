@@ -99,6 +99,8 @@ type unit struct {
 
 	files  *fileTable
 	scopes func() []scope
+
+	noReturns func() noReturns // of a shared unit
 }
 
 // open reads the root entry. The bases come first: the root's own attributes may need them.
@@ -189,6 +191,11 @@ func (d *Info) openShared(s *source, h header) (*unit, error) {
 		var found outline
 		_ = found.scan(u) // names are then qualified as far as the scan came
 		return found.scopes
+	})
+	u.noReturns = sync.OnceValue(func() noReturns {
+		var found outline
+		_ = found.scan(u) // its functions are then taken to return
+		return u.readNoReturns(&found)
 	})
 	if s.skeleton != nil {
 		return u, nil

@@ -95,6 +95,9 @@ func (f *File) readHeaders() error {
 		return err
 	}
 	if f.Relocatable() {
+		if f.SectionOfType(compactRelocs) != nil {
+			return errors.New("its relocations are in LLVM's compact form (CREL), which is not supported; link the file first")
+		}
 		f.placeSections()
 	}
 	f.indexSections()

@@ -8,6 +8,8 @@ import (
 const (
 	externStride = 16
 	maxAlignment = 1 << 16
+
+	compactRelocs elf.SectionType = 0x40000014 // SHT_CREL
 )
 
 // Relocatable reports whether the sections got their addresses from us: a .o

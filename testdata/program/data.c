@@ -1,0 +1,2 @@
+// A unit without code.
+int data = 1;
