@@ -46,7 +46,8 @@ func list(dir, ext string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	var paths []string
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), ext) && !entry.IsDir() {
+		// An archive made on macOS puts a "._" file of attributes beside each file.
+		if strings.HasSuffix(entry.Name(), ext) && !strings.HasPrefix(entry.Name(), "._") && !entry.IsDir() {
 			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 	}

@@ -139,6 +139,22 @@ func TestEveryModuleIsMatchedByItsName(t *testing.T) {
 	l.fill(Options{}, Current, Current, Current, Missing, Failed, Current, Current, Current)
 }
 
+func TestOddNamesAreKnownAgain(t *testing.T) {
+	for _, name := range []string{"caf\xe9/heat", "a\x01\t\n\"<b/heat", strings.Repeat("n", 255), "x-gpucfg-no", "a.hpcstruct"} {
+		binary := filepath.Join(t.TempDir(), name)
+		if os.MkdirAll(filepath.Dir(binary), 0o777) != nil {
+			continue // macOS wants UTF-8
+		}
+		put(t, binary, fixture(t, "heat/heat"))
+		l := newLab(t, binary)
+		l.fill(Options{}, Written)
+		l.fill(Options{}, Current)
+		if removed, left, err := Clean(t.Context(), l.dir, Options{}); removed != 1 || len(left) > 0 || err != nil {
+			t.Errorf("%q: removed %d, left %q: %v", name, removed, left, err)
+		}
+	}
+}
+
 func TestAFileOfAnotherModuleKeepsItsName(t *testing.T) {
 	l, binary := heatLab(t)
 	edit(t, l.structs("heat.hpcstruct"), binary, "/elsewhere/heat")

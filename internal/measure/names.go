@@ -1,6 +1,8 @@
 package measure
 
 import (
+	"bytes"
+	"context"
 	"path"
 	"path/filepath"
 	"slices"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/hpcrun"
 	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/structxml"
 )
 
 // maxStem leaves room for the endings, within the 255 bytes of a file's name.
@@ -20,7 +23,8 @@ var gpuEndings = [2]string{"-gpucfg-yes", "-gpucfg-no"}
 // for when another module has that.
 func stems(module string) [2]string {
 	base := path.Base(module)
-	base = base[:min(len(base), maxStem)]
+	base = strings.ToValidUTF8(base[:min(len(base), maxStem)], "_")
+	base = strings.ReplaceAll(base, "-gpucfg-", "_gpucfg-") // or it would read as an ending
 	return [2]string{base, base + "-" + digest([]byte(module), 4)}
 }
 
@@ -65,10 +69,22 @@ func readShelf(dir string) (*shelf, error) {
 
 // identity is the path by which hpcprof matches a module.
 func (s *shelf) identity(module string) string {
+	module = asRead(module)
 	if path.IsAbs(module) {
 		return path.Clean(module)
 	}
 	return path.Join(s.realDir, module)
+}
+
+// asRead returns a module's name as its structure file gives it back: XML cannot hold every byte.
+func asRead(module string) string {
+	var file bytes.Buffer
+	_ = structxml.Write(context.Background(), &file, structxml.Module{Path: module}, structxml.Procs{}, structxml.Options{Jobs: 1})
+	header, err := structxml.ReadHeader(&file)
+	if err != nil {
+		return module
+	}
+	return header.Path
 }
 
 // place returns where a module's structure goes, and the files that it would replace.

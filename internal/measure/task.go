@@ -69,7 +69,7 @@ func (t *task) isStale() bool {
 			return false
 		}
 	}
-	if len(t.old) == 1 && t.old[0].path == t.output && t.old[0].module.Path == t.Module && t.old[0].isCurrent(t.inputs) {
+	if len(t.old) == 1 && t.old[0].path == t.output && t.old[0].module.Path == asRead(t.Module) && t.old[0].isCurrent(t.inputs) {
 		t.end(Current, "")
 		return false
 	}
