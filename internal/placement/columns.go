@@ -2,8 +2,10 @@ package placement
 
 import (
 	"math"
+	"slices"
 
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/cfg"
 	"github.com/loopscope/loopscope/internal/debuginfo"
 	"github.com/loopscope/loopscope/internal/isa"
 	"github.com/loopscope/loopscope/loops"
@@ -64,7 +66,7 @@ func (p *Placer) isBare() bool {
 		}
 		exits++
 	}
-	return true
+	return len(p.body.nested) == 0
 }
 
 // maxKeywordGuards is how many branches before a bare loop are asked for its
@@ -82,11 +84,11 @@ func (p *Placer) keywordBefore(loop loops.LoopID, winner candidate) Position {
 				break
 			}
 		}
-		row, ok := lastWithColumn(p.unit.RowsIn(inline.Range{Start: block.Start, End: block.End}))
+		row, ok := p.lastRow(block)
 		if !ok || block.Flow.IsCall() {
 			continue
 		}
-		stmt, _ := p.proc.Tree.Find(row.Addr)
+		stmt, _ := p.proc.Tree.Find(max(row.Addr, block.Start))
 		l, ok := p.spine.levelOf(stmt.Node)
 		if ok && (l == winner.level || l < winner.level && p.body.bare) && p.spine.levels[l].isHeadedBy(stmt.File, row) {
 			return positionOf(&stmt)
@@ -95,18 +97,22 @@ func (p *Placer) keywordBefore(loop loops.LoopID, winner candidate) Position {
 	return Position{}
 }
 
-func lastWithColumn(rows []debuginfo.Row) (debuginfo.Row, bool) {
-	for i := len(rows) - 1; i >= 0; i-- {
-		if rows[i].Line > 0 {
-			return rows[i], rows[i].Column > 0
+// lastRow returns a block's last row with a line, if that has a column too.
+func (p *Placer) lastRow(block *cfg.Block) (debuginfo.Row, bool) {
+	for _, row := range slices.Backward(p.unit.RowsIn(inline.Range{Start: block.Start, End: block.End})) {
+		if row.Line > 0 {
+			return row, row.Column > 0
 		}
 	}
-	return debuginfo.Row{}, false
+	row, _ := p.unit.RowAt(block.Start)
+	return row, row.Line > 0 && row.Column > 0
 }
 
-// isHeadedBy reports whether a row is on the loop's first line, or above and left of all its code.
+// isHeadedBy reports whether a row is on the loop's first line, or above and left of all its
+// code. A tab is one column wide, so the body of several lines may begin in the keyword's column.
 func (l *level) isHeadedBy(file inline.StringID, row debuginfo.Row) bool {
-	return l.spans(file, row.Line) && (row.Line == l.first || row.Line < l.first && row.Column < l.leftmost[0].number)
+	left := row.Column < l.leftmost[0].number || row.Column == l.leftmost[0].number && l.first < l.last
+	return l.spans(file, row.Line) && (row.Line == l.first || row.Line < l.first && left)
 }
 
 // settleDeclaredLines tells apart two kinds of test on a function's own line. With a column, it

@@ -11,9 +11,11 @@ import (
 type dialect struct {
 	gnu     bool
 	fortran bool
+	doWhile bool // the language can test a loop's condition on its last line
 	region  bool // the procedure is the outlined body of an OpenMP construct
 	// markers: an is_stmt row records where a statement begins, and stays there
-	// when the statement's code moves or vanishes. Optimizing gcc does so for C and C++.
+	// when the statement's code moves or vanishes. Optimizing gcc does so for C and C++,
+	// and Go at least sets no such row for what it moves.
 	markers bool
 	// keywords: a loop's branches carry the column of its keyword, as in clang.
 	keywords bool
@@ -23,12 +25,15 @@ type dialect struct {
 const markerProbe = 256
 
 func dialectOf(unit Unit, proc *inline.Proc) dialect {
-	producer := unit.Producer()
-	d := dialect{gnu: strings.HasPrefix(producer, "GNU "), fortran: unit.Language().IsFortran()}
-	if d.gnu {
+	d := dialect{fortran: unit.Language().IsFortran()}
+	d.doWhile = !d.fortran
+	switch producer := unit.Producer(); {
+	case strings.HasPrefix(producer, "GNU "):
 		_, d.region = names.Region(proc.LinkName)
-		d.markers = !d.fortran && hasMarkers(unit, proc.Entry)
-	} else {
+		d.gnu, d.markers = true, !d.fortran && hasMarkers(unit, proc.Entry)
+	case strings.HasPrefix(producer, "Go "):
+		d.markers, d.doWhile = true, false
+	default:
 		d.keywords = strings.Contains(producer, "clang") && !strings.Contains(producer, "rustc")
 	}
 	return d

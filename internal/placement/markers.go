@@ -36,62 +36,82 @@ func (p *Placer) readMarkers(run run) {
 	}
 }
 
-// addMarker gives a marker, which has no frame, to each level whose lines span it.
 func (p *Placer) addMarker(m marker) {
 	file := p.unit.File(*m.Row)
-	for l := len(p.spine.levels) - 1; l >= 0; l-- {
+	l, ok := p.levelOfMarker(file, m.Row)
+	if !ok {
+		return
+	}
+	level := &p.spine.levels[l]
+	if m.stepsBack {
+		p.ballot.add(spot{l, file, m.Line}, StepBack)
+	}
+	switch {
+	case m.Line == level.declared && l > 0: // only tail recursion enters the procedure itself again
+		level.entered, level.surelyEntered = true, level.surelyEntered || !m.unsure
+	case !m.finished:
+		level.firstMarker, level.surelyMarked = min(level.firstMarker, m.Line), level.surelyMarked || !m.unsure
+		level.addColumn(column{m.Line, m.Column})
+	}
+}
+
+// levelOfMarker finds the frame of a marker, which the line table does not give: the deepest
+// level whose lines span it. Where that function may have several instances, the code at the marker tells.
+func (p *Placer) levelOfMarker(file inline.StringID, row *debuginfo.Row) (int32, bool) {
+	for l := int32(len(p.spine.levels)) - 1; l >= 0; l-- {
 		level := &p.spine.levels[l]
-		if !level.spans(file, m.Line) {
+		if !level.spans(file, row.Line) {
 			continue
 		}
-		if m.stepsBack {
-			p.ballot.add(spot{int32(l), file, m.Line}, StepBack)
-		}
-		if m.Line == level.declared && p.addEntry(m, file, int32(l)) {
-			return
-		}
-		if !m.finished {
-			level.firstMarker = min(level.firstMarker, m.Line)
-			level.addColumn(column{m.Line, m.Column})
-		}
-	}
-}
-
-// addEntry takes a marker on the line of a level's function for the entry to
-// one instance of it: the one whose code follows, or else that level. It
-// reports false for the procedure itself, which only tail recursion enters again.
-func (p *Placer) addEntry(m marker, file inline.StringID, l int32) bool {
-	tree := &p.proc.Tree
-	stmt, _ := tree.Find(m.Addr)
-	for frame := stmt.Node; frame != inline.Root; frame = tree.Parent(frame) {
-		if call, _ := tree.Call(frame); call.DeclLine == m.Line && call.DeclFile == file {
-			var onSpine bool
-			if l, onSpine = p.spine.levelOf(frame); !onSpine {
-				return true
+		if level.declared > 0 && (row.Line == level.declared || p.spine.isRepeated(l)) {
+			if frame, ok := p.instanceAt(row.Addr, level); ok {
+				return p.spine.levelOf(frame)
 			}
-			break
 		}
+		return l, true
 	}
-	if level := &p.spine.levels[l]; l > 0 {
-		level.entered, level.surelyEntered = true, level.surelyEntered || !m.unsure
-	}
-	return l > 0
+	return 0, false
 }
 
-// doubtEntries drops an unsure entry to a frame that shows a loop statement of its own, a test
-// on its first statement, unless a caller has a statement in the loop or OpenMP made the caller's loop.
-func (p *Placer) doubtEntries() {
-	callerRuns := false
-	for l := range p.spine.levels {
-		level := &p.spine.levels[l]
-		level.surelyEntered = level.surelyEntered || level.entered && (callerRuns || p.dialect.region && len(p.body.nested) > 0)
-		callerRuns = callerRuns || level.firstMarker != noLine
+// isRepeated reports whether a level's function is also that of a level above.
+func (s *spine) isRepeated(l int32) bool {
+	for above := range l {
+		if s.levels[above].declared == s.levels[l].declared && s.levels[above].file == s.levels[l].file {
+			return true
+		}
 	}
+	return false
+}
+
+// instanceAt returns the innermost frame of a level's function in the chain of an address.
+func (p *Placer) instanceAt(addr uint64, of *level) (inline.NodeID, bool) {
+	tree := &p.proc.Tree
+	stmt, _ := tree.Find(addr)
+	for frame := stmt.Node; frame != inline.Root; frame = tree.Parent(frame) {
+		if call, _ := tree.Call(frame); call.DeclLine == of.declared && call.DeclFile == of.file {
+			return frame, true
+		}
+	}
+	return inline.Root, p.proc.Line == of.declared && p.proc.File == of.file
+}
+
+// doubtEntries drops the entries that may precede the loop: one that is unsure, and
+// one that gcc copied along with the test of a loop that opens the function. An
+// entry stands if a caller shows that it takes part in the loop, or cannot show it.
+func (p *Placer) doubtEntries() {
 	for _, br := range p.body.branches {
 		at, _ := p.spine.project(br.Position)
 		if level := &p.spine.levels[at.level]; br.exits && at.line == level.firstMarker {
-			level.entered = level.surelyEntered
+			level.opensWithTest = true
 		}
+	}
+	outer := len(p.body.nested) > 0
+	callerRuns, callerEntered := outer && p.dialect.region, false
+	for l := range p.spine.levels {
+		level := &p.spine.levels[l]
+		callerEntered = callerEntered || level.surelyEntered
+		level.entered = level.entered && (callerRuns || callerEntered && !level.opensWithTest)
+		callerRuns = callerRuns || level.surelyMarked || outer && level.firstMarker != noLine
 	}
 }
 

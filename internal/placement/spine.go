@@ -35,6 +35,8 @@ type level struct {
 
 	entered       bool // the call that made this frame happens in the loop
 	surelyEntered bool // by a marker that cannot be from the code before the loop
+	surelyMarked  bool // likewise, some statement of the frame begins in the loop
+	opensWithTest bool // its first statement can leave the loop
 	passing       bool // it has nothing in the loop but a call that began before
 	handicap      int32
 }

@@ -78,7 +78,7 @@ func (p *Placer) voteByTests() {
 
 func (p *Placer) voteByBranch(br branch, at spot, level *level) {
 	several := level.first < level.last
-	if p.dialect.keywords && (!p.body.bare || several && at.line == level.first) {
+	if p.dialect.keywords && (several && at.line == level.first || !p.body.bare && (br.closes || !several)) {
 		if row, _ := p.unit.RowAt(br.addr); level.standsOut(column{row.Line, row.Column}) {
 			p.ballot.add(at, KeywordColumn)
 		}
@@ -96,7 +96,7 @@ func (p *Placer) voteByBranch(br branch, at spot, level *level) {
 	switch {
 	case br.closes:
 		p.ballot.add(at, ClosingTest)
-		if br.backward && several && !p.dialect.fortran && at.line == level.last && level.firstMarker >= level.first {
+		if br.backward && several && p.dialect.doWhile && at.line == level.last && level.firstMarker >= level.first {
 			p.ballot.add(at, BottomTest)
 		}
 	case br.top:
