@@ -1,10 +1,12 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -53,6 +55,41 @@ func TestPprofReadsReportsLoops(t *testing.T) {
 	for _, want := range []string{`of 5348.06ms total`, `(?m)^ *1630.80ms .* loop at heat.c:26$`, `(?m) 2677.91ms .* <program root>$`} {
 		if !regexp.MustCompile(want).MatchString(top) {
 			t.Errorf("no %s in:\n%s", want, top)
+		}
+	}
+}
+
+// The recordings are of a program that starts threads, forks, execs and loads two libraries at one address.
+func TestReportSumsEqualPerfs(t *testing.T) {
+	root := t.TempDir()
+	if err := errors.Join(os.Mkdir(filepath.Join(root, "tmp"), 0o777), os.Symlink(testenv.Fixture("perf"), filepath.Join(root, "tmp", "demo"))); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"tasks.data", "tasks-dwarf.data"} {
+		recording := testenv.Fixture("perf", name)
+		want, got := map[string]int{}, map[string]int{}
+		count := func(sums map[string]int, dso, symbol, samples string) {
+			n, err := strconv.Atoi(strings.TrimSpace(samples))
+			if dso = filepath.Base(strings.TrimSpace(dso)); err != nil || n == 0 {
+				return
+			}
+			sums[dso] += n
+			if dso == "tasks" || strings.HasSuffix(dso, ".so") { // the others are this machine's
+				sums[dso+" "+strings.TrimPrefix(strings.TrimSpace(symbol), "[.] ")] += n
+			}
+		}
+		for line := range strings.Lines(testenv.Run(t, "perf", "report", "-f", "-i", recording, "--symfs", root, "--stdio", "-q",
+			"--no-children", "--no-inline", "-g", "none", "-t", "|", "-F", "sample,dso,sym")) {
+			if fields := strings.Split(line, "|"); len(fields) >= 3 {
+				count(want, strings.Replace(fields[1], "[JIT] tid ", "perf-", 1), fields[2], fields[0])
+			}
+		}
+		for line := range strings.Lines(testenv.Run(t, "loopscope", "report", recording, "--symfs", root, "--sort", "dso,symbol", "--format", "csv")) {
+			fields := strings.Split(line, ",")
+			count(got, strings.TrimSuffix(fields[0], ".map"), fields[1], fields[3])
+		}
+		if diff := cmp.Diff(want, got); diff != "" || want["liba.so in_a"] == 0 {
+			t.Errorf("%s: %v\n%s", name, want, diff)
 		}
 	}
 }

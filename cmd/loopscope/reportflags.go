@@ -22,8 +22,12 @@ import (
 	"github.com/loopscope/loopscope/internal/view/table"
 )
 
-// textThreshold keeps the trees short in text. Lists, and what programs read, are whole by default.
-const textThreshold = 0.5
+// Default thresholds, in percent. Lists, and what programs read, are whole, but
+// for the callers of the bottom-up view: all of them can be a thousand times the profile.
+const (
+	textThreshold   = 0.5
+	callerThreshold = 0.01
+)
 
 type reportCommand struct {
 	finderFlags
@@ -139,6 +143,7 @@ func (r *reportCommand) checkView(flags *pflag.FlagSet) (err error) {
 
 func (r *reportCommand) checkThreshold() (err error) {
 	if r.threshold == "" {
+		r.view.CallerThreshold = callerThreshold
 		if r.format == "text" && r.view.View != report.Flat && r.view.View != report.Loops {
 			r.view.Threshold = textThreshold
 		}

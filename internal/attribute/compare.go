@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"path"
 	"strings"
+
+	"github.com/loopscope/loopscope/internal/profile"
 )
 
 // Compare makes base the Base of r, and leaves both runs with the events that
@@ -137,6 +139,12 @@ func (r *Result) adoptModules(base *Result) []ModuleID {
 		by(func(_ *Result, m *Module) string { return m.Path }),
 		by(func(_ *Result, m *Module) string { return m.Name }),
 		by(func(_ *Result, m *Module) string { return libraryStem(m.Name) }),
+		by(func(_ *Result, m *Module) string { // perf-PID.map
+			if m.Kind == profile.Generated {
+				return path.Ext(m.Name)
+			}
+			return ""
+		}),
 		by(func(side *Result, m *Module) string { // the program, under whatever name
 			if side.IsProgram(m) {
 				return "program"

@@ -50,20 +50,16 @@ func (p *printer) costColumns(t *table.Table) []column {
 
 func (p *printer) eventColumns(t *table.Table, e int) []column {
 	event := &p.r.Events[e]
-	of := func(head string, measure func(table.Cell) table.Measure, show func(table.Measure) string) column {
-		return column{head: head, cell: func(row table.Row) string {
-			if row.Cells == nil {
-				return ""
-			}
-			return show(measure(row.Cells[e]))
-		}}
+	whole := event.Total.Value
+	if p.r.Base != nil {
+		whole = max(whole, p.r.Base.Events[e].Total.Value)
 	}
 	share := func(m table.Measure) string { return percent(m.Value, event.Total.Value) }
-	columns := []column{of(unitHead(event), t.Primary, func(m table.Measure) string { return p.number(event, m.Value) })}
+	columns := []column{measureColumn(unitHead(event), e, t.Primary, func(m table.Measure) string { return p.number(event, m.Value, whole) })}
 	if p.o.View == Flat && event.Sampled && event.Total.Value != float64(event.Total.Samples) {
-		columns = append(columns, of("samples", t.Primary, func(m table.Measure) string { return strconv.FormatInt(m.Samples, 10) }))
+		columns = append(columns, measureColumn("samples", e, t.Primary, func(m table.Measure) string { return strconv.FormatInt(m.Samples, 10) }))
 	}
-	shares := []column{of("own", own, share), of("incl", inclusive, share)}
+	shares := []column{measureColumn("own", e, own, share), measureColumn("incl", e, inclusive, share)}
 	if t.ByInclusive {
 		slices.Reverse(shares)
 	}
@@ -73,26 +69,42 @@ func (p *printer) eventColumns(t *table.Table, e int) []column {
 	columns = append(columns, shares...)
 	if p.r.Base != nil {
 		columns = append(columns,
-			of("base", t.Primary, func(m table.Measure) string { return p.number(event, m.Base.Value) }),
-			of("change", t.Primary, func(m table.Measure) string { return change(m.Value, m.Base.Value) }))
+			measureColumn("base", e, t.Primary, func(m table.Measure) string { return p.number(event, m.Base.Value, whole) }),
+			measureColumn("change", e, t.Primary, func(m table.Measure) string { return change(m.Value, m.Base.Value) }))
 	}
-	if e > 0 || len(t.Rows) == 0 || t.Rows[0].Cells[0].Own.Spread == nil {
-		return columns
+	if e == 0 && len(t.Rows) > 0 && t.Rows[0].Cells[0].Own.Spread != nil {
+		columns = append(columns, p.spreadColumns(t)...)
 	}
+	return columns
+}
+
+func measureColumn(head string, e int, measure func(table.Cell) table.Measure, show func(table.Measure) string) column {
+	return column{head: head, cell: func(row table.Row) string {
+		if row.Cells == nil {
+			return ""
+		}
+		return show(measure(row.Cells[e]))
+	}}
+}
+
+func (p *printer) spreadColumns(t *table.Table) []column {
+	event := &p.r.Events[0]
+	whole := event.Total.Value / float64(len(p.r.Members().Names))
+	var columns []column
 	for i, head := range []string{"min", "mean", "max"} {
-		columns = append(columns, of(head, t.Primary, func(m table.Measure) string {
+		columns = append(columns, measureColumn(head, 0, t.Primary, func(m table.Measure) string {
 			if m.Spread == nil {
 				return ""
 			}
-			return p.number(event, [...]float64{m.Spread.Min, m.Spread.Mean, m.Spread.Max}[i])
+			return p.number(event, [...]float64{m.Spread.Min, m.Spread.Mean, m.Spread.Max}[i], whole)
 		}))
 	}
 	return columns
 }
 
-func (p *printer) number(e *attribute.Event, value float64) string {
+func (p *printer) number(e *attribute.Event, value, whole float64) string {
 	if p.o.View == Summary {
-		return brief(e, value)
+		return brief(e, value, whole)
 	}
 	return exact(e, value)
 }

@@ -23,7 +23,6 @@ func CSV(w io.Writer, r *attribute.Result, o Options) error {
 	if err != nil {
 		return err
 	}
-	rows := jsonRows(r, t, o, files)
 	fields := append(nameFields(t, o.View), costFields(r, t, o.Ratios)...)
 	out := csv.NewWriter(w)
 	record := make([]string, len(fields))
@@ -31,9 +30,9 @@ func CSV(w io.Writer, r *attribute.Result, o Options) error {
 		record[i] = text.Cell(f.head)
 	}
 	_ = out.Write(record) // Error has the first failure
-	for i := range rows {
+	for row := range jsonRows(r, t, o, files) {
 		for j, f := range fields {
-			record[j] = f.value(&rows[i])
+			record[j] = f.value(&row)
 		}
 		_ = out.Write(record) // as above
 	}

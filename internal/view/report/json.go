@@ -1,9 +1,12 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
+	"slices"
 
 	"github.com/loopscope/loopscope/internal/attribute"
 	"github.com/loopscope/loopscope/internal/view/table"
@@ -19,8 +22,8 @@ type document struct {
 	Base     *jsonRun    `json:"base,omitempty"`
 	Warnings []string    `json:"warnings"`
 	Keys     []table.Key `json:"keys,omitempty"`
-	Rows     []jsonRow   `json:"rows"`
 	HotPath  []jsonRow   `json:"hot_path,omitempty"`
+	Rows     []jsonRow   `json:"rows"` // last, and written one by one
 }
 
 type jsonRun struct {
@@ -62,18 +65,44 @@ func JSON(w io.Writer, r *attribute.Result, o Options) error {
 		return err
 	}
 	doc := document{Schema: SchemaVersion, View: o.View, jsonRun: describeRun(r, &r.Run),
-		Warnings: append([]string{}, r.Warnings...), Keys: t.Keys, Rows: jsonRows(r, t, o, files)}
+		Warnings: append([]string{}, r.Warnings...), Keys: t.Keys, Rows: []jsonRow{}}
 	if r.Base != nil {
 		base := describeRun(r, r.Base)
 		doc.Base = &base
 	}
 	if o.View == Summary {
-		doc.HotPath = jsonRows(r, table.HotPath(r, o.Options), o, nil)
+		doc.HotPath = slices.Collect(jsonRows(r, table.HotPath(r, o.Options), o, nil))
 	}
-	encoder := json.NewEncoder(w)
+	return stream(w, doc, jsonRows(r, t, o, files))
+}
+
+// stream writes a document with its rows on a line each, so that a million of them are never held as text.
+func stream(w io.Writer, doc document, rows iter.Seq[jsonRow]) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", " ")
-	return encoder.Encode(doc)
+	if err := encoder.Encode(doc); err != nil {
+		return err
+	}
+	const end = "]\n}\n"
+	text.Truncate(text.Len() - len(end))
+	encoder.SetIndent("", "")
+	separator := "\n  "
+	for row := range rows {
+		text.WriteString(separator)
+		if err := encoder.Encode(row); err != nil {
+			return err
+		}
+		text.Truncate(text.Len() - len("\n"))
+		if _, err := text.WriteTo(w); err != nil {
+			return err
+		}
+		separator = ",\n  "
+	}
+	text.WriteString("\n " + end)
+	_, err := text.WriteTo(w)
+	return err
 }
 
 func describeRun(r *attribute.Result, run *attribute.Run) jsonRun {
@@ -160,30 +189,31 @@ type jsonRatio struct {
 	Inclusive *float64 `json:"inclusive"`
 }
 
-func jsonRows(r *attribute.Result, t *table.Table, o Options, files sourceFiles) []jsonRow {
-	rows := make([]jsonRow, len(t.Rows))
-	var above []int // by depth: the latest row
-	for i, row := range t.Rows {
-		out := &rows[i]
-		*out = jsonRow{ID: i, Depth: row.Depth, Kind: kind(r, row), Name: row.Name}
-		if above = append(above[:row.Depth], i); row.Depth > 0 {
-			out.Parent = new(above[row.Depth-1])
-		}
-		switch {
-		case row.Class == table.OfScope:
-			out.setScope(r, row)
-		case o.View == Source:
-			out.Kind, out.Name = attribute.KindLine.String(), row.Values[0].Short
-			out.File, out.Line, out.Text = row.At.File, row.At.Line, files.line(row.At)
-		case row.Class == table.OfKeys:
-			out.Keys = make(map[table.Key]string, len(t.Keys))
-			for k, key := range t.Keys {
-				out.Keys[key] = row.Values[k].Full
+func jsonRows(r *attribute.Result, t *table.Table, o Options, files sourceFiles) iter.Seq[jsonRow] {
+	return func(yield func(jsonRow) bool) {
+		var above []int // by depth: the latest row
+		for i, row := range t.Rows {
+			out := jsonRow{ID: i, Depth: row.Depth, Kind: kind(r, row), Name: row.Name}
+			if above = append(above[:row.Depth], i); row.Depth > 0 {
+				out.Parent = new(above[row.Depth-1])
+			}
+			switch {
+			case row.Class == table.OfScope:
+				out.setScope(r, row)
+			case o.View == Source:
+				out.Kind, out.Name = attribute.KindLine.String(), row.Values[0].Short
+				out.File, out.Line, out.Text = row.At.File, row.At.Line, files.line(row.At)
+			case row.Class == table.OfKeys:
+				out.Keys = make(map[table.Key]string, len(t.Keys))
+				for k, key := range t.Keys {
+					out.Keys[key] = row.Values[k].Full
+				}
+			}
+			if out.setCosts(r, t, row, o.Ratios); !yield(out) {
+				return
 			}
 		}
-		out.setCosts(r, t, row, o.Ratios)
 	}
-	return rows
 }
 
 func (out *jsonRow) setScope(r *attribute.Result, row table.Row) {

@@ -28,10 +28,10 @@ func exact(e *attribute.Event, value float64) string {
 	return strconv.FormatFloat(value, 'f', 0, 64)
 }
 
-// brief gives a value to about four digits.
-func brief(e *attribute.Event, value float64) string {
+// brief gives a value to about four digits, and times to the decimals that their whole then has.
+func brief(e *attribute.Event, value, whole float64) string {
 	if s, ok := seconds(e, value); ok {
-		total, _ := seconds(e, e.Total.Value)
+		total, _ := seconds(e, whole)
 		decimals := 3
 		if total > 0 {
 			decimals = min(6, max(0, 3-int(math.Floor(math.Log10(total)))))

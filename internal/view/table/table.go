@@ -7,6 +7,7 @@ package table
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/attribute"
@@ -16,6 +17,8 @@ import (
 type Options struct {
 	// Threshold leaves out rows below this percentage in every event of both runs.
 	Threshold float64
+	// CallerThreshold does so for the rows below a hot spot, whose number is that of stacks times their depth.
+	CallerThreshold float64
 	// Fold makes a chain of inlined calls within a library one row of a tree.
 	Fold bool
 }
@@ -84,13 +87,14 @@ func Percent(part, total float64) float64 {
 	return 100 * part / total
 }
 
-// Share gives the greatest percentage that a row has in any event of either run.
+// Share gives the greatest percentage that a row has in any event of either
+// run. A cost is negative in a profile that is itself a difference.
 func (t *Table) Share(r *attribute.Result, row Row) float64 {
 	share := 0.0
 	for e, cell := range row.Cells {
-		share = max(share, Percent(t.Primary(cell).Value, r.Events[e].Total.Value))
+		share = max(share, math.Abs(Percent(t.Primary(cell).Value, r.Events[e].Total.Value)))
 		if r.Base != nil {
-			share = max(share, Percent(t.Primary(cell).Base.Value, r.Base.Events[e].Total.Value))
+			share = max(share, math.Abs(Percent(t.Primary(cell).Base.Value, r.Base.Events[e].Total.Value)))
 		}
 	}
 	return share
@@ -132,7 +136,7 @@ func (t *Table) cut(r *attribute.Result, threshold float64) {
 	for e := range rest.Cells {
 		rest.Cells[e].Inclusive = rest.Cells[e].Own
 	}
-	if t.Share(r, rest) > 0 {
+	if slices.ContainsFunc(rest.Cells, hasOwn) {
 		t.Rows = append(t.Rows, rest)
 	}
 }

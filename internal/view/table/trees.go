@@ -17,8 +17,12 @@ func grow[T any](t *Table, r *attribute.Result, o Options, top []branch[T], belo
 	var stack []branch[T]
 	push := func(branches []branch[T], depth int) {
 		slices.SortStableFunc(branches, func(a, b branch[T]) int { return t.compare(a.Row, b.Row) })
+		threshold := o.Threshold
+		if depth > 0 && t.OwnOnly {
+			threshold = max(threshold, o.CallerThreshold)
+		}
 		for _, b := range slices.Backward(branches) {
-			if b.Depth = depth; o.Threshold <= 0 || t.Share(r, b.Row) >= o.Threshold {
+			if b.Depth = depth; t.Share(r, b.Row) >= threshold {
 				stack = append(stack, b)
 			}
 		}
