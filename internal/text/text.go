@@ -4,6 +4,7 @@ package text
 
 import (
 	"bufio"
+	"bytes"
 	"io"
 	"strconv"
 	"strings"
@@ -22,11 +23,20 @@ func Decode(r io.Reader) io.Reader {
 	return transform.NewReader(r, textunicode.BOMOverride(transform.Nop))
 }
 
-// Lines scans the decoded lines of r, without their LF or CRLF.
+// Lines scans the decoded lines of r, without their LF, CRLF or CR.
 func Lines(r io.Reader) *bufio.Scanner {
 	scanner := bufio.NewScanner(Decode(r))
 	scanner.Buffer(make([]byte, 64<<10), MaxLine)
+	scanner.Split(SplitLines)
 	return scanner
+}
+
+// SplitLines is the bufio.SplitFunc of Lines.
+func SplitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if end := bytes.IndexAny(data, "\r\n"); end >= 0 && data[end] == '\r' && end+1 < len(data) && data[end+1] != '\n' {
+		return end + 1, data[:end], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 // Printable writes as Go escapes whatever a terminal would act on: control and

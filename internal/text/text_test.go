@@ -4,14 +4,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/loopscope/loopscope/internal/text"
 )
 
 func TestLinesAsPeopleSaveThem(t *testing.T) {
-	for _, file := range []string{"a\nb\n", "a\r\nb", "\ufeffa\r\nb\r\n", "\xff\xfea\x00\r\x00\n\x00b\x00"} {
+	for _, file := range []string{"a\nb\n", "a\r\nb", "a\rb\r", "a\rb\n", "\ufeffa\r\nb\r\n", "\xff\xfea\x00\r\x00\n\x00b\x00"} {
 		var got []string
-		for lines := text.Lines(strings.NewReader(file)); lines.Scan(); {
+		for lines := text.Lines(iotest.OneByteReader(strings.NewReader(file))); lines.Scan(); {
 			got = append(got, lines.Text())
 		}
 		if !slices.Equal(got, []string{"a", "b"}) {

@@ -6,7 +6,6 @@
 package v8
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -85,11 +84,11 @@ func Read(ctx context.Context, name string, in io.Reader, o profile.Options) (*p
 
 // wholeLines drops the row in which a log was cut. A missing "profiler,end" does not show that: process.exit leaves none.
 func (r *reader) wholeLines(data []byte, atEOF bool) (int, []byte, error) {
-	if atEOF && r.running && len(data) > 0 && !bytes.Contains(data, []byte("\n")) && !bytes.HasPrefix(data, []byte("profiler,")) {
+	if atEOF && r.running && len(data) > 0 && !bytes.ContainsAny(data, "\r\n") && !bytes.HasPrefix(data, []byte("profiler,")) {
 		r.b.Warn("the log is cut short: these are the %s that it has", text.Count(r.ticks, "tick"))
 		return len(data), nil, nil
 	}
-	return bufio.ScanLines(data, atEOF)
+	return text.SplitLines(data, atEOF)
 }
 
 // apply acts on one row, and reports whether it was well formed. Most kinds do not concern a profile.

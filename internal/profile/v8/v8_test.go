@@ -81,7 +81,7 @@ func TestOptions(t *testing.T) {
 		{profile.Options{State: "gc"}, stacks{collecting: 1}},
 		{profile.Options{State: "external"}, stacks{callback: 1}},
 	} {
-		for _, log := range []string{preamble + ticks, "\ufeff" + strings.ReplaceAll(preamble+ticks, "\n", "\r\n\r\n")} {
+		for _, log := range []string{preamble + ticks, "\ufeff" + strings.ReplaceAll(preamble+ticks, "\n", "\r\n\r\n"), strings.ReplaceAll(preamble+"profiler,begin,1\n"+ticks, "\n", "\r")} {
 			profiletest.WantStacks(t, read(t, log, c.options), c.want)
 		}
 	}
