@@ -51,7 +51,7 @@ func TestHistoryEqualsSnapshots(t *testing.T) {
 		for time := range rapid.Uint64Range(1, 40).Draw(t, "steps") {
 			p := rapid.SampledFrom(processes).Draw(t, "process")
 			if value := rapid.IntRange(0, 5).Draw(t, "value"); value == 0 {
-				processes = append(processes, &process{p.history.Fork(time), p.now, map[uint64][smallSpace]int{}})
+				processes = append(processes, &process{p.history.Fork(), p.now, map[uint64][smallSpace]int{}})
 			} else {
 				start, end := drawRange(t)
 				p.history.Map(time, start, end, value)
@@ -79,6 +79,22 @@ func TestHistoryEqualsSnapshots(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Were a lookup to ask each ancestor, this would take minutes.
+func TestALongLineOfForks(t *testing.T) {
+	const generations, page, top = 50_000, 4096, 1<<64 - 1
+	h := &History[uint64]{}
+	h.Map(0, top-page, top, 0)
+	for n := uint64(1); n <= generations; n++ {
+		h = h.Fork()
+		h.Map(n, n*page, (n+1)*page, n)
+		for addr, want := range map[uint64]uint64{top - 1: 0, page: 1, (n+2)/2*page - 1: n / 2} {
+			if got, _, found := h.Find(n, addr); got != want || found != (addr >= page) {
+				t.Fatalf("generation %d, at %#x: %d, want %d", n, addr, got, want)
+			}
+		}
+	}
 }
 
 const maps = "00400000-00401000 r-xp 00001000 fe:00 12   /opt/my app/lib a.so (deleted)\n" +

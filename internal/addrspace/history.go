@@ -48,16 +48,20 @@ func (t Timeline[T]) Last() (value T, found bool) {
 type History[T comparable] struct {
 	pieces Space[Timeline[T]]
 	latest Space[T] // the same as it is last, in far fewer regions
-	parent *History[T]
-	forked uint64 // when the parent was copied
+
+	inherited *snapshot[T] // the parent's at the fork
+	bequest   *snapshot[T] // as at the last fork of a child, or else as inherited
+	since     []Region[T]  // what was mapped after that; most processes never fork
 }
 
-// Fork returns the address space of a child that was forked at a time. It costs no copy.
-func (h *History[T]) Fork(time uint64) *History[T] {
-	if h.pieces.tree == nil && h.parent != nil {
-		return &History[T]{parent: h.parent, forked: h.forked}
+// Fork returns the address space of a child that is forked now. It costs no
+// copy, and a lookup in it takes no longer for having many ancestors.
+func (h *History[T]) Fork() *History[T] {
+	for _, r := range h.since {
+		h.bequest = h.bequest.with(r)
 	}
-	return &History[T]{parent: h, forked: time}
+	h.since = nil
+	return &History[T]{inherited: h.bequest, bequest: h.bequest}
 }
 
 // Map puts value at a range from a time on. Times must not decrease.
@@ -72,6 +76,9 @@ func (h *History[T]) Map(time, start, end uint64, value T) {
 	}
 	h.change(time, at, end, value)
 	h.latest.Map(start, end, value)
+	if start < end {
+		h.since = append(h.since, Region[T]{start, end, value})
+	}
 }
 
 func (h *History[T]) change(time, start, end uint64, value T) {
@@ -93,10 +100,8 @@ func (h *History[T]) change(time, start, end uint64, value T) {
 // Find returns what was at an address at a time, and how long that answer holds.
 func (h *History[T]) Find(time, addr uint64) (value T, span Span, found bool) {
 	line, _ := h.pieces.Find(addr)
-	value, span, found = line.At(time)
-	for ; !found && h.parent != nil; h = h.parent {
-		line, _ = h.parent.pieces.Find(addr)
-		value, _, found = line.At(h.forked)
+	if value, span, found = line.At(time); !found {
+		value, found = h.inherited.find(addr)
 	}
 	return value, span, found
 }

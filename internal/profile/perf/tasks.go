@@ -71,7 +71,7 @@ func (t *tasks) fork(c *change) {
 	parent, _ := t.names[c.parentTID].Last()
 	set(t.names, c.tid, c.time, name{c.pid, parent.comm})
 	if c.pid == c.tid && c.pid != c.parentPID && c.misc&miscForkExisted == 0 {
-		t.newImage(c.pid, c.time, t.current(c.parentPID).Fork(c.time))
+		t.newImage(c.pid, c.time, t.current(c.parentPID).Fork())
 	}
 }
 
