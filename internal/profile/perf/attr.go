@@ -55,6 +55,7 @@ const (
 )
 
 // defaultMaxStack is the kernel's limit on a call chain unless the event has its own.
+// A longer chain shows that the machine's limit was raised, and is taken to be whole.
 const defaultMaxStack = 127
 
 // An attr describes one event and the layout of its records.

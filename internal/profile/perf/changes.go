@@ -84,7 +84,7 @@ func (s *session) replay() {
 		case c.kind == recordKsymbol:
 			s.kernel.addSymbol(c)
 		case mode(c.misc&miscMode) == modeKernel:
-			s.kernel.addMapping(c)
+			s.kernel.addMapping(c, s.buildIDs[c.name])
 		default:
 			s.tasks.current(c.pid).Map(c.time, c.start, c.end, s.userMapping(c))
 		}

@@ -68,7 +68,7 @@ func (s *session) complete(w waitingSample, chain words) {
 	if chain.len() > 0 {
 		s.addChain(w.thread.image, w.time, chain.at(0), chain)
 	}
-	if chain.len() == 0 || chain.len() >= w.maxStack {
+	if chain.len() == 0 || chain.len() == w.maxStack {
 		s.addStop()
 	}
 	s.charge(w.thread.context, w.costs)

@@ -11,10 +11,11 @@ import (
 
 // A kernelPart is the kernel proper, a module, or code that the kernel generated.
 type kernelPart struct {
-	module    profile.Module
-	tag       string // a module's name in kallsyms
-	start     uint64
-	generated bool // its one procedure is named as the module is
+	module        profile.Module
+	tag           string // a module's name in kallsyms
+	path, buildID string // of a module's file
+	start         uint64
+	generated     bool // its one procedure is named as the module is
 }
 
 // A kernel is the recorded kernel.
@@ -48,10 +49,11 @@ func kernelModuleName(file string) (string, bool) {
 	return strings.ReplaceAll(name, "-", "_"), isModule
 }
 
-func (k *kernel) addMapping(c *change) {
+func (k *kernel) addMapping(c *change, listedID string) {
 	part := kernelPart{module: profile.MappedModule(profile.KernelPath), start: c.start}
 	if name, isModule := kernelModuleName(c.name); isModule {
 		part.tag, part.module.Path = name, "["+name+"]"
+		part.path, part.buildID = c.name, cmp.Or(c.buildID, listedID)
 	} else if anchor, isKernel := strings.CutPrefix(c.name, profile.KernelPath); isKernel {
 		k.anchor, k.anchorAddr, k.end, k.buildID = anchor, c.offset, c.end, c.buildID
 	}
@@ -116,13 +118,21 @@ func (s *session) finishKernel() error {
 		s.b.Warn("kernel frames have no names: %s", symbols.missing)
 	}
 	symbols.moduleSlides = map[kernelPart]uint64{}
+	var files memo[kernelPart, *moduleFile]
 	for _, unnamed := range s.kernel.unnamed {
 		frame := &s.b.Profile().Frames[unnamed.id]
-		name, tag, found := symbols.lookup(unnamed.part, uint64(frame.Address))
+		symbol, tag, found := symbols.lookup(unnamed.part, uint64(frame.Address))
+		if found && tag != "" {
+			file := files.get(unnamed.part, func() *moduleFile { return s.openModuleFile(unnamed.part) })
+			if address, ok := file.locate(symbol, uint64(frame.Address)); ok {
+				*frame = profile.Frame{Kind: profile.AtAddress, Module: s.b.Module(file.module), Address: address}
+				continue
+			}
+		}
 		if tag != unnamed.part.tag && found {
 			frame.Module = s.b.Module(profile.Module{Path: "[" + tag + "]", Kind: profile.Kernel})
 		}
-		switch frame.Name, frame.Address = name, 0; {
+		switch frame.Name, frame.Address = symbol.Name, 0; {
 		case found:
 		case unnamed.part.start == 0 && s.kernel.anchorAddr != 0:
 			frame.Kind, frame.Module, frame.Reason = profile.Missed, profile.NoModule, profile.NoMapping

@@ -1,11 +1,17 @@
 package perf
 
 import (
+	"encoding/hex"
+	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/profiletest"
+	"github.com/loopscope/loopscope/internal/symtab"
 	"github.com/loopscope/loopscope/internal/testenv"
 )
 
@@ -76,6 +82,39 @@ func TestVmlinuxGivesLinkTimeAddresses(t *testing.T) {
 	w.add(recordBuildID, uint16(modeKernel), int32(-1), [24]byte{0xab}, profile.KernelPath)
 	_, err := readBytes(t, w.data, o)
 	profiletest.WantError(t, err, "is not the recorded kernel")
+}
+
+func TestModulesArePlacedInTheirFiles(t *testing.T) {
+	o := fixtureOptions(t)
+	o.Kallsyms = writeFile(t, filepath.Join(t.TempDir(), "kallsyms"), otherBoot)
+	file, err := objfile.Open(testenv.Fixture("perf", "my-net.ko"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = file.Close() }()
+	var id [24]byte
+	if _, err := hex.Decode(id[:], []byte(file.BuildID)); err != nil {
+		t.Fatal(err)
+	}
+	table := symtab.FromELF(file)
+	poll, _ := table.Lookup(file.Section(".text").Addr)
+	located := fmt.Sprintf("[my_net]@%#x", table.Entry(poll).Start+0x10)
+	for want, id := range map[string][24]byte{located: id, "[my_net]:net_poll": {0xab}} {
+		const path = "/lib/modules/6.1/my-net.ko"
+		w := kernelMappings(newWriter(attr{})).mmap(0, -1, bootModule, 0x1000, 0, path).add(recordBuildID, uint16(modeKernel), int32(-1), id, path).
+			sample(2, 1, bootModule+0x110).sample(2, 1, bootModule+0x210)
+		profiletest.WantStacks(t, w.read(t, o), stacks{want: 1, "[my_net]:net_close": 1})
+	}
+}
+
+func TestAChainPastTheUsualLimitIsWhole(t *testing.T) {
+	for depth, stopped := range map[int]bool{defaultMaxStack - 1: false, defaultMaxStack: true, 2 * defaultMaxStack: false} {
+		entries := append([]uint64{markerUser}, slices.Repeat([]uint64{0x1010}, depth)...)
+		p := kernelMappings(newWriter(attr{sampleType: hasCallchain})).sample(2, 1, 0x1010, chain(entries...)).read(t, profile.Options{})
+		if got := strings.HasPrefix(profiletest.Stack(p, p.Samples[0].Node), "<unwind stopped>"); got != stopped {
+			t.Errorf("%d frames: stopped is %v", depth, got)
+		}
+	}
 }
 
 func TestExecveStillBelongsToTheOldProgram(t *testing.T) {

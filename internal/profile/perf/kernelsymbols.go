@@ -85,16 +85,17 @@ func (s *session) slidSymbols(path string) kernelSymbols {
 	return kernelSymbols{list: list, slide: s.kernel.anchorAddr - listed}
 }
 
-// lookup returns the symbol at a recorded address, and its module.
-func (k kernelSymbols) lookup(part kernelPart, addr uint64) (name, tag string, found bool) {
+// lookup returns the symbol at a recorded address, moved to where it was then, and its module.
+func (k kernelSymbols) lookup(part kernelPart, addr uint64) (symbol symtab.Symbol, tag string, found bool) {
 	if k.list == nil {
-		return "", "", false
+		return symbol, "", false
 	}
-	symbol, tag, found := k.list.Lookup(addr - k.slideOf(part))
+	symbol, tag, found = k.list.Lookup(addr - k.slideOf(part))
 	if loadedLater := part.start == 0 && k.slide == 0; !found || tag != part.tag && !loadedLater {
-		return "", "", false
+		return symtab.Symbol{}, "", false
 	}
-	return symbol.Name, tag, true
+	symbol.Addr += k.slideOf(part)
+	return symbol, tag, true
 }
 
 // slideOf returns how far a part was moved. Each module moves by itself.

@@ -155,7 +155,7 @@ func (s *session) addStop() {
 func (s *session) addUserFrames(sm *sample, in *image, chain callChain) (whole bool) {
 	pc, inUser := s.userPC(sm, chain)
 	if !inUser {
-		return chain.kernel.len() < sm.attr.maxStack
+		return chain.kernel.len() != sm.attr.maxStack
 	}
 	// Until execve returns, the registers are still those of the program that called it.
 	if sm.mode == modeKernel && in.before != nil {
@@ -176,7 +176,7 @@ func (s *session) addUserFrames(sm *sample, in *image, chain callChain) (whole b
 	case chain.user.len() > 0:
 		s.addChainCallers(sm, in, pc, chain.user.from(1))
 	}
-	return chain.kernel.len()+chain.user.len() < sm.attr.maxStack
+	return chain.kernel.len()+chain.user.len() != sm.attr.maxStack
 }
 
 // userPC returns where the thread was in its own code. A thread of the kernel has no such place.
