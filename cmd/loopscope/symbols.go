@@ -63,7 +63,8 @@ func (s *symbolsCommand) run(cmd *cobra.Command, paths []string) error {
 			return err
 		}
 	}
-	if info, err := os.Stat(paths[0]); err == nil && info.Mode().IsRegular() && len(paths) == 1 {
+	// A pipe can be read only once, and /proc/kallsyms claims to be empty.
+	if info, err := os.Stat(paths[0]); err == nil && info.Mode().IsRegular() && info.Size() > 0 && len(paths) == 1 {
 		if err := s.listELF(cmd, paths[0]); !errors.Is(err, objfile.ErrNotELF) {
 			return err
 		}
