@@ -36,7 +36,8 @@ func (c *phaseClock) end(phase string) {
 func resourcesUsed() (cpu time.Duration, peakBytes int64) {
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for a bad argument
-	if peakBytes = int64(usage.Maxrss); runtime.GOOS != "darwin" {
+	peakBytes = int64(usage.Maxrss)                    //nolint:unconvert // it has 32 bits on some systems
+	if runtime.GOOS != "darwin" {
 		peakBytes <<= 10
 	}
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), peakBytes

@@ -102,7 +102,7 @@ func (s *structCommand) sayOutcomes(cmd *cobra.Command, outcomes []measure.Outco
 		s.sayNotesOf(cmd, outcome)
 	}
 	if len(bare) > 0 {
-		say(cmd.ErrOrStderr(), "no debug info, so no lines or inlined calls, for "+strings.Join(bare, ", "))
+		say(cmd.ErrOrStderr(), "no debug info, so no lines or inlined calls, for "+strings.Join(bare, ", ")+" (-v says more)")
 	}
 }
 

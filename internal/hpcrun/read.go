@@ -89,7 +89,7 @@ func readFile[T any](path string, read func(file *os.File, size uint64) (T, erro
 	if err != nil {
 		return result, err
 	}
-	defer file.Close() //nolint:errcheck // read-only
+	defer file.Close()
 	return read(file, uint64(info.Size()))
 }
 

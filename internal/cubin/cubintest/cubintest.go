@@ -90,7 +90,7 @@ func (c *Cubin) listing(kind string, flags ...string) []string {
 	if err != nil {
 		c.t.Fatal(err)
 	}
-	defer file.Close() //nolint:errcheck // read-only
+	defer file.Close()
 	stream, err := gzip.NewReader(file)
 	if err != nil {
 		c.t.Fatal(err)

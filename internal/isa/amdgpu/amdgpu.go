@@ -72,13 +72,13 @@ func (d Decoder) Decode(code []byte, pc uint64) isa.Inst {
 		return isa.Truncated(code)
 	}
 	inst := isa.Inst{Len: size}
-	switch {
-	case word>>23 == sopp:
+	switch word >> 23 {
+	case sopp:
 		inst.Flow = programFlow(word)
-	case word>>23 == sop1:
+	case sop1:
 		inst.Flow, inst.Target = d.registerFlow(word, pc)
 		return inst
-	case word>>23 == sopk<<5|opCall:
+	case sopk<<5 | opCall:
 		inst.Flow = isa.Call
 	}
 	if inst.Flow == isa.Call || inst.Flow == isa.Branch || inst.Flow == isa.Jump {

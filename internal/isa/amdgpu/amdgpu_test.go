@@ -64,7 +64,7 @@ func TestEveryInstructionIsObjdumps(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer file.Close() //nolint:errcheck // read-only
+		defer file.Close()
 		if name, ok := Processor(file.Flags); !ok || !strings.HasSuffix(path, name+".hsaco") {
 			t.Errorf("%s is for %s", path, name)
 		}
