@@ -98,7 +98,7 @@ func read(candidate string, r Record) File {
 		if bytes.IndexByte(lines.Bytes(), 0) >= 0 {
 			return File{Status: Refused}
 		}
-		file.Lines = append(file.Lines, lines.Text())
+		file.Lines = append(file.Lines, strings.Split(lines.Text(), "\r")...) // compilers end a line at a lone CR too
 	}
 	if len(r.MD5) > 0 {
 		if sum := md5.Sum(data); !bytes.Equal(sum[:], r.MD5) {

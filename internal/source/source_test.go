@@ -60,7 +60,7 @@ func TestOnlySourceFilesAreRead(t *testing.T) {
 }
 
 func TestStaleFilesAreMarked(t *testing.T) {
-	path := write(t, t.TempDir(), "a.c", "one\r\ntwo\r\n")
+	path := write(t, t.TempDir(), "a.c", "one\rtwo\r\n")
 	past, future := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
 	for _, c := range []struct {
 		record Record
@@ -68,7 +68,7 @@ func TestStaleFilesAreMarked(t *testing.T) {
 	}{
 		{Record{Path: path, Built: past}, Newer},
 		{Record{Path: path, Built: future}, Current},
-		{Record{Path: path, Built: past, MD5: sum("one\r\ntwo\r\n")}, Current},
+		{Record{Path: path, Built: past, MD5: sum("one\rtwo\r\n")}, Current},
 		{Record{Path: path, Built: future, MD5: sum("other")}, Changed},
 	} {
 		if got := (Finder{}).Read(c.record); got.Status != c.want || !slices.Equal(got.Lines, []string{"one", "two"}) {

@@ -43,6 +43,10 @@ func (s *subject) sources(c *coverage, finder source.Finder, budget int) ([]sour
 	for _, named := range all {
 		found := finder.Read(records[named.path])
 		file := sourceFile{Path: shown(named.path), Problem: string(found.Status), Parts: excerpt(found.Lines, named.bodies, closer)}
+		pastEnd := func(lines []int32) bool { return int(slices.Max(lines)) > len(found.Lines) }
+		if found.Status == source.Current && slices.ContainsFunc(named.bodies, pastEnd) {
+			file.Problem = "is shorter than the debug info says"
+		}
 		encoded, err := json.Marshal(file)
 		if err != nil {
 			return nil, err

@@ -31,7 +31,7 @@ export class Files {
     if (picked && (!inPage?.parts || inPage.problem)) {
       const text = await picked.text().catch(() => null);
       if (text === null) return { lines, problem: "cannot be read from the folder", fromFolder: false };
-      for (const line of text.replace(/\r?\n$/, "").split(/\r?\n/)) lines.set(lines.size + 1, line);
+      for (const line of text.trimEnd().split(/\r\n|\r|\n/)) lines.set(lines.size + 1, line);
       return { lines, problem: "", fromFolder: true };
     }
     for (const part of inPage?.parts ?? []) {
