@@ -39,11 +39,13 @@ type candidate struct {
 func ownersOfParts(table *symtab.Table, coverage [][]inline.Range) []symtab.EntryID {
 	owners := make([]symtab.EntryID, table.Len())
 	wholes := map[string][]candidate{}
+	mayBeWhole := new([1 << 16]bool)
 	var parts []symtab.EntryID
 	for id := range symtab.EntryID(table.Len()) {
 		owners[id] = id
 		if whole, ok := wholeName(table.Name(id)); ok {
 			wholes[whole], parts = nil, append(parts, id)
+			mayBeWhole[glance(whole)] = true
 		}
 	}
 	if len(parts) == 0 {
@@ -51,6 +53,9 @@ func ownersOfParts(table *symtab.Table, coverage [][]inline.Range) []symtab.Entr
 	}
 	for id := range symtab.EntryID(table.Len()) {
 		for _, symbol := range table.Symbols(id) {
+			if !mayBeWhole[glance(symbol.Name)] {
+				continue
+			}
 			if list, wanted := wholes[symbol.Name]; wanted {
 				wholes[symbol.Name] = append(list, candidate{id, symbol.Scope})
 			}
@@ -71,6 +76,11 @@ func ownersOfParts(table *symtab.Table, coverage [][]inline.Range) []symtab.Entr
 		}
 	}
 	return owners
+}
+
+// glance hashes a few bytes of a name, which spares hashing all of most names.
+func glance(name string) uint16 {
+	return uint16(len(name))*257 + uint16(name[len(name)/2])<<9 + uint16(name[len(name)*3/4])<<4 + uint16(name[len(name)-1])*37
 }
 
 // theOnly returns the candidate that is alone in passing a test, trying them in order.

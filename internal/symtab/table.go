@@ -12,7 +12,7 @@ package symtab
 import (
 	"cmp"
 	"math"
-	"slices"
+	"math/bits"
 	"sort"
 	"strings"
 )
@@ -105,17 +105,31 @@ type sortKey struct {
 	index int32
 }
 
+// byAddress orders the symbols, and keeps the listing's order at one address.
+// It is a radix sort: slices.SortFunc took a tenth of the time of opening a large binary.
 func byAddress(symbols []Symbol) []sortKey {
-	keys := make([]sortKey, len(symbols))
-	for i, symbol := range symbols {
-		keys[i] = sortKey{symbol.Addr, int32(i)}
+	const digitBits = 11
+	keys, spare := make([]sortKey, len(symbols)), make([]sortKey, len(symbols))
+	var varying uint64
+	for i := range symbols {
+		keys[i] = sortKey{symbols[i].Addr, int32(i)}
+		varying |= symbols[i].Addr ^ symbols[0].Addr
 	}
-	slices.SortFunc(keys, func(a, b sortKey) int {
-		if a.addr != b.addr {
-			return cmp.Compare(a.addr, b.addr)
+	for shift := bits.TrailingZeros64(varying); varying>>shift != 0; shift += digitBits {
+		var starts [1<<digitBits + 1]int32
+		for _, key := range keys {
+			starts[key.addr>>shift%(1<<digitBits)+1]++
 		}
-		return int(a.index - b.index)
-	})
+		for digit := range 1 << digitBits {
+			starts[digit+1] += starts[digit]
+		}
+		for _, key := range keys {
+			next := &starts[key.addr>>shift%(1<<digitBits)]
+			spare[*next] = key
+			*next++
+		}
+		keys, spare = spare, keys
+	}
 	return keys
 }
 
