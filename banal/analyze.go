@@ -6,6 +6,7 @@ import (
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/cfg"
 	"github.com/loopscope/loopscope/internal/debuginfo"
+	"github.com/loopscope/loopscope/internal/gotable"
 	"github.com/loopscope/loopscope/internal/names"
 	"github.com/loopscope/loopscope/internal/objfile"
 )
@@ -29,6 +30,7 @@ type analyzer struct {
 	result inline.Proc
 
 	reader     debuginfo.Reader
+	goReader   gotable.Reader
 	builder    cfg.Builder
 	placer     placer
 	weaver     weaver
@@ -74,7 +76,7 @@ func (a *analyzer) describe() error {
 		return err
 	}
 	if a.goTable != nil {
-		err = a.goLines()
+		a.goChains()
 	} else {
 		err = a.reader.Chains(a.unit, a.proc.Ranges(), &a.result.Tree)
 	}

@@ -150,6 +150,7 @@ func (b *Binary) noteWhatIsMissing(debug *objfile.File) {
 	switch rejected := b.finder.Rejected(); {
 	case len(rejected) > 0:
 		b.note(lost + "did not use " + rejected[0])
+	case b.goTable != nil && b.goTable.HasInlinedCalls():
 	case b.goTable != nil:
 		b.note("no DWARF, so no inlined calls; link without -s and -w to get them")
 	case b.Machine() == elf.EM_CUDA:
