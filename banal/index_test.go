@@ -179,6 +179,28 @@ func TestSourcePaths(t *testing.T) {
 	}
 }
 
+// Go's own library, which is in every program, has all shapes of inlining.
+func requireSameCalls(t *testing.T, full, stripped *banal.Binary) {
+	t.Helper()
+	calls := func(binary *banal.Binary) map[string]bool {
+		found := map[string]bool{}
+		for _, p := range analyzeAll(t, binary) {
+			for node := range inline.NodeID(p.Tree.Len()) {
+				if c, ok := p.Tree.Call(node); ok && strings.HasPrefix(p.Name, "runtime.m") {
+					get := p.Strings.Get
+					found[fmt.Sprintf("%s: %s:%d calls %s of %s:%d", p.Name, get(c.File), c.Line, get(c.Name), get(c.DeclFile), c.DeclLine)] = true
+				}
+			}
+		}
+		return found
+	}
+	if want := calls(full); len(want) < 100 {
+		t.Errorf("only %d inlined calls", len(want))
+	} else if diff := cmp.Diff(want, calls(stripped)); diff != "" {
+		t.Errorf("inlined calls (-DWARF +stripped):\n%s", diff)
+	}
+}
+
 func TestStrippedGo(t *testing.T) {
 	w := newWorkshop(t)
 	w.write("go.mod", []byte("module demo\n"))
@@ -195,6 +217,7 @@ func TestStrippedGo(t *testing.T) {
 				t.Fatalf("%s: %#x: got %+v, %v; with DWARF it is %+v", mode, addr, got, err, want)
 			}
 		}
+		requireSameCalls(t, full, stripped)
 		if mode == "-buildmode=exe" {
 			requireChains(t, full, askLLVM(t, full, w.path("full")))
 		}

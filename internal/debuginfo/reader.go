@@ -110,8 +110,8 @@ func (r *Reader) readInstances(function int32) error {
 // noFileNumber is needed since 0 is a real file in DWARF 5.
 const noFileNumber = 1<<64 - 1
 
-// node adds an instance's chain to the tree, as far as it is not there.
-func (r *Reader) node(index int32) inline.NodeID {
+// node adds an instance's chain to the tree, as far as it is not there. File is that of its code.
+func (r *Reader) node(index int32, file inline.StringID) inline.NodeID {
 	r.pending = r.pending[:0]
 	for ; index != none && r.instances[index].node == inline.Root; index = r.instances[index].parent {
 		r.pending = append(r.pending, index)
@@ -120,11 +120,16 @@ func (r *Reader) node(index int32) inline.NodeID {
 	if index != none {
 		node = r.instances[index].node
 	}
-	for _, index := range slices.Backward(r.pending) {
+	for i, index := range slices.Backward(r.pending) {
 		call := &r.instances[index]
 		callee, err := r.callee(r.unit.entries, call.origin)
 		if err != nil {
 			r.err = err
+		}
+		if callee.file == 0 && callee.line != 0 { // Go gives a declaration's line alone
+			if callee.file = file; i > 0 {
+				callee.file = r.unit.fileTable.id(r.instances[r.pending[i-1]].file)
+			}
 		}
 		node = r.tree.AddCall(node, callee.at(r.unit.fileTable.id(call.file), call.line))
 		call.node = node
@@ -169,7 +174,7 @@ func (r *Reader) emit(stmt inline.Stmt, shift uint64) {
 		stmt.End, stmt.Node = min(end-shift, until)+shift, inline.Root
 		if owner != none {
 			if stmt.Node = r.instances[owner].node; stmt.Node == inline.Root {
-				stmt.Node = r.node(owner)
+				stmt.Node = r.node(owner, stmt.File)
 			}
 		}
 		r.tree.AddStmt(stmt)
