@@ -100,15 +100,23 @@ func (a *analyzer) describeBare() {
 }
 
 // placeByCode serves what has no declaration, such as assembly and what a
-// compiler generates: it stands where its first instruction does.
+// compiler generates: it stands on its own first line, never on a callee's.
 func (a *analyzer) placeByCode() {
-	result := &a.result
-	if rows := a.unit.RowsIn(inline.Range{Start: result.Entry, End: result.Entry + 1}); len(rows) > 0 && rows[0].Line > 0 {
+	result, tree := &a.result, &a.result.Tree
+	// Of several rows at the entry, the first is the one for the procedure itself.
+	rows := a.unit.RowsIn(inline.Range{Start: result.Entry, End: result.Entry + 1})
+	if first, _ := tree.Find(result.Entry); len(rows) > 0 && rows[0].Line > 0 && (first.Node == inline.Root || len(rows) > 1) {
 		result.File, result.Line = a.unit.File(rows[0]), rows[0].Line
 		return
 	}
-	for _, stmt := range result.Tree.Stmts() {
-		if stmt.Line > 0 && stmt.Node == inline.Root && stmt.End > result.Entry {
+	for _, stmt := range tree.Stmts() {
+		if stmt.End <= result.Entry {
+			continue
+		}
+		if calls := tree.InlinePath(stmt.Node); len(calls) > 0 {
+			stmt.File, stmt.Line = calls[0].File, calls[0].Line
+		}
+		if stmt.Line > 0 {
 			result.File, result.Line = stmt.File, stmt.Line
 			return
 		}
