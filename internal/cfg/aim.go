@@ -7,12 +7,20 @@ import (
 	"github.com/loopscope/loopscope/internal/isa"
 )
 
-// aim finds where direct transfers and detours lead. It reports whether all
-// flow is known and goes forward, which rules out a loop.
-func (b *Builder) aim() (forward bool) {
+// A flowShape says what it takes to rule out a loop.
+type flowShape uint8
+
+const (
+	forward   flowShape = iota // nothing: all flow is known and goes forward
+	direct                     // a search of the direct jumps, which are all there is
+	intricate                  // a graph
+)
+
+// aim finds where direct transfers and detours lead.
+func (b *Builder) aim() (shape flowShape) {
 	b.targets.reset(b.size)
 	b.pads.reset(b.size)
-	b.links, b.leaks, forward = b.links[:0], false, true
+	b.links, b.leaks = b.links[:0], false
 	b.targets.add(b.size)
 	for i := range b.parts {
 		b.targets.add(b.parts[i].base)
@@ -20,7 +28,7 @@ func (b *Builder) aim() (forward bool) {
 	if b.starts.has(b.entry) {
 		b.targets.add(b.entry)
 	} else {
-		forward = false
+		shape = intricate
 	}
 	for i := range b.transfers {
 		t := &b.transfers[i]
@@ -37,13 +45,21 @@ func (b *Builder) aim() (forward bool) {
 		switch {
 		case t.flow == isa.IndirectJump:
 			t.leaves = true // until a table says otherwise
-			forward = forward && t.target != 0
-		case t.to != nowhere:
-			forward = forward && t.to > t.at && b.starts.has(t.to)
+			if t.target == 0 {
+				shape = intricate
+			}
+		case t.to == nowhere:
+		case !b.starts.has(t.to):
+			shape = intricate
+		case t.to <= t.at:
+			shape = max(shape, direct)
 		}
 	}
 	b.linkDetours()
-	return forward && !slices.ContainsFunc(b.links, func(l link) bool { return l.to <= l.from || !b.starts.has(l.to) })
+	if slices.ContainsFunc(b.links, func(l link) bool { return shape == direct || l.to <= l.from || !b.starts.has(l.to) }) {
+		return intricate
+	}
+	return shape
 }
 
 func (b *Builder) aimJump(i int) {
@@ -71,11 +87,10 @@ func (b *Builder) growsStack(t *transfer) bool {
 
 // aimOutside looks at a jump that leaves the procedure's ranges.
 func (b *Builder) aimOutside(t *transfer) {
-	if b.thunks != nil {
-		if thunk, via, ok := b.thunks.Thunk(b.program.At(t.target)); ok {
-			t.flow, t.via, t.target, t.predicated = thunk.Flow, via, 0, t.flow == isa.Branch
-			return
-		}
+	if flow, via, ok := b.thunkAt(t.target); ok {
+		t.flow, t.via, t.target, t.predicated = flow, via, 0, t.flow == isa.Branch
+		b.returns = b.returns || flow == isa.Return
+		return
 	}
 	t.leaves = true
 	other, owned := b.program.ProcedureAt(t.target)
@@ -85,6 +100,14 @@ func (b *Builder) aimOutside(t *transfer) {
 		t.leaves = len(b.links) == known
 	}
 	b.leaks = b.leaks || owned && t.target-other.Entry > MaxEntrySkip
+}
+
+func (im *Image) thunkAt(addr uint64) (flow isa.Flow, via isa.Reg, ok bool) {
+	if im.thunks == nil {
+		return 0, 0, false
+	}
+	inst, via, ok := im.thunks.Thunk(im.program.At(addr))
+	return inst.Flow, via, ok
 }
 
 // mayOwnColdCode tells a function from a cold part that stands alone, which has

@@ -49,6 +49,7 @@ type Builder struct {
 	strays  []link          // edges into the middle of a swept instruction
 	roots   []loops.BlockID
 
+	cycles  cycleTest
 	tables  tableFinder
 	orphans orphanage
 	visits  []uint64 // of an excursion
@@ -73,7 +74,7 @@ type link struct{ from, to pos }
 func (b *Builder) Build(im *Image, proc Procedure) *Graph { return b.build(im, proc, false) }
 
 // BuildIfLooping is Build for callers who want only loops. It leaves out Calls
-// and Undecoded, and if all flow goes forward it stops after decoding, with no blocks.
+// and Undecoded, and if the jumps plainly form no cycle it stops after decoding, with no blocks.
 func (b *Builder) BuildIfLooping(im *Image, proc Procedure) *Graph { return b.build(im, proc, true) }
 
 func (b *Builder) build(im *Image, proc Procedure, onlyIfLooping bool) *Graph {
@@ -87,7 +88,7 @@ func (b *Builder) build(im *Image, proc Procedure, onlyIfLooping bool) *Graph {
 		if b.garbled && b.proc.Loose {
 			return b.empty(false)
 		}
-		if forward := b.aim(); forward && onlyIfLooping {
+		if shape := b.aim(); onlyIfLooping && (shape == forward || shape == direct && !b.mayCycle()) {
 			return b.empty(false)
 		}
 		if b.budget < 0 {

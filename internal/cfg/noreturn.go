@@ -143,14 +143,12 @@ func (im *Image) judge(target uint64) verdict {
 	if v == neverReturns || v == exitsOnStatus {
 		return v
 	}
-	if callee.Local {
-		if byCode := im.judgeCode(callee.Addr); byCode != undecided {
-			return byCode
-		}
-	} else if callee.Name == "" {
+	switch {
+	case callee.Local:
+		return im.judgeCode(callee.Addr)
+	case callee.Name == "":
 		return mayReturn
-	}
-	if im.calledLast()[target] {
+	case v == undecided && im.calledLast()[target]:
 		return likelyNeverReturns
 	}
 	return v
@@ -219,6 +217,9 @@ func (s *exitScan) leavesBy(proc Procedure, inst isa.Inst) bool {
 		return false
 	case owns(proc, inst.Target):
 		return false
+	}
+	if _, _, isThunk := s.thunkAt(inst.Target); isThunk {
+		return true
 	}
 	target := s.program.Callee(inst.Target)
 	if verdictByName(target) == neverReturns {

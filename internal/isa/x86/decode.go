@@ -22,7 +22,14 @@ func (Decoder) Decode(code []byte, pc uint64) isa.Inst {
 	if len(code) < 16 {
 		return decodeByParsing(code, pc)
 	}
-	f, word, n := measure(binary.LittleEndian.Uint64(code))
+	word := binary.LittleEndian.Uint64(code)
+	rex := bit(word&0xf0 == 0x40)
+	wide := -uint8(rex & (word >> 3))
+	word >>= 8 * rex
+	escape := bit(uint8(word) == 0x0f)
+	word >>= 8 * escape
+	f := &forms[(escape<<8|word&0xff)&511]
+	n := uint8(1+rex+escape) + f.imm + f.wideImm&wide + addressLen[word>>8&2047]&f.modRM
 	switch {
 	case f.special:
 		return decodeSpecial(code, pc, word, n)
@@ -36,18 +43,6 @@ func (Decoder) Decode(code []byte, pc uint64) isa.Inst {
 	return isa.Inst{Len: n, Flow: f.flow, Target: pc + uint64(n) + uint64(isa.SignExtend(word>>8, 8*uint(f.imm)))}
 }
 
-// measure skips REX and the 0F escape at the start of word. It returns the
-// opcode's form, the bytes from the opcode on, and the length that the form gives.
-func measure(word uint64) (f *form, rest uint64, n uint8) {
-	rex := bit(word&0xf0 == 0x40)
-	wide := -uint8(rex & (word >> 3))
-	word >>= 8 * rex
-	escape := bit(uint8(word) == 0x0f)
-	word >>= 8 * escape
-	f = &forms[(escape<<8|word&0xff)&511]
-	return f, word, uint8(1+rex+escape) + f.imm + f.wideImm&wide + addressLen[word>>8&2047]&f.modRM
-}
-
 func bit(b bool) uint64 {
 	if b {
 		return 1
@@ -56,7 +51,7 @@ func bit(b bool) uint64 {
 }
 
 // decodeSpecial has shortcuts for the commonest of the other instructions.
-// word and n are what measure made of them.
+// word starts at the opcode, and n is the length that its form gives.
 func decodeSpecial(code []byte, pc, word uint64, n uint8) isa.Inst {
 	const ripRelative, xbegin = 0x05, 0xf8
 	switch opcode, modRM := uint8(word), uint8(word>>8); {
@@ -66,12 +61,28 @@ func decodeSpecial(code []byte, pc, word uint64, n uint8) isa.Inst {
 		return isa.Inst{Len: n + 1 + 3*(opcode&1)}
 	case opcode == 0xff && modRM&0xc7 != ripRelative && modRM&0x38 != 0x38:
 		return isa.Inst{Len: n, Flow: groupFiveFlow[modRM>>3&7]}
-	case n == 1 && (opcode == 0x66 || opcode&^1 == 0xf2):
-		if f, _, n := measure(word >> 8); !f.special && !f.sized && f.flow <= isa.Nop {
-			return isa.Inst{Len: n + 1, Flow: f.flow}
+	case n == 1 && opcode == 0x90:
+		return isa.Inst{Len: 1, Flow: isa.Nop}
+	case n == 1 && leavesLengthAlone(opcode, word>>8):
+		if rest := (Decoder{}).Decode(code[1:], pc+1); rest.Flow <= isa.Nop && rest.Len < maxLen {
+			return isa.Inst{Len: rest.Len + 1, Flow: rest.Flow}
 		}
 	}
 	return decodeByParsing(code, pc)
+}
+
+// leavesLengthAlone reports whether first is a prefix that surely changes
+// neither the length nor the flow of the instruction in rest.
+func leavesLengthAlone(first uint8, rest uint64) bool {
+	if first != 0x66 && first&^1 != 0xf2 && first&^1 != 0x64 && first != 0xf0 {
+		return false
+	}
+	rest >>= 8 * bit(rest&0xf0 == 0x40)
+	if uint8(rest) == 0x0f {
+		return uint8(rest>>8) != 0x78
+	}
+	f := &forms[uint8(rest)]
+	return !f.special && !f.sized
 }
 
 func decodeByParsing(code []byte, pc uint64) isa.Inst {

@@ -13,8 +13,13 @@ import (
 //	0: pause; lfence; jmp 0b
 //	1: mov %reg, (%rsp)  or  lea 8(%rsp), %rsp
 //	   ret
+//
+// The return thunk that Linux links is just "ret; int3".
 func (Decoder) Thunk(code []byte) (inst isa.Inst, via isa.Reg, ok bool) {
 	const callLen, maxSkip = 5, 32
+	if bytes.HasPrefix(code, []byte("\xc3\xcc")) {
+		return isa.Inst{Len: 1, Flow: isa.Return}, 0, true
+	}
 	if len(code) < 16 || code[0] != 0xe8 || code[1] > maxSkip || !bytes.HasPrefix(code[2:], []byte("\x00\x00\x00\xf3\x90")) {
 		return isa.Inst{}, 0, false
 	}
