@@ -50,8 +50,7 @@ func bareName(readable string) string {
 	return regexp.MustCompile(`^\w*`).FindString(name)
 }
 
-// pathOf writes the path to a loop as the comments do. A loop that the compiler
-// made into two, one inside the other, counts once.
+// pathOf writes the path to a loop as the comments do.
 func (s annotatedSource) pathOf(proc *inline.Proc, loop inline.NodeID) string {
 	inSource := func(file inline.StringID) bool { return filepath.Base(proc.Strings.Get(file)) == s.name }
 	function := bareName(proc.Name)
@@ -111,15 +110,15 @@ func eachAnalyzed(t *testing.T, path string, visit func(*inline.Proc)) {
 }
 
 func TestLoopsStandWhereTheSourceSays(t *testing.T) {
-	for build, name := range map[string]string{
-		"c-gcc": "loops.c", "c-clang": "loops.c", "cpp-gcc": "loops.cpp", "cpp-clang": "loops.cpp",
-		"openmp-gcc": "openmp.c", "openmp-clang": "openmp.c", "fortran-gcc": "loops.f90",
-	} {
+	for prefix, name := range map[string]string{"c": "loops.c", "cpp": "loops.cpp", "openmp": "openmp.c", "fortran": "loops.f90"} {
 		source := readAnnotated(t, name)
-		for level := range 4 {
-			binary := fmt.Sprintf("%s-O%d.so", build, level)
-			t.Run(binary, func(t *testing.T) {
-				source.check(t, source.loopPaths(t, testenv.Fixture("placement", binary)), level > 0)
+		builds, _ := filepath.Glob(testenv.Fixture("placement", prefix+"-*.so"))
+		if len(builds) < 4 {
+			t.Fatalf("%s has only these builds: %q", name, builds)
+		}
+		for _, build := range builds {
+			t.Run(filepath.Base(build), func(t *testing.T) {
+				source.check(t, source.loopPaths(t, build), !strings.HasSuffix(build, "-O0.so"))
 			})
 		}
 	}

@@ -53,8 +53,8 @@ func (b *ballot) count(levels []level) (winner candidate, decisive Rule, ok bool
 		if level.passing || c.rules&^supporting == 0 {
 			continue
 		}
-		if c.rules.has(ExitTest) {
-			c.rules &^= 1 << BackJump
+		if c.rules.has(ClosingTest) {
+			c.rules &^= 1 << BackJump // it is the same evidence
 		}
 		if level.surrounds(c.spot) {
 			c.rules |= 1 << InsideBody

@@ -15,7 +15,8 @@ type body struct {
 	nested   []piece
 	branches []branch
 	runs     []run
-	bare     bool // see isBare
+	fork     Position // of the branch that ends the first block, if both its ways stay in the loop
+	bare     bool     // see isBare
 }
 
 // A piece is some bytes of one line.
@@ -45,7 +46,7 @@ type run struct {
 
 func (p *Placer) readBody(loop loops.LoopID) {
 	b, forest := &p.body, p.graph.Loops
-	*b = body{b.code[:0], b.nested[:0], b.branches[:0], b.runs[:0], false}
+	*b = body{code: b.code[:0], nested: b.nested[:0], branches: b.branches[:0], runs: b.runs[:0]}
 	stmts := p.proc.Tree.Stmts()
 	for _, id := range forest.OwnBlocks(loop) {
 		block := &p.graph.Blocks[id]
@@ -105,6 +106,8 @@ func (p *Placer) addBranch(loop loops.LoopID, id loops.BlockID, at Position) {
 	found.backward = header <= id && slices.Contains(succs, header)
 	if found.exits || found.closes {
 		p.body.branches = append(p.body.branches, found)
+	} else if found.top && block.Flow == isa.Branch {
+		p.body.fork = at
 	}
 }
 

@@ -39,18 +39,13 @@ func dialectOf(unit Unit, proc *inline.Proc) dialect {
 	return d
 }
 
-// hasMarkers looks for a statement that owns no bytes. Without optimization there is none.
+// hasMarkers looks for a statement that owns no bytes. With -O0 or -g1 there is none.
 func hasMarkers(unit Unit, entry uint64) bool {
 	rows := unit.RowsIn(inline.Range{Start: entry, End: entry + markerProbe})
 	for i := 1; i < len(rows); i++ {
-		if rows[i-1].IsStmt && rows[i-1].Addr == rows[i].Addr {
+		if rows[i-1].IsStmt && !rows[i].IsStmt && rows[i-1].Addr == rows[i].Addr {
 			return true
 		}
 	}
 	return false
-}
-
-// usesOpenMP reports whether gcc may have generated loops for directives. It records its options in the producer.
-func (d dialect) usesOpenMP(unit Unit) bool {
-	return d.region || strings.Contains(unit.Producer(), " -fopenmp")
 }

@@ -1,6 +1,8 @@
 package placement
 
 import (
+	"slices"
+
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/isa"
 	"github.com/loopscope/loopscope/loops"
@@ -67,11 +69,13 @@ func (p *Placer) doInGuard(loop loops.LoopID) (Position, bool) {
 	return Position{}, false
 }
 
-// hasRemainder reports whether the loop's statement goes on to a test after it.
+// hasRemainder reports whether the loop's statement goes on to a test after it, which only its own code reaches.
 func (p *Placer) hasRemainder(loop loops.LoopID) bool {
+	found := &p.outcomes[loop]
 	for id := range p.after(loop) {
-		at := p.endOf(id)
-		return p.graph.Blocks[id].Flow == isa.Branch && len(p.graph.Preds(id)) == 1 && at.Line <= p.outcomes[loop].last
+		preds := p.graph.Preds(id)
+		return p.graph.Blocks[id].Flow == isa.Branch && p.endOf(id).Line <= found.last && len(preds) <= maxNeighbors &&
+			!slices.ContainsFunc(preds, func(pred loops.BlockID) bool { return p.endOf(pred).Line < found.first })
 	}
 	return false
 }

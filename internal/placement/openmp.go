@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/loopscope/loopscope/inline"
@@ -12,45 +13,78 @@ import (
 // Their control has no line, so the loop holds only its body's.
 func (p *Placer) placeOnDirective(loop loops.LoopID) bool {
 	place, found := &p.places[loop], &p.outcomes[loop]
-	if !p.dialect.gnu || !found.counted && !found.headless || !p.dialect.usesOpenMP(p.unit) {
+	if !p.mayBeGenerated(found) {
 		return false
 	}
-	parent := p.graph.Loops.Loops[loop].Parent
-	if parent != loops.None && p.outcomes[parent].chunks && (found.headless || !p.dialect.markers && found.first > p.places[parent].Line && found.counted) {
+	if parent := p.graph.Loops.Loops[loop].Parent; parent != loops.None && p.outcomes[parent].chunks && p.runsOverChunk(loop, parent) {
 		*place = Place{p.places[parent].Position, Directive}
 		return true
 	}
-	if found.chunks = p.fetchesChunks(loop); found.chunks && p.graph.Loops.Loops[loop].End > loop+1 && p.places[loop+1].Frame == place.Frame {
-		found.first = p.outcomes[loop+1].first
+	found.chunks = !p.isInnermost(loop) && p.fetchesChunks(loop)
+	if inner := loop + 1; found.chunks && p.places[inner].Frame == place.Frame {
+		found.first = p.outcomes[inner].first // its own lines are leftovers of the region's start
 	}
 	if !found.chunks && !p.isShared(loop) {
 		return false
 	}
 	line := p.lineAboveBody(loop)
-	if line > 0 {
-		place.Line, place.Rule = line, Directive
+	if line == 0 && p.liftIntoRegion(loop) {
+		line = cmp.Or(p.lineAboveBody(loop), place.Line)
 	}
-	return line > 0
+	if line == 0 || line == p.proc.Line && found.stepsBack && !found.chunks && p.findSplit(loop) == noSplit {
+		return false
+	}
+	place.Line, place.Rule = line, Directive
+	return true
 }
+
+// liftIntoRegion serves an outermost loop whose body is one inlined call that
+// left no entry marker. It moves the loop to the line of that call in the region.
+func (p *Placer) liftIntoRegion(loop loops.LoopID) bool {
+	place, tree := &p.places[loop], &p.proc.Tree
+	if !p.dialect.region || place.Frame == inline.Root || p.graph.Loops.Loops[loop].Parent != loops.None || !p.outcomes[loop].counted {
+		return false
+	}
+	for ; place.Frame != inline.Root; place.Frame = tree.Parent(place.Frame) {
+		call, _ := tree.Call(place.Frame)
+		place.File, place.Line = call.File, call.Line
+	}
+	p.outcomes[loop].first, p.outcomes[loop].last = place.Line, place.Line
+	return true
+}
+
+// mayBeGenerated relies on gcc recording its options in the producer: a directive can also stand outside any region.
+func (p *Placer) mayBeGenerated(found *outcome) bool {
+	if p.dialect.region {
+		return found.headless || found.counted
+	}
+	return p.dialect.gnu && found.headless && strings.Contains(p.unit.Producer(), " -fopenmp")
+}
+
+// runsOverChunk reports whether a loop is the one over the chunk that its parent fetches.
+// Without markers, a body that begins with a test looks like a loop statement.
+func (p *Placer) runsOverChunk(loop, parent loops.LoopID) bool {
+	found := &p.outcomes[loop]
+	return found.headless || !p.dialect.markers && found.first > p.places[parent].Line
+}
+
+func (p *Placer) isInnermost(loop loops.LoopID) bool { return p.graph.Loops.Loops[loop].End == loop+1 }
 
 // isShared reports whether a loop seems to be the work of a directive.
 func (p *Placer) isShared(loop loops.LoopID) bool {
 	found := &p.outcomes[loop]
 	switch {
-	case !found.counted && p.graph.Loops.Loops[loop].End == loop+1:
-		return p.splitLine(loop) != noSplit // OpenMP allows no break, but a test may have been copied
+	case !found.counted && (p.isInnermost(loop) || p.places[loop].Frame != inline.Root):
+		return p.findSplit(loop) != noSplit // OpenMP allows no break, but a test may have been copied
 	case !found.headless:
-		return p.dialect.region && p.splitLine(loop) == aboveBody
+		return p.dialect.region && p.findSplit(loop) == aboveBody
 	case p.dialect.fortran && found.first == found.last: // or else it is an array statement
-		return p.splitLine(loop) != noSplit
+		return p.findSplit(loop) != noSplit
 	}
 	return p.dialect.region || !p.dialect.fortran
 }
 
 func (p *Placer) fetchesChunks(loop loops.LoopID) bool {
-	if p.graph.Loops.Loops[loop].End == loop+1 && !p.outcomes[loop].headless {
-		return false
-	}
 	for _, id := range p.graph.Loops.OwnBlocks(loop) {
 		if block := &p.graph.Blocks[id]; p.code.Calls(inline.Range{Start: block.Start, End: block.End}, isNextChunk) {
 			return true
@@ -72,9 +106,9 @@ const (
 	inBody // scheduling has mixed it with code of the body
 )
 
-// splitLine looks before the loop for a static schedule: a test that gives some
+// findSplit looks before the loop for a static schedule: a test that gives some
 // threads one more iteration, and right after it one that skips a thread with none.
-func (p *Placer) splitLine(loop loops.LoopID) split {
+func (p *Placer) findSplit(loop loops.LoopID) split {
 	first := p.outcomes[loop].first
 	for id, guard := range p.guards(loop) {
 		if test, ok := p.triangleInto(id); ok {
@@ -122,7 +156,7 @@ func (p *Placer) lineAboveBody(loop loops.LoopID) (line int32) {
 			continue
 		}
 		for _, row := range p.unit.RowsIn(inline.Range{Start: block.Start, End: block.End}) {
-			if row.IsStmt && row.Line >= p.declaredLine(place.Frame) {
+			if row.IsStmt && row.Line > p.declaredLine(place.Frame) {
 				consider(Position{place.Frame, p.unit.File(row), row.Line})
 			}
 		}

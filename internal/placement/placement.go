@@ -68,6 +68,7 @@ type outcome struct {
 	first, last int32    // of its lines in its frame
 	headless    bool     // nothing in the loop looks like its loop statement
 	counted     bool     // it is left only at the end of an iteration
+	stepsBack   bool     // its line has an increment and a condition
 	chunks      bool     // it asks the OpenMP runtime for work
 	keyword     Position // of a headless loop: a likely keyword before it
 	runnerUp    Place    // of a loop whose line has no test: another line that has one
@@ -107,6 +108,7 @@ func (p *Placer) placeByBody(loop loops.LoopID) {
 	p.places[loop] = Place{p.spine.position(winner.spot), rule}
 	found.first, found.last = level.start(), level.last
 	found.headless, found.counted = !p.isHead(winner), p.body.isCounted()
+	found.stepsBack = winner.rules.has(StepBack)
 	if other, rule, ok := p.ballot.alternativeTo(winner); ok {
 		found.runnerUp = Place{p.spine.position(other.spot), rule}
 	}

@@ -81,14 +81,25 @@ func (s *spine) find(b *body) {
 		return
 	}
 	s.chooseLevels()
-	s.measure(b.code)
-	s.measure(b.nested)
-	s.measureCalls()
+	if s.measure(b); s.forgetEmptyFiles() {
+		s.measure(b)
+	}
 	for l := range s.levels {
 		if level := &s.levels[l]; level.first == noLine && level.last > 0 {
 			level.first = level.last
 		}
 	}
+}
+
+// forgetEmptyFiles lets a level take the file of its code if its function's
+// own has none in the loop, as with included text. It reports whether any does.
+func (s *spine) forgetEmptyFiles() (found bool) {
+	for l := range s.levels {
+		if level := &s.levels[l]; level.last == 0 && level.file != 0 {
+			level.file, found = 0, true
+		}
+	}
+	return found
 }
 
 func (s *spine) weigh(pieces []piece) {
@@ -156,15 +167,15 @@ func (s *spine) callSite(level int32) spot {
 	return spot{level - 1, call.File, call.Line}
 }
 
-func (s *spine) measure(pieces []piece) {
-	for _, piece := range pieces {
-		if f := &s.frames[piece.Frame]; f.via == inline.Root {
-			s.levels[f.level].include(piece.File, piece.Line)
+// measure finds the lines of each level: those of its own code, inner loops and calls.
+func (s *spine) measure(b *body) {
+	for _, pieces := range [...][]piece{b.code, b.nested} {
+		for _, piece := range pieces {
+			if f := &s.frames[piece.Frame]; f.via == inline.Root {
+				s.levels[f.level].include(piece.File, piece.Line)
+			}
 		}
 	}
-}
-
-func (s *spine) measureCalls() {
 	for _, id := range s.touched[1:] {
 		if parent := &s.frames[s.proc.Tree.Parent(id)]; parent.via == inline.Root {
 			call, _ := s.proc.Tree.Call(id)

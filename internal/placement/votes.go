@@ -94,13 +94,13 @@ func (p *Placer) voteByBranch(br branch, at spot, level *level) {
 		p.ballot.add(at, FirstLine) // also where markers exist, since this line may have lost its own
 	}
 	switch {
+	case br.top && !br.backward:
+		p.ballot.add(at, TopTest)
 	case br.closes:
 		p.ballot.add(at, ClosingTest)
 		if br.backward && several && p.dialect.doWhile && at.line == level.last && level.firstMarker >= level.first {
 			p.ballot.add(at, BottomTest)
 		}
-	case br.top:
-		p.ballot.add(at, TopTest)
 	}
 }
 
@@ -157,6 +157,8 @@ func (p *Placer) isHead(winner candidate) bool {
 		return false
 	case has(KeywordColumn) || has(StepBack):
 		return true
+	case p.dialect.region && p.body.fork == p.spine.position(winner.spot):
+		return false // an "if" opens the body, and the generated test has inherited its line
 	case has(FirstStatement) && winner.line < level.first: // it has no code, as "do" and "for (;;)"
 		return level.standsOut(column{winner.line, level.leftmost[0].number})
 	default:
