@@ -34,7 +34,7 @@ type flow struct {
 
 func (f *flow) open(b *Binary) {
 	decoder := b.newDecoder()
-	f.program = newProgram(b, decoder)
+	f.program = newProgram(b)
 	if decoder != nil {
 		f.image = cfg.NewImage(f.program, decoder)
 	} else if !b.IsGPU() {

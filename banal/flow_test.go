@@ -304,3 +304,17 @@ func FuzzTables(f *testing.F) {
 		}
 	})
 }
+
+func TestOtherProcessorsGetANote(t *testing.T) {
+	b := openForFlow(t, buildFlowFixture(t, "clang-19 --target=i386-linux-gnu -fuse-ld=lld -O2 -g -fPIC -shared -nostdlib shapes.c"))
+	p := procNamed(t, b, "three_deep")
+	if _, err := b.Graph(p); !errors.Is(err, banal.ErrNoDecoder) {
+		t.Errorf("Graph gives error %v", err)
+	}
+	if result, err := b.Analyze(p); err != nil || result.Line == 0 {
+		t.Errorf("Analyze gives %+v, %v", result, err)
+	}
+	if notes := b.Notes(); len(notes) != 1 || !strings.Contains(notes[0], "loops are missing") {
+		t.Errorf("the notes are %q", notes)
+	}
+}

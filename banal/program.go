@@ -11,7 +11,6 @@ import (
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/cfg"
-	"github.com/loopscope/loopscope/internal/isa"
 	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/patches"
 )
@@ -25,11 +24,11 @@ type program struct {
 	data    func() []inline.Range // the data among the code, by address
 }
 
-func newProgram(b *Binary, decoder isa.Decoder) *program {
+func newProgram(b *Binary) *program {
 	return &program{
 		File:    b.file,
 		binary:  b,
-		patches: sync.OnceValue(func() []patches.Edge { return patches.Read(b.file, decoder) }),
+		patches: sync.OnceValue(func() []patches.Edge { return patches.Read(b.file) }),
 		data:    sync.OnceValue(func() []inline.Range { return markedData(b.file) }),
 	}
 }

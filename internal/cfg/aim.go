@@ -177,6 +177,9 @@ func (b *Builder) linkDetours() {
 	}
 	for _, d := range b.detours {
 		from, to := b.posOf(d.From.Start), b.posOf(d.To)
+		if from != nowhere && d.To == 0 && !d.Unwinds {
+			to = b.following(from)
+		}
 		if from == nowhere || to == nowhere || b.budget < 0 {
 			continue
 		}
@@ -188,6 +191,14 @@ func (b *Builder) linkDetours() {
 			b.addLink(from, to)
 		}
 	}
+}
+
+// following returns the position of the next instruction in the same range, or nowhere.
+func (b *Builder) following(at pos) pos {
+	if next := b.starts.after(at); next < b.partOf(at).end() {
+		return next
+	}
+	return nowhere
 }
 
 // linkCalls links the calls that end in (from, end] to a position, and reports whether there are any.

@@ -61,7 +61,7 @@ type Detour struct {
 	// From is the instructions that can take it: the calls in that range, or
 	// else the instruction at its start.
 	From inline.Range
-	To   uint64
+	To   uint64 // 0 for the following instruction
 	// Unwinds marks a landing pad, which only an exception reaches.
 	Unwinds bool
 }

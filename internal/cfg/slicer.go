@@ -52,7 +52,7 @@ func (p place) setBy(e *isa.Effect) bool {
 	return e.Writes()&p.base.Set() != 0
 }
 
-func (s *slicer) reset(b *Builder) {
+func (s *slicer) startRound(b *Builder) {
 	s.b, s.convention, s.search = b, b.lifter.Convention(), 0
 	s.effects, s.lifted = s.effects[:0], zeroed(s.lifted, len(b.blocks))
 }

@@ -89,7 +89,7 @@ func (b *Builder) linkListedTargets() {
 func (b *Builder) findDispatches(reserve int) bool {
 	f := &b.tables
 	known, links := len(f.dispatches), len(b.links)
-	f.slicer.reset(b)
+	f.startRound(b)
 	for i := range f.jumps {
 		if jump := &f.jumps[i]; !jump.resolved && b.budget > reserve {
 			t := &b.transfers[jump.transfer]

@@ -66,23 +66,5 @@ type TargetLister interface {
 // Truncated is what a Decoder returns when code ends inside an instruction.
 func Truncated(code []byte) Inst { return Inst{Len: uint8(len(code)), Flow: Invalid} }
 
-// CallAt finds the call that addr lies in or, failing that, the call that
-// returns to addr. code stands at start and begins with an instruction, as a
-// procedure does; the cost is that of decoding from there to addr.
-func CallAt(d Decoder, code []byte, start, addr uint64) (pc uint64, call Inst, ok bool) {
-	if addr < start || addr-start > uint64(len(code)) {
-		return 0, Inst{}, false
-	}
-	for at := start; at <= addr && len(code) > 0; {
-		inst := d.Decode(code, at)
-		end := at + uint64(inst.Len)
-		if end >= addr && inst.Flow.IsCall() {
-			pc, call, ok = at, inst, true
-		}
-		at, code = end, code[inst.Len:]
-	}
-	return pc, call, ok
-}
-
 // SignExtend returns the low bits of v as a signed number.
 func SignExtend(v uint64, bits uint) int64 { return int64(v<<(64-bits)) >> (64 - bits) }

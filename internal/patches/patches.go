@@ -10,16 +10,17 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/loopscope/loopscope/internal/isa"
 	"github.com/loopscope/loopscope/internal/objfile"
 )
 
 // An Edge leads from an instruction to where control may also go.
-type Edge struct{ From, To uint64 }
+type Edge struct {
+	From, To uint64 // To is 0 for the following instruction
+}
 
 // Read returns the edges that f's tables record, by From. Other binaries have none.
-func Read(f *objfile.File, decoder isa.Decoder) []Edge {
-	r := reader{file: f, decoder: decoder}
+func Read(f *objfile.File) []Edge {
+	r := reader{file: f}
 	r.staticBranches(r.find("__jump_table"))
 	r.fixups(r.find("__ex_table"))
 	r.warnings(r.find("__bug_table"))
@@ -28,9 +29,8 @@ func Read(f *objfile.File, decoder isa.Decoder) []Edge {
 }
 
 type reader struct {
-	file    *objfile.File
-	decoder isa.Decoder
-	edges   []Edge
+	file  *objfile.File
+	edges []Edge
 }
 
 type table struct {
@@ -93,18 +93,10 @@ func (r *reader) entrySize(t table, pointers int, sizes ...int) int {
 	return 0
 }
 
-// following returns the address after the instruction at addr.
-func (r *reader) following(addr uint64) uint64 {
-	if code := r.file.At(addr); len(code) > 0 {
-		return addr + uint64(r.decoder.Decode(code, addr).Len)
-	}
-	return addr
-}
-
 func (r *reader) staticBranches(t table) {
 	for at, size := 0, r.entrySize(t, 2, 16); size > 0 && at < len(t.data); at += size {
 		from := t.relative(at)
-		r.edges = append(r.edges, Edge{from, r.following(from)}, Edge{from, t.relative(at + 4)})
+		r.edges = append(r.edges, Edge{from, 0}, Edge{from, t.relative(at + 4)})
 	}
 }
 
@@ -127,7 +119,7 @@ func (r *reader) warnings(t table) {
 			flags = t.data[at+4]
 		}
 		if from := t.relative(at); flags&isWarning != 0 {
-			r.edges = append(r.edges, Edge{from, r.following(from)})
+			r.edges = append(r.edges, Edge{from, 0})
 		}
 	}
 }
