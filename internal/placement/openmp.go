@@ -45,10 +45,14 @@ func (p *Placer) liftIntoRegion(loop loops.LoopID) bool {
 	if !p.dialect.region || place.Frame == inline.Root || p.graph.Loops.Loops[loop].Parent != loops.None || !p.outcomes[loop].counted {
 		return false
 	}
-	for ; place.Frame != inline.Root; place.Frame = tree.Parent(place.Frame) {
-		call, _ := tree.Call(place.Frame)
-		place.File, place.Line = call.File, call.Line
+	var call inline.Call
+	for frame := place.Frame; frame != inline.Root; frame = tree.Parent(frame) {
+		call, _ = tree.Call(frame)
 	}
+	if call.Line == 0 {
+		return false
+	}
+	place.Position = Position{inline.Root, call.File, call.Line}
 	p.outcomes[loop].first, p.outcomes[loop].last = place.Line, place.Line
 	return true
 }
