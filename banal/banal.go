@@ -34,6 +34,7 @@ type Options struct {
 	Debuginfod   bool          // ask the servers of DEBUGINFOD_URLS too; nothing else uses the network
 	ReplacePaths []Replacement // for source paths; the first that matches is applied
 	NoDemangle   bool          // give link names wherever there are any
+	RawPaths     bool          // leave "." and ".." in source paths, so that one file may have several
 	NoGPUCFG     bool          // leave out the loops and calls of GPU code
 	Strict       bool          // damage is an error, not a note
 	Jobs         int           // goroutines for Open; below 1, the CPUs we may use, up to 16

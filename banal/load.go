@@ -50,7 +50,8 @@ func (b *Binary) load() error {
 }
 
 func (b *Binary) loadDWARF(debug *objfile.File) ([][]inline.Range, error) {
-	config := debuginfo.Config{Code: b.file, Finder: b.finder, Strings: &b.strings, NoDemangle: b.options.NoDemangle, Jobs: b.options.Jobs}
+	config := debuginfo.Config{Code: b.file, Finder: b.finder, Strings: &b.strings, Jobs: b.options.Jobs}
+	config.NoDemangle, config.RawPaths = b.options.NoDemangle, b.options.RawPaths
 	if len(b.options.ReplacePaths) > 0 {
 		config.MapPath = func(path string) string { return ReplacePath(b.options.ReplacePaths, path) }
 	}

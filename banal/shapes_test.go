@@ -1,6 +1,7 @@
 package banal_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -33,6 +34,21 @@ func TestDiscardedCodeIsToldFromCodeAtZero(t *testing.T) {
 	}
 	if diff := cmp.Diff(structureOf(t, openStrictly(t, w.path("plain")), 1), structureOf(t, binary, 1)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestADiscardedSectionOfManyFunctions(t *testing.T) {
+	w := newWorkshop(t)
+	w.need("ld.gold")
+	source := "int main(int n, char **v) { int s = 0; while (n--) s += v[n][0] / v[n][1]; return s; }\n" +
+		"static inline int mix(volatile int *p, int x) { return p[x] * p[x + 1] + p[x + 2]; }\n"
+	for i := range 150 {
+		source += fmt.Sprintf("int dead%d(volatile int *p) { return mix(p, %[1]d) + mix(p, %[1]d + 7); }\n", i)
+	}
+	w.write("a.c", []byte(source))
+	w.run("gcc -O2 -g a.c -fuse-ld=gold -Wl,--gc-sections -o app")
+	if main := named(analyzeAll(t, openStrictly(t, w.path("app"))), "main"); main[0].Line != 1 || len(namesIn(main)) != 1 {
+		t.Errorf("main is at line %d, and has %q", main[0].Line, namesIn(main))
 	}
 }
 

@@ -72,9 +72,11 @@ func completeGNUOption(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 func (a *addr2lineCommand) run(cmd *cobra.Command, args []string) (err error) {
 	ctx := cmd.Context()
 	input := symbolize.NewInput(ctx, args, cmd.InOrStdin())
+	options := a.banalOptions(cmd)
+	options.RawPaths = !a.gnu.Loops && !a.gnu.JSON // placing loops takes one name for each file
 	// Opening is most of the time that one address takes, and most of what it allocates stays live.
 	collecting := debug.SetGCPercent(-1)
-	binary, err := banal.Open(a.exe, a.banalOptions(cmd))
+	binary, err := banal.Open(a.exe, options)
 	debug.SetGCPercent(collecting)
 	if err != nil {
 		return err

@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -48,7 +47,7 @@ func places(answers string) (list []string) {
 		if strings.HasPrefix(line, "0x") {
 			list = append(list, strings.TrimLeft(line[2:], "0"))
 		} else if strings.Contains(line, ":") {
-			list = append(list, path.Clean(strings.Replace(line, ":?", ":0", 1)))
+			list = append(list, strings.Replace(line, ":?", ":0", 1))
 		}
 	}
 	return list
@@ -61,6 +60,21 @@ func TestAddr2lineMatchesLLVMOnEveryByte(t *testing.T) {
 		got := answersOf(t, input, "loopscope", "addr2line", "-afi", "-e", binary)
 		if diff := cmp.Diff(places(want), places(got)); diff != "" {
 			t.Error(binary, diff)
+		}
+	}
+}
+
+func TestAddr2lineSpellsPathsAsLLVMDoes(t *testing.T) {
+	source, object := testenv.Fixture("program")+"/./../program/freestanding.c", filepath.Join(t.TempDir(), "app")
+	for _, compiler := range []string{"gcc", "clang-19"} {
+		for _, version := range []string{"-gdwarf-4", "-gdwarf-5"} {
+			testenv.Run(t, compiler, version, "-O2", "-shared", "-fPIC", "-nostdlib", "-o", object, source,
+				"-fdebug-prefix-map="+testenv.Fixture("program")+"=../src")
+			input := codeAddresses(t, object)
+			want := answersOf(t, input, "llvm-addr2line-19", "-i", "-e", object)
+			if diff := cmp.Diff(places(want), places(answersOf(t, input, "loopscope", "addr2line", "-i", "-e", object))); diff != "" || !strings.Contains(want, "/../") {
+				t.Error(compiler, version, diff)
+			}
 		}
 	}
 }

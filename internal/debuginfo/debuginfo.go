@@ -35,6 +35,7 @@ type Config struct {
 	Finder     *objfile.Finder // for supplementary and split files
 	Strings    *inline.Strings
 	NoDemangle bool
+	RawPaths   bool                // leave "." and ".." in source paths
 	MapPath    func(string) string // rewrites source paths; may be nil
 	Jobs       int
 }
@@ -47,8 +48,7 @@ type Info struct {
 	sources atomic.Uint32
 	nameIDs []atomic.Uint64 // a cache: an offset in .debug_str, then its StringID
 	pack    func() *splitPackage
-
-	endsFromZero func() map[uint64]bool
+	extents func() extents
 }
 
 // Names closer than this in .debug_str share a place in the cache, and are short enough to look up again.
@@ -84,7 +84,7 @@ func (e *MissingError) Error() string { return e.Name + " is missing or from ano
 // whatever could be read.
 func Open(file *objfile.File, config Config) (*Info, error) {
 	d := &Info{Config: config}
-	d.pack, d.endsFromZero = sync.OnceValue(d.openPackage), sync.OnceValue(d.findEndsFromZero)
+	d.pack, d.extents = sync.OnceValue(d.openPackage), sync.OnceValue(d.readExtents)
 	var mainErr, supplementaryErr error
 	d.main, mainErr = d.openSource(file, "")
 	d.nameIDs = make([]atomic.Uint64, len(d.main.str)/bytesPerNameID+1)
@@ -152,31 +152,6 @@ func (s *source) cursor(name string, data []byte, offset uint64) cursor.Cursor {
 }
 
 func (d *Info) isCubin() bool { return d.Code.Machine == elf.EM_CUDA }
-
-// isLive tells real code from what the linker discarded, whose addresses it
-// sets to 0 or to all ones. Code stands at 0 where we placed it, and in firmware.
-func (d *Info) isLive(r inline.Range) bool {
-	return r.Start < r.End && d.Code.IsCode(r.Start) && (r.Start != 0 || d.Code.Relocatable() || d.endsFromZero()[r.End])
-}
-
-// findEndsFromZero returns where live code that starts at 0 can end: nowhere
-// unless a function starts there, and then with some function.
-func (d *Info) findEndsFromZero() map[uint64]bool {
-	ends, starts := map[uint64]bool{}, false
-	symbols := d.main.file.Symbols(elf.SHT_SYMTAB)
-	for i := range symbols.Len() {
-		if sym := symbols.At(i); sym.Type == elf.STT_FUNC && sym.Size > 0 && symbols.InCode(sym) {
-			if d.Code.Machine == elf.EM_ARM {
-				sym.Addr &^= 1 // marks Thumb code
-			}
-			ends[sym.Addr+sym.Size], starts = true, starts || sym.Addr == 0
-		}
-	}
-	if !starts {
-		return nil
-	}
-	return ends
-}
 
 func (h header) wrap(err error) error {
 	if err == nil {

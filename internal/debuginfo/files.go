@@ -158,18 +158,24 @@ func (t *fileTable) path(file fileEntry) string {
 	if t.version >= 5 && len(t.dirs) > 0 {
 		buildDir = cmp.Or(t.name(t.dirs[0]), buildDir)
 	}
-	name = path.Clean(under(buildDir, name))
+	name = under(buildDir, name)
+	clean := path.Clean(name)
 	if t.info.MapPath != nil {
-		return t.info.MapPath(name)
+		if mapped := t.info.MapPath(clean); mapped != clean {
+			return mapped
+		}
 	}
-	return name
+	if t.info.RawPaths {
+		return name
+	}
+	return clean
 }
 
 func under(dir, name string) string {
 	if dir == "" || isAbsolute(name) {
 		return name
 	}
-	return dir + "/" + name
+	return strings.TrimSuffix(dir, "/") + "/" + name
 }
 
 // isAbsolute knows Windows' paths too, which a cross compiler that runs there records.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sort"
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/objfile"
@@ -46,11 +45,10 @@ func addUnnamed(coverage, byLines [][]inline.Range) {
 	if !slices.ContainsFunc(byLines, func(ranges []inline.Range) bool { return len(ranges) > 0 }) {
 		return
 	}
-	named := makeDisjoint(slices.Concat(coverage...), func(r *inline.Range) *inline.Range { return r })
+	named := extents(makeDisjoint(slices.Concat(coverage...), func(r *inline.Range) *inline.Range { return r }))
 	for id, ranges := range byLines {
 		for _, r := range ranges {
-			i := sort.Search(len(named), func(i int) bool { return named[i].End > r.Start })
-			if i == len(named) || named[i].Start >= r.End {
+			if _, taken := named.meeting(r); !taken {
 				coverage[id] = append(coverage[id], r)
 			}
 		}

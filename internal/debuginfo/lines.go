@@ -29,6 +29,8 @@ type lineTable struct {
 	rows      []Row
 	sequences []sequence    // disjoint, by address
 	contexts  []lineContext // by row, in a cubin
+
+	discardedEnd uint64 // of the longest sequence that the linker moved to 0
 }
 
 // makeDisjoint sorts items by address and trims them. Of those that start

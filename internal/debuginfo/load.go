@@ -62,7 +62,7 @@ func (u *Unit) Clear() {
 		s.linePages.release(s.file, s.line, u.lineBytes)
 		u.entries.source.doneWith(u.entries.header)
 	}
-	u.noReturn = nil
+	u.noReturn, u.discardedEnd = nil, 0
 	u.entries, u.lineBytes, u.owners, u.sequences = nil, inline.Range{}, u.owners[:0], u.sequences[:0]
 }
 
@@ -96,7 +96,7 @@ func (u *Unit) scanFunctions() error {
 			return err
 		}
 		for _, r := range u.ranges {
-			if u.info.isLive(r) {
+			if u.isLiveFunction(r) {
 				u.owners = append(u.owners, functionRange{r, int32(i)})
 			}
 		}

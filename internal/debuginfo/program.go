@@ -69,7 +69,7 @@ type machine struct {
 
 // run decodes a program. After an error the table has the sequences before the damage.
 func (t *lineTable) run(d *Info, p program) error {
-	*t = lineTable{t.rows[:0], t.sequences[:0], t.contexts[:0]}
+	*t = lineTable{t.rows[:0], t.sequences[:0], t.contexts[:0], 0}
 	if p.code.Len() == 0 {
 		return p.code.Err()
 	}
@@ -192,6 +192,9 @@ func (m *machine) endSequence() {
 		m.sequences = append(m.sequences, sequence{covered, int32(m.first), int32(len(m.rows))})
 	} else {
 		m.rows = m.rows[:m.first]
+		if covered.Start == 0 {
+			m.discardedEnd = max(m.discardedEnd, covered.End)
+		}
 	}
 	m.first = len(m.rows)
 	if m.info.isCubin() {
