@@ -141,6 +141,7 @@ func flowVariants() []string {
 		"gcc -O2 -fjump-tables -mindirect-branch=thunk-inline -mfunction-return=thunk-inline" + library,
 		"gcc -O2 -c switches.c",
 		"gcc -O2 -c exits.c",
+		"gcc -shared -nostdlib cold-x86.s",
 		"gcc -Os -g -fPIC -shared declared.c",
 		"gcc -O0 -fPIC -shared catches.cpp",
 		"clang-19 -O0 -fPIC -shared catches.cpp",

@@ -41,7 +41,9 @@ func (b *Builder) callStops(i int) bool {
 	case t.target == 0 && t.flow == isa.IndirectCall:
 		return false
 	case !b.targets.has(next) && !b.isTransfer(i+1, next, isa.Jump):
-		return false
+		// A cold part that stands alone is entered at places that it does not show.
+		alone := b.proc.Name == "" && (!b.returns || b.leaks)
+		return alone && b.verdictOn(t.target) == neverReturns
 	}
 	switch b.verdictOn(t.target) {
 	case neverReturns:
