@@ -230,6 +230,19 @@ func TestMachO(t *testing.T) {
 	}
 }
 
+func TestMachOWithWideOffsetsAndDottedNames(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("f.c", []byte(`int part(void) __asm__("_f.cold.1"); int part(void) { return 1; }`), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Run(t, "clang-19", "--target=arm64-apple-macos11", "-c", "f.c")
+	testenv.Run(t, "ld64.lld-19", "-arch", "arm64", "-platform_version", "macos", "11", "11", "-dylib", "f.o", "-o", "thin")
+	testenv.Run(t, "llvm-lipo-19", "-create", "-fat64", "thin", "-output", "fat")
+	if table := mustOpenListing(t, "", "fat").Table(); table.Len() != 1 || table.Name(0) != "_f.cold.1" {
+		t.Errorf("got %+v", table)
+	}
+}
+
 func TestWindows(t *testing.T) {
 	linkMap := mustOpenListing(t, "", listingFixture("shapes.map"))
 	coff := mustOpenListing(t, "", listingFixture("shapes-coff.exe"))

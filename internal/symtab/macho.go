@@ -1,7 +1,9 @@
 package symtab
 
 import (
+	"cmp"
 	"debug/macho"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -15,6 +17,8 @@ import (
 
 // From <mach-o/loader.h> and <mach-o/nlist.h>.
 const (
+	wideFatMagic       = "\xca\xfe\xba\xbf" // of a fat file with 64-bit offsets
+	loadSymbols        = 0x2
 	loadUUID           = 0x1b
 	loadFunctionStarts = 0x26
 	sectionHoldsCode   = 0x80000400 // only, or some, instructions
@@ -26,7 +30,7 @@ const (
 )
 
 func isMachO(head string) bool {
-	for _, magic := range [...]string{"\xca\xfe\xba\xbe", "\xfe\xed\xfa\xce", "\xfe\xed\xfa\xcf", "\xce\xfa\xed\xfe", "\xcf\xfa\xed\xfe"} {
+	for _, magic := range [...]string{"\xca\xfe\xba\xbe", wideFatMagic, "\xfe\xed\xfa\xce", "\xfe\xed\xfa\xcf", "\xce\xfa\xed\xfe", "\xcf\xfa\xed\xfe"} {
 		if strings.HasPrefix(head, magic) {
 			return true
 		}
@@ -91,6 +95,7 @@ func (l *Listing) addMachOSymbols(slice machOSlice) {
 	if slice.Symtab == nil {
 		return
 	}
+	slice.restoreNames()
 	for _, sym := range slice.Symtab.Syms {
 		symbol := Symbol{Addr: sym.Value, Name: sym.Name}
 		section := int(sym.Sect) - 1
@@ -130,6 +135,9 @@ func chooseSlice(file io.ReaderAt, choice string) (machOSlice, error) {
 }
 
 func machOSlices(file io.ReaderAt) ([]machOSlice, error) {
+	if head := readAt(file, 0, pageSize); strings.HasPrefix(string(head), wideFatMagic) {
+		return wideFatSlices(file, head)
+	}
 	fat, err := macho.NewFatFile(file)
 	if errors.Is(err, macho.ErrNotFat) {
 		thin, err := macho.NewFile(file)
@@ -142,6 +150,39 @@ func machOSlices(file io.ReaderAt) ([]machOSlice, error) {
 		all = append(all, machOSlice{arch.File, io.NewSectionReader(file, int64(arch.Offset), int64(arch.Size))})
 	}
 	return all, nil
+}
+
+// wideFatSlices reads the header that debug/macho does not know.
+func wideFatSlices(file io.ReaderAt, head []byte) (all []machOSlice, err error) {
+	c := cursor.New("fat header", head, binary.BigEndian)
+	c.Skip(uint64(len(wideFatMagic)))
+	for count := c.U32(); count > 0 && err == nil; count-- {
+		_, offset, size, _ := c.U64(), c.U64(), c.U64(), c.U64() // the processor comes first, the alignment last
+		slice := machOSlice{content: io.NewSectionReader(file, int64(offset), int64(size))}
+		slice.File, err = macho.NewFile(slice.content)
+		all, err = append(all, slice), cmp.Or(c.Err(), err)
+	}
+	return all, err
+}
+
+// readAt returns as much as the file has: what was read is still right.
+func readAt(file io.ReaderAt, offset, size int64) []byte {
+	data, _ := io.ReadAll(io.NewSectionReader(file, offset, size))
+	return data
+}
+
+// restoreNames gives back the underscore that debug/macho takes from a name with a dot, such as _f.cold.1.
+func (s machOSlice) restoreNames() {
+	entrySize := 12
+	if s.Magic == macho.Magic64 {
+		entrySize = 16
+	}
+	c := cursor.New("symbol table", s.command(loadSymbols), s.ByteOrder)
+	entries := readAt(s.content, int64(c.U32()), int64(c.U32())*int64(entrySize))
+	names := readAt(s.content, int64(c.U32()), int64(c.U32()))
+	for i := range min(len(s.Symtab.Syms), len(entries)/entrySize) {
+		s.Symtab.Syms[i].Name, _ = cursor.StringAt(names, uint64(s.ByteOrder.Uint32(entries[i*entrySize:])))
+	}
 }
 
 // architecture returns the name that Apple's tools use.
@@ -179,8 +220,7 @@ func (s machOSlice) functionStarts(base uint64) (starts []uint64) {
 		return nil
 	}
 	offset, size := s.ByteOrder.Uint32(place), s.ByteOrder.Uint32(place[4:])
-	data, _ := io.ReadAll(io.NewSectionReader(s.content, int64(offset), int64(size))) // what was read is still right
-	c := cursor.New("function starts", data, s.ByteOrder)
+	c := cursor.New("function starts", readAt(s.content, int64(offset), int64(size)), s.ByteOrder)
 	for step := c.ULEB(); step != 0 && c.Err() == nil; step = c.ULEB() {
 		base += step
 		if s.Cpu == macho.CpuArm {
