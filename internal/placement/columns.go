@@ -19,17 +19,26 @@ type column struct {
 
 var noColumn = column{number: math.MaxUint16}
 
-// readColumns gives each row, which has no frame, to the levels whose lines span it.
-func (p *Placer) readColumns(run run) {
-	for _, row := range p.unit.RowsIn(run.Range) {
-		if row.Column == 0 || row.Line == 0 {
-			continue
+func (p *Placer) readColumns() {
+	for _, run := range p.body.runs {
+		if row, ok := p.unit.RowAt(run.Start); ok && p.dialect.fortran {
+			p.addRow(row) // one row can hold a statement's loop and all that precedes it
 		}
-		file := p.unit.File(row)
-		for l := range p.spine.levels {
-			if level := &p.spine.levels[l]; level.spans(file, row.Line) {
-				level.addColumn(column{row.Line, row.Column})
-			}
+		for _, row := range p.unit.RowsIn(run.Range) {
+			p.addRow(row)
+		}
+	}
+}
+
+// addRow gives the column of a row, which has no frame, to the levels whose lines span it.
+func (p *Placer) addRow(row debuginfo.Row) {
+	if row.Column == 0 || row.Line == 0 {
+		return
+	}
+	file := p.unit.File(row)
+	for l := range p.spine.levels {
+		if level := &p.spine.levels[l]; level.spans(file, row.Line) {
+			level.addColumn(column{row.Line, row.Column})
 		}
 	}
 }

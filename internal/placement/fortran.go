@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/debuginfo"
 	"github.com/loopscope/loopscope/internal/isa"
 	"github.com/loopscope/loopscope/loops"
 )
@@ -23,33 +24,56 @@ func (p *Placer) placeOnDo(loop loops.LoopID) bool {
 	return true
 }
 
-// isAbove reports whether a position could be the loop's statement: above its body, and below the loop around it.
-func (p *Placer) isAbove(loop loops.LoopID, at Position) bool {
-	place, outer := p.places[loop], p.outerPosition(loop)
-	return at.Frame == place.Frame && at.File == place.File && at.Line > 0 && at.Line < p.outcomes[loop].first &&
-		(at.Frame != outer.Frame || at.Line > outer.Line)
-}
-
 // remainderBlocks is how many blocks after a vector loop are taken for the iterations that it left over.
 const remainderBlocks = 4
 
-// doInRemainder finds the scalar iterations' test. The next statement has a later line, so it cannot pass for one.
+// doInRemainder finds the counter of the scalar iterations. The search ends where a later statement begins.
 func (p *Placer) doInRemainder(loop loops.LoopID) (Position, bool) {
-	seen := 0
+	found, seen := &p.outcomes[loop], 0
 	for id := range p.after(loop) {
-		at := p.endOf(id)
-		if seen++; seen > remainderBlocks || at.Frame == p.places[loop].Frame && at.Line > p.outcomes[loop].last {
+		if seen++; seen > remainderBlocks {
 			break
 		}
-		if p.graph.Blocks[id].Flow == isa.Branch && p.isAbove(loop, at) && !p.isBodyLine(loop, at) {
-			return at, true
+		block := &p.graph.Blocks[id]
+		for _, row := range p.unit.RowsIn(inline.Range{Start: block.Start, End: block.End}) {
+			if row.Line > found.last {
+				return Position{}, false
+			}
+			if !found.isIndentedUnder(row) {
+				continue
+			}
+			stmt, _ := p.proc.Tree.Find(row.Addr)
+			if at := positionOf(&stmt); at.Line < found.last && p.isFree(loop, at) && !p.isBodyLine(loop, at) {
+				return at, true
+			}
 		}
 	}
 	return Position{}, false
 }
 
-// doInGuard takes the nearest test above the body. For a body of one line, that
-// must be the test that skips a vectorized loop, and the line must have no such test itself.
+// isIndentedUnder reports whether all of the loop is right of a row. gfortran gives the test
+// and the counter of a "do" the column of its variable, and other statements that of their end.
+func (o *outcome) isIndentedUnder(row debuginfo.Row) bool { return row.Column < o.leftmost.number }
+
+// A guard may stand this many lines above the body. A far one is more likely
+// an "if", or has inherited its line. A longer body may have lost its first statements.
+const (
+	maxGuardAboveOneLine = 6
+	maxGuardAboveSeveral = 16
+)
+
+// couldOpen reports whether a guard's row is placed like the loop's "do".
+func (o *outcome) couldOpen(row debuginfo.Row) bool {
+	distance := o.first - row.Line
+	if o.first == o.last {
+		return distance <= maxGuardAboveOneLine && o.isIndentedUnder(row)
+	}
+	// A label moves the variable right of an "if" in the body.
+	return distance == 1 || distance <= maxGuardAboveSeveral && o.isIndentedUnder(row)
+}
+
+// doInGuard takes the nearest test above the body, unless the loop's first line has one of its own.
+// For a body of one line, which may be an array statement, the loop must also be a vectorized one.
 func (p *Placer) doInGuard(loop loops.LoopID) (Position, bool) {
 	found := &p.outcomes[loop]
 	single := found.first == found.last
@@ -58,12 +82,13 @@ func (p *Placer) doInGuard(loop loops.LoopID) (Position, bool) {
 	}
 	for id, guard := range p.guards(loop) {
 		switch {
-		case guard.Frame == p.places[loop].Frame && guard.Line >= found.first:
-			if single && p.skipsStatement(loop, id) {
-				return Position{}, false
-			}
-		default:
-			return guard, p.isAbove(loop, guard) && !p.isBodyLine(loop, guard) && !p.followsCall(id)
+		case guard.Frame != p.places[loop].Frame || guard.Line < found.first:
+			row, _ := p.unit.RowAt(p.graph.Blocks[id].Last)
+			return guard, found.couldOpen(row) && p.isAbove(loop, guard) && !p.isBodyLine(loop, guard)
+		case single && p.skipsStatement(loop, id):
+			return Position{}, false
+		case !single && guard.Line == found.first && found.leftmost.line == found.first:
+			return Position{}, false
 		}
 	}
 	return Position{}, false
@@ -92,22 +117,4 @@ func (p *Placer) skipsStatement(loop loops.LoopID, guard loops.BlockID) bool {
 		}
 	}
 	return false
-}
-
-// isBodyLine reports whether a line is in the body of an earlier loop beside
-// this one. Code with no line of its own inherits such a line.
-func (p *Placer) isBodyLine(loop loops.LoopID, at Position) bool {
-	for other := range p.siblings(loop) {
-		if found := &p.outcomes[other]; found.first <= at.Line && at.Line <= found.last && found.last < p.outcomes[loop].first {
-			return true
-		}
-	}
-	return false
-}
-
-// followsCall reports whether a block's last line holds a call. Its branch has then inherited the line of a call statement.
-func (p *Placer) followsCall(id loops.BlockID) bool {
-	block := &p.graph.Blocks[id]
-	stmt, _ := p.proc.Tree.Find(block.Last)
-	return p.code.Calls(inline.Range{Start: max(stmt.Start, block.Start), End: block.End}, func(string) bool { return true })
 }

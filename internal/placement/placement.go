@@ -64,8 +64,9 @@ type Placer struct {
 
 // An outcome is what the vote on a loop leaves for the loops around it, and for the second look.
 type outcome struct {
-	size        int64    // of the code with a line, inner loops included
-	first, last int32    // of its lines in its frame
+	size        int64 // of the code with a line, inner loops included
+	first, last int32 // of its lines in its frame
+	leftmost    column
 	headless    bool     // nothing in the loop looks like its loop statement
 	counted     bool     // it is left only at the end of an iteration
 	stepsBack   bool     // its line has an increment and a condition
@@ -106,7 +107,7 @@ func (p *Placer) placeByBody(loop loops.LoopID) {
 	}
 	level := &p.spine.levels[winner.level]
 	p.places[loop] = Place{p.spine.position(winner.spot), rule}
-	found.first, found.last = level.start(), level.last
+	found.first, found.last, found.leftmost = level.start(), level.last, level.leftmost[0]
 	found.headless, found.counted = !p.isHead(winner), p.body.isCounted()
 	found.stepsBack = winner.rules.has(StepBack)
 	if other, rule, ok := p.ballot.alternativeTo(winner); ok {

@@ -57,3 +57,25 @@ func (p *Placer) commonFrame(loop loops.LoopID) (common inline.NodeID) {
 	}
 	return common
 }
+
+// isFree reports whether a position is in the loop's frame, and below the statement of the loop around it.
+func (p *Placer) isFree(loop loops.LoopID, at Position) bool {
+	place, outer := p.places[loop], p.outerPosition(loop)
+	return at.Frame == place.Frame && at.File == place.File && at.Line > 0 && (at.Frame != outer.Frame || at.Line > outer.Line)
+}
+
+// isAbove reports whether a position could be that of a headless loop's statement.
+func (p *Placer) isAbove(loop loops.LoopID, at Position) bool {
+	return at.Line < p.outcomes[loop].first && p.isFree(loop, at)
+}
+
+// isBodyLine reports whether a line is in the body of an earlier loop beside
+// this one. Code with no line of its own inherits such a line.
+func (p *Placer) isBodyLine(loop loops.LoopID, at Position) bool {
+	for other := range p.siblings(loop) {
+		if found := &p.outcomes[other]; found.first <= at.Line && at.Line <= found.last && found.last < p.outcomes[loop].first {
+			return true
+		}
+	}
+	return false
+}

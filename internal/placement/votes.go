@@ -12,10 +12,10 @@ func (p *Placer) vote(loop loops.LoopID) {
 		}
 		p.doubtEntries()
 		p.spine.confirmEntries()
+	case p.dialect.fortran:
+		p.readColumns()
 	case p.dialect.keywords:
-		for _, run := range p.body.runs {
-			p.readColumns(run)
-		}
+		p.readColumns()
 		p.body.bare = p.isBare()
 		p.settleDeclaredLines()
 	}
@@ -96,6 +96,8 @@ func (p *Placer) voteByBranch(br branch, at spot, level *level) {
 	switch {
 	case br.top && !br.backward:
 		p.ballot.add(at, TopTest)
+	case p.dialect.fortran && at.line == level.last && level.leftmost[0].line < at.line && level.leftmost[0].line == level.first:
+		// The test has inherited the last statement's line: see isIndentedUnder.
 	case br.closes:
 		p.ballot.add(at, ClosingTest)
 		if br.backward && several && p.dialect.doWhile && at.line == level.last && level.firstMarker >= level.first {
