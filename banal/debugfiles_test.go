@@ -189,7 +189,9 @@ func TestDebuginfodIsOptInAndVerified(t *testing.T) {
 		t.Errorf("the cache kept %v", left)
 	}
 	answer.Store("stripped.debug")
-	if requests.Store(0); !mustOpen(t, path, asking).HasLines() || !mustOpen(t, path, asking).HasLines() || requests.Load() != 1 {
+	requests.Store(0)
+	fetched, cached := mustOpen(t, path, asking), mustOpen(t, path, asking)
+	if !fetched.HasLines() || !cached.HasLines() || requests.Load() != 1 {
 		t.Errorf("want lines twice from one request; there were %d", requests.Load())
 	}
 }

@@ -91,7 +91,8 @@ func (d *Info) openPackage() *splitPackage {
 			return err
 		}
 		c := p.whole.cursor(".debug_cu_index", p.index, 0)
-		p.version = c.U16() | c.U16() // two bytes and padding in version 5, four bytes before
+		first, second := c.U16(), c.U16()
+		p.version = first | second // two bytes and padding in version 5, four bytes before
 		p.columns, p.units, p.slots = uint64(c.U32()), uint64(c.U32()), uint64(c.U32())
 		c.Skip(12*p.slots + 4*p.columns)
 		return c.Err()
