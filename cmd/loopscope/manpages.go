@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
 
 	"github.com/loopscope/loopscope/internal/version"
 )
@@ -20,8 +21,17 @@ func newManPagesCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			root := cmd.Root()
 			root.DisableAutoGenTag = true
-			root.CompletionOptions.HiddenDefaultCmd = true
+			for _, command := range root.Commands() {
+				command.Flags().VisitAll(showPlaceholder)
+			}
 			return doc.GenManTree(root, &doc.GenManHeader{Source: "loopscope " + version.String(), Manual: "loopscope"}, args[0])
 		},
+	}
+}
+
+// showPlaceholder makes a man page read --sort=KEYS, where it would give the empty default.
+func showPlaceholder(flag *pflag.Flag) {
+	if placeholder, usage := pflag.UnquoteUsage(flag); placeholder != "" {
+		flag.DefValue, flag.Usage = placeholder, usage
 	}
 }
