@@ -9,6 +9,9 @@ linters:
     - errorlint
     - misspell
     - unconvert
+  settings:
+    misspell:
+      ignore-rules: [rela] # ELF's relocations with addends
   exclusions:
     presets:
       # Close of a file that was only read, and prints to a stream whose owner checks it on Flush.
