@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/internal/modules"
@@ -148,12 +149,29 @@ func (t *task) write(ctx context.Context, binary *banal.Binary, o Options) error
 	}
 	plan.OnProgress = t.onStart(plan.Size())
 	fill := func(w io.Writer) error {
+		if o.Phase != nil {
+			timed := &timedWriter{Writer: w}
+			defer func() {
+				o.Say(fmt.Sprintf("writing, which one thread does at a time, took %.3f s", timed.spent.Seconds()))
+			}()
+			w = timed
+		}
 		return structxml.Write(ctx, w, header, plan, structxml.Options{Jobs: o.Binary.Jobs, Pretty: o.Pretty})
 	}
 	if t.module == nil {
 		return output.Write(ctx, t.output, t.stdout, fill)
 	}
 	return output.Replace(ctx, t.output, fill)
+}
+
+type timedWriter struct {
+	io.Writer
+	spent time.Duration
+}
+
+func (w *timedWriter) Write(p []byte) (int, error) {
+	defer func(start time.Time) { w.spent += time.Since(start) }(time.Now())
+	return w.Writer.Write(p)
 }
 
 func notes(binary *banal.Binary) []string {
