@@ -80,6 +80,8 @@ func (c *escapeCache) append(out []byte, table *inline.Strings, id inline.String
 	if slot.id != id {
 		if len(c.text) > maxEscapedBytes {
 			*c = escapeCache{text: c.text[:0]}
+		} else if c.text == nil {
+			c.text = make([]byte, 0, maxEscapedBytes+chunkSlack)
 		}
 		start := len(c.text)
 		c.text = appendEscaped(c.text, table.Get(id))

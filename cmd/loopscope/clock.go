@@ -8,25 +8,19 @@ import (
 	"time"
 )
 
-// A phaseClock reports what each phase of a run took, for --time. A nil one reports nothing.
+// A phaseClock reports what each phase of a run took, for --time.
 type phaseClock struct {
 	stderr io.Writer
 	start  time.Time
 	cpu    time.Duration
 }
 
-func newPhaseClock(stderr io.Writer, wanted bool) *phaseClock {
-	if !wanted {
-		return nil
-	}
+func newPhaseClock(stderr io.Writer) *phaseClock {
 	cpu, _ := resourcesUsed()
 	return &phaseClock{stderr, time.Now(), cpu}
 }
 
 func (c *phaseClock) end(phase string) {
-	if c == nil {
-		return
-	}
 	now := time.Now()
 	cpu, peak := resourcesUsed()
 	say(c.stderr, fmt.Sprintf("%-18s %7.3f s wall %7.3f s CPU %6d MiB peak", phase, now.Sub(c.start).Seconds(), (cpu-c.cpu).Seconds(), peak>>20))

@@ -63,8 +63,11 @@ func (s *structCommand) run(cmd *cobra.Command, path string) error {
 	}
 	o := measure.Options{
 		Binary: s.banalOptions(cmd), Pretty: s.pretty, Force: s.force,
-		Progress: cmd.ErrOrStderr(), Phase: newPhaseClock(cmd.ErrOrStderr(), s.time).end,
-		Say: func(message string) { say(cmd.ErrOrStderr(), message) },
+		Progress: cmd.ErrOrStderr(),
+		Say:      func(message string) { say(cmd.ErrOrStderr(), message) },
+	}
+	if s.time {
+		o.Phase = newPhaseClock(cmd.ErrOrStderr()).end
 	}
 	o.Binary.NoGPUCFG = s.gpuCFG == "no"
 	one := measure.Single{Binary: path, Dir: s.measurements, Output: s.output, Stdout: cmd.OutOrStdout()}

@@ -73,6 +73,10 @@ func (t *lineTable) run(d *Info, p program) error {
 	if p.code.Len() == 0 {
 		return p.code.Err()
 	}
+	// A row takes three bytes or more, as a rule. Growing by steps would touch five times the memory.
+	if expected := min(p.code.Len()/3, 1<<22); cap(t.rows) < expected {
+		t.rows = make([]Row, 0, expected+expected/2)
+	}
 	m := machine{lineTable: t, program: p, info: d}
 	m.reset()
 	m.execute()
