@@ -64,9 +64,9 @@ type Placer struct {
 
 // An outcome is what the vote on a loop leaves for the loops around it, and for the second look.
 type outcome struct {
-	size        int64 // of the code with a line, inner loops included
-	first, last int32 // of its lines in its frame
-	leftmost    column
+	size        int64    // of the code with a line, inner loops included
+	first, last int32    // of its lines in its frame
+	leftmost    column   // of its code there
 	headless    bool     // nothing in the loop looks like its loop statement
 	counted     bool     // it is left only at the end of an iteration
 	stepsBack   bool     // its line has an increment and a condition

@@ -52,10 +52,9 @@ type sketch struct {
 	read  int // the rows handed out
 }
 
-const (
-	sketchFile inline.StringID = 1
-	instSize                   = 8
-)
+const sketchFile inline.StringID = 1
+
+const instSize = 8
 
 func newSketch(by compiler, frames []frameSketch, text string) *sketch {
 	s := &sketch{compiler: by, calls: map[uint64]string{}}

@@ -97,7 +97,7 @@ func (p *Placer) voteByBranch(br branch, at spot, level *level) {
 	case br.top && !br.backward:
 		p.ballot.add(at, TopTest)
 	case p.dialect.fortran && at.line == level.last && level.leftmost[0].line < at.line && level.leftmost[0].line == level.first:
-		// The test has inherited the last statement's line: see isIndentedUnder.
+		// A "do" would give its test the leftmost column, so this one has inherited the last statement's line.
 	case br.closes:
 		p.ballot.add(at, ClosingTest)
 		if br.backward && several && p.dialect.doWhile && at.line == level.last && level.firstMarker >= level.first {
