@@ -112,9 +112,9 @@ func (r *Result) Title(id ScopeID) string {
 // Place gives a scope's position, or its module and address if it has none.
 func (r *Result) Place(id ScopeID) string {
 	s := &r.Scopes[id]
-	switch {
-	case s.File != "" && (s.Line != 0 || s.Kind != KindLoop):
-		return s.Position.String()
+	switch at := s.Position; {
+	case at.File != "" && (at.Line != 0 || s.Kind != KindLoop):
+		return at.String()
 	case s.Kind == KindLoop:
 		return r.Modules[s.Module].Name + "+0x" + strconv.FormatUint(s.Address, 16)
 	}

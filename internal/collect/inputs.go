@@ -68,6 +68,12 @@ func (l *listing) add(path string) error {
 // addDirectory takes a directory's .hpcrun files, or else its parts, or else
 // its perf files, which can be too many for a command line.
 func (l *listing) addDirectory(dir string) error {
+	if measured, err := hpcrun.Profiles(dir); err == nil {
+		for _, path := range measured {
+			l.profiles = append(l.profiles, input{path: path, dir: dir})
+		}
+		return nil
+	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return plain(err)
@@ -80,14 +86,9 @@ func (l *listing) addDirectory(dir string) error {
 		}
 		return paths
 	}
-	measured := named(func(name string) bool { return filepath.Ext(name) == hpcrun.ProfileExt })
 	parts := named(func(name string) bool { return filepath.Ext(name) == partExt })
 	recorded := named(isPerfName)
 	switch {
-	case len(measured) > 0:
-		for _, path := range measured {
-			l.profiles = append(l.profiles, input{path: path, dir: dir})
-		}
 	case len(parts) > 0:
 		l.parts = append(l.parts, parts...)
 	case perf.IsDirectory(dir): // one recording, by perf record --threads

@@ -23,7 +23,7 @@ var (
 	// A walk of frame pointers picks up stray words in code that keeps none.
 	looseCallers = tolerance{3, 0.5}
 	// A sample is at the start of an instruction, but data amid the code can put a scan out of step.
-	sampledPlaces = tolerance{2, 0.1}
+	sampledPlaces = tolerance{1, 0.05}
 )
 
 func (t tolerance) exceeded(misfits, all int) bool {
