@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -31,7 +30,8 @@ func newAddr2lineCommand() *cobra.Command {
 		Long: `Turn addresses into files and lines, with the options and output of GNU addr2line.
 
 An address is hexadecimal, or SYMBOL+OFFSET. With none given, each line of standard
-input is one. A link named addr2line runs this command, so perf and pprof can use it.`,
+input is one. A link named addr2line runs this command, so perf and pprof can use it.
+@FILE stands for the options and addresses in FILE.`,
 		Example: `  loopscope addr2line -e ./app -fipC 0x1400
   loopscope addr2line -e ./app -afiC --loops < addresses.txt
   ln -s "$(command -v loopscope)" ~/bin/addr2line    # perf report --inline uses it`,
@@ -39,7 +39,7 @@ input is one. A link named addr2line runs this command, so perf and pprof can us
 		RunE:    a.run,
 	}
 	flags := cmd.Flags()
-	flags.SetNormalizeFunc(completeGNUOption)
+	allowAbbreviations(flags, "addresses basenames demangle exe functions help inlines pretty-print section target version")
 	flags.StringVarP(&a.exe, "exe", "e", "a.out", "read the binary `FILE`")
 	flags.BoolVarP(&a.gnu.Addresses, "addresses", "a", false, "show each address before its answer")
 	flags.BoolVarP(&a.gnu.Functions, "functions", "f", false, "show function names")
@@ -55,18 +55,21 @@ input is one. A link named addr2line runs this command, so perf and pprof can us
 	flags.BoolP("recurse-limit", "R", false, "ignored: demangling is always bounded")
 	flags.BoolP("no-recurse-limit", "r", false, "ignored")
 	flags.BoolP("version", "v", false, "print the version")
+	addSynonyms(flags)
 	a.add(cmd)
 	return cmd
 }
 
-// completeGNUOption takes the start of a long option for the whole, as getopt does.
-func completeGNUOption(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-	for _, option := range [...]string{"addresses", "basenames", "demangle", "exe", "functions", "inlines", "pretty-print", "section", "target"} {
-		if len(name) >= 3 && strings.HasPrefix(option, name) {
-			return pflag.NormalizedName(option)
-		}
+// addSynonyms adds the spellings that GNU takes and its help leaves out.
+func addSynonyms(flags *pflag.FlagSet) {
+	flags.BoolP("help", "h", false, "help for addr2line")
+	for _, s := range [...]struct{ name, letter, of string }{
+		{"capital-h", "H", "help"}, {"capital-v", "V", "version"},
+		{"recursion-limit", "", "recurse-limit"}, {"no-recursion-limit", "", "no-recurse-limit"},
+	} {
+		flag := flags.VarPF(flags.Lookup(s.of).Value, s.name, s.letter, "")
+		flag.Hidden, flag.NoOptDefVal = true, "true"
 	}
-	return pflag.NormalizedName(name)
 }
 
 func (a *addr2lineCommand) run(cmd *cobra.Command, args []string) (err error) {

@@ -62,6 +62,13 @@ func newRootCommand() *cobra.Command {
 
 func run(ctx context.Context, args []string) int {
 	root := newRootCommand()
+	if len(args) > 0 && args[0] == "addr2line" {
+		var err error
+		if args, err = expandOptionFiles(args); err != nil {
+			say(root.ErrOrStderr(), err.Error())
+			return exitFailure
+		}
+	}
 	root.SetArgs(args)
 	parsed := false
 	profiles := addProfileFlags(root)

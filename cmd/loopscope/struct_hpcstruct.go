@@ -11,9 +11,14 @@ import (
 const ignoredOptions = `-c, --cache, --nocache, -I, --psize, -s, --stack, --jobs-struct, --jobs-parse,
 --jobs-symtab, --show-gaps, --debug and --debug-proc.`
 
+// hpcstructOptions are its long options, which it lets users shorten.
+const hpcstructOptions = `cache clean cpu debug debug-proc exclude gpu gpucfg help include jobs jobs-parse jobs-struct jobs-symtab
+meas_dir nocache output pretty-print psize replace-path show-files show-gaps show-libs stack time verbose version`
+
 // addIgnoredFlags lets the scripts that users wrote for hpcstruct run unchanged.
 func addIgnoredFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
+	allowAbbreviations(flags, hpcstructOptions)
 	add := func(name, letter, implied string) {
 		flags.StringP(name, letter, "", "")
 		flags.Lookup(name).Hidden, flags.Lookup(name).NoOptDefVal = true, implied
