@@ -130,6 +130,7 @@ func (a *analyzer) addLoops() error {
 		return err
 	}
 	a.result.Partial = graph.Partial
+	a.recordDoubt(graph)
 	if graph.Loops != nil && len(graph.Loops.Loops) > 0 {
 		a.weaver.weave(&a.result.Tree, graph, a.placer.place(a, graph))
 	}

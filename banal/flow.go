@@ -24,6 +24,9 @@ type Call = cfg.Call
 // ErrNoDecoder is the cause when the processor's instructions are unknown to us.
 var ErrNoDecoder = errors.New("its processor's instructions are not decoded")
 
+// ErrDebugOnly says why a separate debug file gives no loops.
+var ErrDebugOnly = errors.New("a separate debug file has no instructions, so no loops; name the binary itself")
+
 var errOverBudget = errors.New("its control flow is too tangled to follow within the work budget")
 
 // flow is what all analyzers share about the binary's machine code.
@@ -52,6 +55,9 @@ func (b *Binary) newDecoder() isa.Decoder {
 
 // HasLoops reports whether the binary's instructions can be decoded, which finding loops takes.
 func (b *Binary) HasLoops() bool { return b.flow.image != nil }
+
+// IsDebugOnly reports whether the binary is a separate debug file, which has lines but no instructions, and so no loops.
+func (b *Binary) IsDebugOnly() bool { return b.file.IsDebugOnly() }
 
 // Decoder returns the decoder of the binary's instructions, or nil if there is none.
 func (b *Binary) Decoder() isa.Decoder {
@@ -102,6 +108,9 @@ func (b *Binary) CalleeName(target uint64) (name string) {
 func (a *analyzer) loopGraph() (*Graph, error) {
 	if !a.HasLoops() {
 		return nil, nil
+	}
+	if a.options.Trace != nil { // only a whole graph counts what was not decoded
+		return a.buildGraph(a.builder.Build, a.proc, a.unit)
 	}
 	return a.buildGraph(a.builder.BuildIfLooping, a.proc, a.unit)
 }

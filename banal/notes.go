@@ -37,6 +37,7 @@ type log struct {
 	mu     sync.Mutex
 	notes  []string
 	losses map[loss]error
+	doubts map[uint64]doubt // by entry
 }
 
 func (b *Binary) note(message string) {
@@ -120,6 +121,7 @@ func (b *Binary) Notes() []string {
 			notes = append(notes, lossKind(kind).describe(count[kind], cause))
 		}
 	}
+	notes = append(notes, b.log.describeDoubts()...)
 	for i, note := range notes {
 		notes[i] = b.file.Path + ": " + note
 	}

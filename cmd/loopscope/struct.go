@@ -101,13 +101,3 @@ func (s *structCommand) sayNotesOf(cmd *cobra.Command, outcome measure.Outcome) 
 		say(cmd.ErrOrStderr(), note)
 	}
 }
-
-// refuseToOverwrite guards an input against a slip in -o.
-func refuseToOverwrite(input, output string) error {
-	in, inErr := os.Stat(input)
-	out, outErr := os.Stat(output)
-	if inErr == nil && outErr == nil && os.SameFile(in, out) {
-		return fmt.Errorf("%s: the output would replace the input", output)
-	}
-	return nil
-}

@@ -76,7 +76,7 @@ func (s *symbolizeCommand) run(cmd *cobra.Command, args []string) (err error) {
 
 func (s *symbolizeCommand) load(cmd *cobra.Command, process *symbolize.Process) (err error) {
 	given := cmd.Flags().Changed
-	if err := errors.Join(process.Finder.CheckInputs(), refuseToOverwrite(s.maps, s.output)); err != nil {
+	if err := process.Finder.CheckInputs(); err != nil {
 		return err
 	}
 	switch {
@@ -97,6 +97,11 @@ func (s *symbolizeCommand) load(cmd *cobra.Command, process *symbolize.Process) 
 	for _, spec := range s.modules {
 		if err := process.AddModule(spec); err != nil {
 			return usageError{err}
+		}
+	}
+	for _, input := range append(process.Files(), s.maps) {
+		if err := refuseToOverwrite(input, s.output); err != nil {
+			return err
 		}
 	}
 	for _, name := range process.UnusedListings() {

@@ -122,7 +122,9 @@ func (r *Reader) Count(ranges []inline.Range, framePointer func() bool) *Facts {
 			continue
 		}
 		var call Call
-		call.Name, call.LinkName = r.program.Callee(inst.Inst)
+		if name, link := r.program.Callee(inst.Inst); !isRetpoline(link) {
+			call.Name, call.LinkName = name, link
+		}
 		if _, seen := callIndex[call]; !seen {
 			callIndex[call] = len(t.Calls)
 			t.Calls = append(t.Calls, call)
@@ -131,6 +133,11 @@ func (r *Reader) Count(ranges []inline.Range, framePointer func() bool) *Facts {
 	}
 	t.Vector = t.vector()
 	return &t.Facts
+}
+
+// isRetpoline tells the thunks that stand for a call through a pointer. In a kernel module, only their names are there.
+func isRetpoline(link string) bool {
+	return strings.HasPrefix(link, "__x86_indirect_") || strings.HasPrefix(link, "__llvm_retpoline_")
 }
 
 // List gives the instructions of some code.

@@ -113,6 +113,11 @@ func (t *task) analyse(ctx context.Context, o Options) {
 
 // mayWrite makes the checks that need the binary's code.
 func (t *task) mayWrite(binary *banal.Binary, o Options) bool {
+	// In a measurement directory, the file would pass for that of the binary, which has the same build ID.
+	if binary.IsDebugOnly() && t.inputs != (inputs{}) {
+		t.end(Failed, fmt.Sprintf("%s: %v", t.binary, banal.ErrDebugOnly))
+		return false
+	}
 	// A GPU binary is the copy that hpcrun saved.
 	if t.module != nil && !t.module.isGPU() {
 		if err := modules.Measured(binary, t.module.addresses(caller), t.module.addresses(sampled)); err != nil {
@@ -176,6 +181,9 @@ func (w *timedWriter) Write(p []byte) (int, error) {
 
 func notes(binary *banal.Binary) []string {
 	list, procs := binary.Notes(), binary.Procs()
+	if binary.IsDebugOnly() {
+		list = append(list, fmt.Sprintf("%s: %v", binary.Path(), banal.ErrDebugOnly))
+	}
 	if len(procs) > 0 && procs[len(procs)-1].Entry() >= 1<<63 {
 		list = append(list, binary.Path()+": hpcprof cannot use a kernel's structure file, as it reads addresses as signed numbers; loopscope can")
 	}

@@ -1,7 +1,6 @@
 package objfile
 
 import (
-	"bytes"
 	"debug/elf"
 	"errors"
 )
@@ -15,14 +14,6 @@ var ErrPatchTokens = errors.New("an Intel GPU binary in the patch-token format, 
 // IsGPU reports whether the file is for an NVIDIA, AMD or Intel GPU.
 func (f *File) IsGPU() bool {
 	return f.Machine == elf.EM_CUDA || f.Machine == elf.EM_AMDGPU || f.Machine == IntelGPU
-}
-
-// notELF says what a file is instead, where a user would have expected it to work.
-func notELF(data []byte) error {
-	if bytes.HasPrefix(data, []byte("CTNI")) {
-		return ErrPatchTokens
-	}
-	return ErrNotELF
 }
 
 func intelGPURelocator() func(fixup) {

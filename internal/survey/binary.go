@@ -25,6 +25,9 @@ func (r *run[T]) binary(ctx context.Context) error {
 		return err
 	}
 	r.open = append(r.open, host)
+	if host.IsDebugOnly() {
+		return fmt.Errorf("%s: %w", r.path, banal.ErrDebugOnly)
+	}
 	entries, err := fatbin.List(host)
 	if err == nil {
 		err = r.checkTargets(entries)
@@ -111,6 +114,7 @@ func (r *run[T]) module(ctx context.Context, b *banal.Binary) (err error) {
 		defer func() { err = errors.Join(err, b.Close()) }()
 	}
 	m := &Module{Name: b.Path(), Binary: b, HasFacts: nest.HasFacts(b)}
+	r.undecoded = r.undecoded || !b.HasLoops()
 	procs, err := r.procedures(ctx, b)
 	if err != nil || len(procs) == 0 {
 		return err

@@ -95,6 +95,8 @@ type run[T any] struct {
 	Outcome
 	format  func(*Module, *nest.Nest) (T, error)
 	consume func(*Module, T) error
+
+	undecoded bool // some module is for a processor whose loops we cannot find
 }
 
 // Run calls format, concurrently, with each procedure that has a chosen loop,
@@ -114,6 +116,7 @@ func Run[T any](ctx context.Context, s *Survey, format func(*Module, *nest.Nest)
 	case r.Procedures == 0:
 		err = fmt.Errorf("%s: it holds no code", s.path)
 	case s.Loopless && len(s.Functions)+len(s.Filter.Addresses) > 0:
+	case r.Loops == 0 && r.undecoded: // a note has said why, and there may well be some
 	case r.Loops == 0:
 		r.note("no loops were found")
 	case r.Chosen == 0:

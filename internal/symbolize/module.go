@@ -105,7 +105,7 @@ func (p *Process) checkFit(m *module) error {
 
 // layoutOf allows for a separate debug file, whose segments have no offsets worth the name.
 func layoutOf(object *objfile.File) *symtab.Layout {
-	if code := object.CodeSections(); len(code) > 0 && !slices.ContainsFunc(code, (*objfile.Section).InFile) {
+	if code := object.CodeSections(); object.IsDebugOnly() {
 		return symtab.LayoutOfCode(code[0].Addr, code[len(code)-1].End())
 	}
 	return symtab.LayoutOf(object)

@@ -51,7 +51,9 @@ func (f savedFile) in(dir string) string {
 // ReadPrepared adds the modules of a directory from Prepare, or from Chromium's find_runtime_symbols.
 func (p *Process) ReadPrepared(dir string) error {
 	index, err := readIndex(filepath.Join(dir, indexFile))
-	if err != nil {
+	if os.IsNotExist(err) {
+		return fmt.Errorf("%s: not a prepared directory: there is no %s in it", dir, indexFile)
+	} else if err != nil {
 		return err
 	}
 	mapsErr := p.ReadMaps(filepath.Join(dir, mapsFile))

@@ -158,6 +158,17 @@ func (p *Process) AddModule(spec string) error {
 	return nil
 }
 
+// Files returns the paths that were given for the modules and their listings.
+func (p *Process) Files() (paths []string) {
+	for _, m := range p.modules {
+		paths = append(paths, m.identity.Path)
+	}
+	for _, listings := range p.Finder.Listings {
+		paths = append(paths, listings...)
+	}
+	return paths
+}
+
 // Notes returns what the user should be told about the modules that were opened.
 func (p *Process) Notes() (notes []string) {
 	for _, m := range p.modules {
