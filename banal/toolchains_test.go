@@ -146,6 +146,7 @@ func TestNamesOfEachLanguage(t *testing.T) {
 	rust := []string{"chain::stats::odd_squares", "chain::main"}
 	for command, want := range map[string][]string{
 		"gcc -O2 -fopenmp @regions.c":                             regions,
+		"clang-19 -O1 -fopenmp @regions.c":                        append(regions, "scale [OpenMP region]"),
 		"clang-19 -O2 -fopenmp @regions.c":                        regions,
 		"gfortran -O0 -fopenmp @nested.f90":                       append(fortran, "physics::step [OpenMP region at line 13]", "reset [master of its entries]"),
 		"gfortran -O2 @nested.f90":                                fortran,

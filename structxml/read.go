@@ -3,6 +3,7 @@ package structxml
 import (
 	"bufio"
 	"bytes"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -146,7 +147,10 @@ func parse(markup []byte) (*etree.Element, error) {
 	document := etree.NewDocument()
 	document.ReadSettings.MaxDepth = maxDepth
 	// hpcstruct copies the bytes of a path, whatever their encoding.
-	if err := document.ReadFromBytes(bytes.ToValidUTF8(markup, []byte("\ufffd"))); err != nil {
+	err := document.ReadFromBytes(bytes.ToValidUTF8(markup, []byte("\ufffd")))
+	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
+		return nil, errors.New(syntax.Msg) // its line is within the markup, not the file
+	} else if err != nil {
 		return nil, err
 	}
 	if document.Root() == nil {

@@ -181,6 +181,10 @@ func (r *Reader) namedCallee(decl *Declaration) callee {
 	if name == key && (decl.name.unit != nil || key == 0) {
 		name = r.sourceName(decl)
 		key = cmp.Or(key, name)
+		// clang inlines a region's body into its wrapper, whose name has the directive's line.
+		if parent, ok := names.Region(r.info.Strings.Get(name)); ok {
+			name = r.info.Strings.Intern(names.RegionName(names.Readable(parent), 0))
+		}
 	}
 	if r.info.NoDemangle {
 		name = key
@@ -196,9 +200,7 @@ func (r *Reader) sourceName(decl *Declaration) inline.StringID {
 	} else {
 		id = table.Intern(r.QualifiedName(decl))
 	}
-	if parent, ok := names.Region(table.Get(id)); ok { // clang inlines a region's body into its wrapper
-		return table.Intern(names.RegionName(names.Readable(parent), int(decl.Line)))
-	} else if id == 0 {
+	if id == 0 {
 		return table.Intern(UnknownName)
 	}
 	return id
