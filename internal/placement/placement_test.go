@@ -72,6 +72,8 @@ var cases = []struct {
 		"1.9 3.8 > 1 3; 5.8 > 2 3; 5.8 6.24 7.24 + > 3 2; 9.1", "0/5 first-line"},
 	{"an invariant statement sinks into a vector loop", gfortran, nil,
 		"1.9 > 1; 4.20 6.24 + > 2 1; + 5.8 6.24 9.1", "0/5 remainder"},
+	{"a vector loop beside its scalar version", gfortran, nil,
+		"1.9 > 1 2; 6.24 + > 3 1; 6.24 5.8 > 3 2; 9.1", "0/5 twin, 0/5 first-line"},
 	{"a guard far above the body", gfortran, nil,
 		"1.9 5.8 > 1 4; 26.24 + > 2 1; + > 3 4; + > 4; 29.1", "0/26 first-line"},
 	{"an array statement under an if", gfortran, nil,

@@ -23,6 +23,7 @@ const (
 
 	Directive
 	Preheader
+	Twin
 	Remainder
 	SameStatement
 	numRules
@@ -51,6 +52,7 @@ var rules = [numRules]struct {
 	InsideBody:     {"inside-body", -10, "code of the loop lies both above and below this line"},
 	Directive:      {"directive", 0, "OpenMP generated the loop's control; this is the directive or loop statement just above its body"},
 	Preheader:      {"preheader", 0, "the loop's control has no line, as after vectorization; the test or jump that leads into it is on this line"},
+	Twin:           {"twin", 0, "the loop's control has no line; another version of it, with the same body, stands on this line"},
 	Remainder:      {"remainder", 0, "the loop's control has no line; the counter of the iterations that it leaves over is on this line"},
 	SameStatement:  {"same-statement", 0, "the compiler made this loop and the one around it from one statement"},
 }
