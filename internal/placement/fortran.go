@@ -14,9 +14,7 @@ import (
 // the same, and is itself the loop statement.
 func (p *Placer) placeOnDo(loop loops.LoopID) bool {
 	place := &p.places[loop]
-	if at, ok := p.doInTwin(loop); ok {
-		*place = Place{at, Twin}
-	} else if at, ok := p.doInRemainder(loop); ok {
+	if at, ok := p.doInRemainder(loop); ok {
 		*place = Place{at, Remainder}
 	} else if at, ok := p.doInGuard(loop); ok {
 		*place = Place{at, Preheader}
@@ -24,17 +22,6 @@ func (p *Placer) placeOnDo(loop loops.LoopID) bool {
 		return false
 	}
 	return true
-}
-
-// doInTwin finds another version of the loop, one with the same body that has kept its "do".
-func (p *Placer) doInTwin(loop loops.LoopID) (Position, bool) {
-	for other := range p.siblings(loop) {
-		twin, at := &p.outcomes[other], p.places[other].Position
-		if p.isInnermost(loop) && p.isInnermost(other) && !twin.headless && twin.last == p.outcomes[loop].last && p.isAbove(loop, at) {
-			return at, true
-		}
-	}
-	return Position{}, false
 }
 
 // remainderBlocks is how many blocks after a vector loop are taken for the iterations that it left over.

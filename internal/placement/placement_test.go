@@ -74,6 +74,8 @@ var cases = []struct {
 		"1.9 > 1; 4.20 6.24 + > 2 1; + 5.8 6.24 9.1", "0/5 remainder"},
 	{"a vector loop beside its scalar version", gfortran, nil,
 		"1.9 > 1 2; 6.24 + > 3 1; 6.24 5.8 > 3 2; 9.1", "0/5 twin, 0/5 first-line"},
+	{"the same, in clang's loop over chunks", clang, nil,
+		"1.0 > 1; 5.3 > 2 3; 6.8 6.6 + > 3 2; 6.8 5.3 > 4 3; + > 5 1; 9.1", "0/5 keyword-column, 0/5 twin, 0/5 same-statement"},
 	{"a guard far above the body", gfortran, nil,
 		"1.9 5.8 > 1 4; 26.24 + > 2 1; + > 3 4; + > 4; 29.1", "0/26 first-line"},
 	{"an array statement under an if", gfortran, nil,

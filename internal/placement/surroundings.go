@@ -16,10 +16,28 @@ func (p *Placer) placeBySurroundings(loop loops.LoopID) {
 		*place = found.runnerUp
 	case found.keyword.Line > 0 && found.keyword != outer:
 		*place = Place{found.keyword, Preheader}
+	case found.headless && p.placeOnTwin(loop):
 	case found.headless && p.dialect.fortran && p.placeOnDo(loop):
 	case place.Position == outer:
 		place.Rule = SameStatement
 	}
+}
+
+// placeOnTwin finds another version of the loop, one with the same body that has kept its statement.
+func (p *Placer) placeOnTwin(loop loops.LoopID) bool {
+	found := &p.outcomes[loop]
+	if !p.isInnermost(loop) || !found.counted {
+		return false
+	}
+	for other := range p.siblings(loop) {
+		twin, at := &p.outcomes[other], p.places[other].Position
+		above := at.File == p.places[loop].File && at.Line < found.first
+		if above && p.isInnermost(other) && !twin.headless && twin.last == found.last {
+			p.places[loop] = Place{at, Twin}
+			return true
+		}
+	}
+	return false
 }
 
 // outerPosition returns the position of the loop around this one, if there is one.
