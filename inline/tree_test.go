@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/testenv"
 )
 
 const space = 64 // addresses
@@ -135,7 +136,7 @@ func (p *pair) check(t *rapid.T) {
 }
 
 func TestTreeAgreesWithTheNaiveModel(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		p := drawPair(t)
 		p.check(t)
 		clone := pair{p.tree.Clone(), p.model}
@@ -148,7 +149,7 @@ func TestTreeAgreesWithTheNaiveModel(t *testing.T) {
 }
 
 func TestMergeAgreesWithTheNaiveModel(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		into, from := drawPair(t), drawPair(t)
 		at := into.drawNode(t)
 		prefix := pathOf(&into.tree, at)

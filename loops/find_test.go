@@ -8,6 +8,8 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"github.com/loopscope/loopscope/internal/testenv"
 )
 
 // described is a loop as both finders can state it.
@@ -171,7 +173,7 @@ func describeForest(f *Forest, parent LoopID) []described {
 func TestFindAgreesWithTheDefinitions(t *testing.T) {
 	var finder Finder // reused, so stale scratch would show
 	var g Graph
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		for range 10 {
 			n := rapid.IntRange(1, 12).Draw(t, "blocks")
 			block := rapid.Map(rapid.Uint32(), func(v uint32) BlockID { return BlockID(v * 2654435761 >> 8 % uint32(n)) })

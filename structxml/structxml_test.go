@@ -98,7 +98,7 @@ func read(text []byte) (procs structxml.Procs, err error) {
 }
 
 func TestWhatIsWrittenReadsBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		procs := drawProcs(t)
 		module := structxml.Module{Path: "/lib/a&b.so", HasCalls: true, Library: rapid.Bool().Draw(t, "library"), BuildID: "ab12", Version: "1", Recipe: "r"}
 		options := structxml.Options{Jobs: 1, Pretty: rapid.Bool().Draw(t, "pretty")}
@@ -135,7 +135,7 @@ func TestGeneratedFilesKeepHpcprofsRules(t *testing.T) {
 }
 
 func TestAnyBytesInANameStayWellFormed(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		name := string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes")) + rapid.String().Draw(t, "text")
 		var file struct {
 			Proc struct {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"github.com/loopscope/loopscope/internal/testenv"
 )
 
 const smallSpace = 24
@@ -16,7 +18,7 @@ func drawRange(t *rapid.T) (start, end uint64) {
 }
 
 func TestSpaceEqualsAnArray(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		var space Space[int]
 		var want [smallSpace]int
 		for range rapid.IntRange(0, 20).Draw(t, "steps") {
@@ -46,7 +48,7 @@ func TestHistoryEqualsSnapshots(t *testing.T) {
 		now     [smallSpace]int
 		past    map[uint64][smallSpace]int
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		processes := []*process{{history: &History[int]{}, past: map[uint64][smallSpace]int{}}}
 		for time := range rapid.Uint64Range(1, 40).Draw(t, "steps") {
 			p := rapid.SampledFrom(processes).Draw(t, "process")

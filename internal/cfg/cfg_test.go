@@ -7,14 +7,16 @@ import (
 	"slices"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/isa"
 	"github.com/loopscope/loopscope/internal/isa/arm64"
 	"github.com/loopscope/loopscope/internal/isa/ppc64"
 	"github.com/loopscope/loopscope/internal/isa/riscv"
 	"github.com/loopscope/loopscope/internal/isa/x86"
+	"github.com/loopscope/loopscope/internal/testenv"
 	"github.com/loopscope/loopscope/loops"
-	"pgregory.net/rapid"
 )
 
 const origin = 0x400000
@@ -246,7 +248,7 @@ func TestReusedBuilderDoesNotAllocate(t *testing.T) {
 // Functions that tail-call each other get the same verdicts in any order of asking.
 func TestVerdictsDoNotDependOnOrder(t *testing.T) {
 	const size = 11
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		var p toy
 		n := rapid.IntRange(1, 6).Draw(t, "functions")
 		callees := make([][]int, n) // n stands for a return

@@ -9,10 +9,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/loopscope/loopscope/internal/cursor"
+	"github.com/loopscope/loopscope/internal/testenv"
 )
 
 func TestNumbersReadBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		n, tail := rapid.Uint64().Draw(t, "n"), make([]byte, rapid.IntRange(0, 9).Draw(t, "tail"))
 		for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
 			var data bytes.Buffer

@@ -106,7 +106,7 @@ func openInstance(b *dwarfbuilder.Builder, name string, r inline.Range) {
 
 // Children that escape their parents, siblings that overlap, empty ranges and ranges outside the function.
 func TestTheLastInstanceToClaimAByteOwnsIt(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		b, want := dwarfbuilder.New(), map[uint64]string{}
 		b.AddSubprogram("f", textStart, textStart+300)
 		var open []string

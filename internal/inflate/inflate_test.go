@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/loopscope/loopscope/internal/inflate"
+	"github.com/loopscope/loopscope/internal/testenv"
 )
 
 func deflate(data []byte, level int) []byte {
@@ -45,7 +46,7 @@ func sample(seed uint64, size int) []byte {
 }
 
 func TestInflatesWhatZlibDeflates(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		want := sample(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(0, 1<<rapid.IntRange(0, 19).Draw(t, "scale")).Draw(t, "size"))
 		stream := deflate(want, rapid.IntRange(zlib.HuffmanOnly, zlib.BestCompression).Draw(t, "level"))
 		got := make([]byte, len(want)+1)

@@ -6,10 +6,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/loopscope/loopscope/internal/testenv"
 )
 
 func TestThePoolKeepsItsLimits(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		size := demand{rapid.IntRange(1, 6).Draw(t, "threads"), rapid.Int64Range(1, 100).Draw(t, "memory")}
 		demands := rapid.SliceOf(rapid.Custom(func(t *rapid.T) demand {
 			return demand{rapid.IntRange(1, size.threads).Draw(t, "threads"), rapid.Int64Range(1, 150).Draw(t, "memory")}

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/testenv"
 )
 
 const (
@@ -120,7 +121,7 @@ func TestPositionsAndVersions(t *testing.T) {
 }
 
 func TestPositionsStandForPaths(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		s := newSketch()
 		for range rapid.IntRange(1, 40).Draw(t, "nodes") {
 			parent := inline.NodeID(rapid.IntRange(0, s.Tree.Len()-1).Draw(t, "parent"))

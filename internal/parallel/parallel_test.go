@@ -8,11 +8,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/loopscope/loopscope/internal/parallel"
+	"github.com/loopscope/loopscope/internal/testenv"
 )
 
 func TestOrderedConsumesInOrderUpToTheFirstFailure(t *testing.T) {
 	ctx := t.Context()
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		jobs, n, failing := rapid.IntRange(1, 9).Draw(t, "jobs"), rapid.IntRange(0, 300).Draw(t, "n"), rapid.IntRange(0, 400).Draw(t, "failing")
 		consumed := 0
 		err := parallel.Ordered(ctx, jobs, n, func(worker, i int) (int, error) {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/loopscope/loopscope/internal/testenv"
 )
 
 // prologue is how optimizing gcc begins a procedure.
@@ -167,7 +169,7 @@ func randomSketch(t *rapid.T) *sketch {
 
 func TestAnyCodeIsPlacedWhateverCameBefore(t *testing.T) {
 	var used Placer
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		s := randomSketch(t)
 		places := s.placeWith(new(Placer))
 		if again := s.placeWith(&used); !slices.Equal(places, again) {

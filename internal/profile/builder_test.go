@@ -6,10 +6,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"github.com/loopscope/loopscope/internal/testenv"
 )
 
 func TestBuilderKeepsEachStackOnce(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		b := NewBuilder("", Plain)
 		small := rapid.Int32Range(0, 2)
 		want := map[string]int64{}

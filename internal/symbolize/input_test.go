@@ -7,10 +7,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/loopscope/loopscope/internal/testenv"
 )
 
 func TestInputKeepsLinesHoweverTheyArrive(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		pieces := rapid.SliceOf(rapid.StringMatching(`[a\n]{0,6}`)).Draw(t, "pieces")
 		var readers []io.Reader
 		for _, piece := range pieces {

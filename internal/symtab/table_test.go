@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/loopscope/loopscope/internal/symtab"
+	"github.com/loopscope/loopscope/internal/testenv"
 )
 
 func ownerAt(table *symtab.Table, addr uint64) string {
@@ -17,7 +18,7 @@ func ownerAt(table *symtab.Table, addr uint64) string {
 }
 
 func TestSizedSymbolsAgreeWithASearchOfAll(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		scale := uint64(1) << rapid.IntRange(0, 56).Draw(t, "scale")
 		var symbols []symtab.Symbol
 		for i := range rapid.IntRange(0, 30).Draw(t, "symbols") {

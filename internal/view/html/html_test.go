@@ -13,12 +13,13 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"pgregory.net/rapid"
 
+	"github.com/loopscope/loopscope/internal/testenv"
 	"github.com/loopscope/loopscope/internal/view/html/browsertest"
 )
 
 // Whatever the limit, each node that is kept has its inclusive cost, and each that is not coarse has it by rank.
 func TestPruningKeepsSums(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		r := randomResult(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(2, 300).Draw(t, "size"), rapid.IntRange(2, 9).Draw(t, "ranks"))
 		limit := rapid.IntRange(1, 320).Draw(t, "limit")
 		e := newEncoder(newSubject(r, true), limit)

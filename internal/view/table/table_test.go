@@ -111,7 +111,7 @@ func spreadOf(values [ranks]float64) Measure {
 
 func TestFlatCountsRecursionOnceAndIdleRanksAsZero(t *testing.T) {
 	chains := functions(t)
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		samples := drawSamples(t)
 		r := attributed(t, samples)
 		want, wantByRank := map[string]Cell{}, map[string]float64{}
@@ -140,7 +140,7 @@ func TestFlatCountsRecursionOnceAndIdleRanksAsZero(t *testing.T) {
 }
 
 func TestEveryViewAccountsForEverySampleOfBothRuns(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		r := attributed(t, drawSamples(t))
 		if err := r.Compare(attributed(t, drawSamples(t))); err != nil {
 			t.Fatal(err)
@@ -170,7 +170,7 @@ func TestEveryViewAccountsForEverySampleOfBothRuns(t *testing.T) {
 }
 
 func TestARunEqualsItselfAsBase(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		samples := drawSamples(t)
 		r := attributed(t, samples)
 		if err := r.Compare(attributed(t, samples)); err != nil {
@@ -185,7 +185,7 @@ func TestARunEqualsItselfAsBase(t *testing.T) {
 }
 
 func TestBottomUpDividesAHotSpotAmongItsCallers(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Check(t, func(t *rapid.T) {
 		a, b := float64(rapid.IntRange(10, 19).Draw(t, "a")), float64(rapid.IntRange(1, 9).Draw(t, "b"))
 		r := attributed(t, []sample{{0, []uint64{0x1160, 0x1510}, a}, {1, []uint64{0x10b0, 0x1510}, b}})
 		var got []string
