@@ -6,6 +6,7 @@ import (
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/cfg"
 	"github.com/loopscope/loopscope/internal/placement"
+	"github.com/loopscope/loopscope/internal/scratch"
 	"github.com/loopscope/loopscope/loops"
 )
 
@@ -37,7 +38,7 @@ func (w *weaver) weave(tree *inline.Tree, graph *cfg.Graph, places []placement.P
 	tree.Reset()
 	w.out, w.graph, w.places = tree, graph, places
 	w.frames.reset(&w.chains)
-	w.loopNodes, w.lastUse = zeroed(w.loopNodes, len(places)), zeroed(w.lastUse, w.chains.Len())
+	w.loopNodes, w.lastUse = scratch.Zeroed(w.loopNodes, len(places)), scratch.Zeroed(w.lastUse, w.chains.Len())
 	block := 0
 	for _, stmt := range w.chains.Stmts() {
 		for frame, end := stmt.Node, stmt.End; stmt.Start < end; stmt.Start = stmt.End {
@@ -49,12 +50,6 @@ func (w *weaver) weave(tree *inline.Tree, graph *cfg.Graph, places []placement.P
 			tree.AddStmt(stmt)
 		}
 	}
-}
-
-func zeroed[T any](s []T, n int) []T {
-	s = slices.Grow(s[:0], n)[:n]
-	clear(s)
-	return s
 }
 
 // loopAt returns the innermost loop at addr, and how far that holds. Block is the first that ends after addr.
@@ -120,7 +115,7 @@ type ancestry struct {
 
 func (a *ancestry) reset(tree *inline.Tree) {
 	count := inline.NodeID(tree.Len())
-	a.first, a.size = zeroed(a.first, tree.Len()), zeroed(a.size, tree.Len())
+	a.first, a.size = scratch.Zeroed(a.first, tree.Len()), scratch.Zeroed(a.size, tree.Len())
 	for node := count - 1; node > inline.Root; node-- {
 		a.size[node]++
 		parent := tree.Parent(node)

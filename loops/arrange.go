@@ -3,13 +3,15 @@ package loops
 import (
 	"cmp"
 	"slices"
+
+	"github.com/loopscope/loopscope/internal/scratch"
 )
 
 // arrange fills the forest with the found loops in preorder, siblings by header.
 func (f *Finder) arrange() {
 	f.listChildren()
 	forest := &f.forest
-	f.place = resized(f.place, len(f.found))
+	f.place = scratch.Resized(f.place, len(f.found))
 	stack := append(f.work[:0], f.children.of(0)...)
 	for len(stack) > 0 {
 		id := stack[len(stack)-1]
@@ -36,7 +38,7 @@ func (f *Finder) arrange() {
 // listChildren lists the loops inside each found loop, under its number plus
 // one, by descending header.
 func (f *Finder) listChildren() {
-	f.byHeader = resized(f.byHeader, len(f.found))
+	f.byHeader = scratch.Resized(f.byHeader, len(f.found))
 	f.children.reset(len(f.found)+1, len(f.found))
 	for id := range f.found {
 		loop := &f.found[id]
@@ -55,7 +57,7 @@ func (f *Finder) listChildren() {
 
 func (f *Finder) assignBlocks() {
 	forest := &f.forest
-	forest.innermost = resized(forest.innermost, f.graph.Len())
+	forest.innermost = scratch.Resized(forest.innermost, f.graph.Len())
 	forest.own.reset(len(forest.Loops), f.graph.Len())
 	for b, loop := range f.headed {
 		if loop == None {

@@ -1,5 +1,7 @@
 package loops
 
+import "github.com/loopscope/loopscope/internal/scratch"
+
 // dominators is the scratch space of Lengauer and Tarjan's algorithm, in its
 // simple O(E log N) form. Its slices are indexed by preorder number; 0 is none.
 type dominators struct {
@@ -18,7 +20,7 @@ type domNode struct {
 // compute returns each reached block's span in the dominator forest.
 func (d *dominators) compute(f *Finder) []span {
 	n := int32(len(f.preorder))
-	d.nodes = resized(d.nodes, int(n)+1)
+	d.nodes = scratch.Resized(d.nodes, int(n)+1)
 	for v := range n + 1 {
 		d.nodes[v] = domNode{semi: v, label: v, size: 1}
 	}
@@ -81,7 +83,7 @@ func (d *dominators) number(f *Finder) []span {
 	for w := len(d.nodes) - 1; w >= 1; w-- {
 		d.nodes[d.nodes[w].idom].size += d.nodes[w].size
 	}
-	d.tree = zeroed(d.tree, f.graph.Len())
+	d.tree = scratch.Zeroed(d.tree, f.graph.Len())
 	d.nodes[0].free = 1
 	for i, b := range f.preorder {
 		node := &d.nodes[i+1]

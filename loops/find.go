@@ -1,6 +1,10 @@
 package loops
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/loopscope/loopscope/internal/scratch"
+)
 
 const noBlock BlockID = -1
 
@@ -75,10 +79,10 @@ func (f *Finder) Find(g *Graph, roots ...BlockID) *Forest {
 
 func (f *Finder) searchFrom(roots []BlockID) {
 	n := f.graph.Len()
-	f.search = zeroed(f.search, n)
-	f.retreated = zeroed(f.retreated, n)
-	f.parent = resized(f.parent, n)
-	f.forest.root = filled(f.forest.root, n, noBlock)
+	f.search = scratch.Zeroed(f.search, n)
+	f.retreated = scratch.Zeroed(f.retreated, n)
+	f.parent = scratch.Resized(f.parent, n)
+	f.forest.root = scratch.Filled(f.forest.root, n, noBlock)
 	f.preorder, f.postorder, f.headers = f.preorder[:0], f.postorder[:0], f.headers[:0]
 	for _, root := range roots {
 		if f.search[root].first == 0 {
@@ -124,10 +128,10 @@ func (f *Finder) searchTree(root BlockID) {
 func (f *Finder) findNatural(tree []span) bool {
 	n := f.graph.Len()
 	f.found = f.found[:0]
-	f.headed = filled(f.headed, n, None)
-	f.within = filled(f.within, n, None)
-	f.merged = filled(f.merged, n, noBlock)
-	f.source = resized(f.source, len(f.graph.preds.items))
+	f.headed = scratch.Filled(f.headed, n, None)
+	f.within = scratch.Filled(f.within, n, None)
+	f.merged = scratch.Filled(f.merged, n, noBlock)
+	f.source = scratch.Resized(f.source, len(f.graph.preds.items))
 	for _, h := range f.headers {
 		if !f.collapse(h, tree) {
 			return false
@@ -216,7 +220,7 @@ func (f *Finder) findIrreducible() {
 			f.noteSources(b, noBlock)
 		}
 	}
-	f.marked = zeroed(f.marked, f.graph.Len())
+	f.marked = scratch.Zeroed(f.marked, f.graph.Len())
 	for _, b := range slices.Backward(f.postorder) {
 		if f.marked[b] {
 			continue

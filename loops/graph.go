@@ -12,7 +12,7 @@
 // Finder that are reused allocate only when they grow.
 package loops
 
-import "slices"
+import "github.com/loopscope/loopscope/internal/scratch"
 
 // A BlockID numbers a block of a graph, from 0.
 type BlockID int32
@@ -65,8 +65,8 @@ type adjacency struct {
 }
 
 func (a *adjacency) reset(keys, items int) {
-	a.first = zeroed(a.first, keys+2)
-	a.items = resized(a.items, items)
+	a.first = scratch.Zeroed(a.first, keys+2)
+	a.items = scratch.Resized(a.items, items)
 }
 
 func (a *adjacency) count(key BlockID) { a.first[key+2]++ }
@@ -87,21 +87,4 @@ func (a *adjacency) add(key, item BlockID) {
 func (a *adjacency) of(key BlockID) []BlockID {
 	end := a.first[key+1]
 	return a.items[a.first[key]:end:end]
-}
-
-// resized returns a slice of length n with arbitrary contents, in s's memory if that suffices.
-func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
-func zeroed[T any](s []T, n int) []T {
-	s = resized(s, n)
-	clear(s)
-	return s
-}
-
-func filled[T any](s []T, n int, v T) []T {
-	s = resized(s, n)
-	for i := range s {
-		s[i] = v
-	}
-	return s
 }

@@ -2,7 +2,8 @@ package cfg
 
 import (
 	"math/bits"
-	"slices"
+
+	"github.com/loopscope/loopscope/internal/scratch"
 )
 
 // A pos is an offset into a procedure's ranges, laid end to end.
@@ -13,7 +14,7 @@ const nowhere pos = -1
 // A bitset is a set of positions, from 0 to the procedure's size inclusive.
 type bitset []uint64
 
-func (s *bitset) reset(size pos) { *s = zeroed(*s, int(size>>6)+1) }
+func (s *bitset) reset(size pos) { *s = scratch.Zeroed(*s, int(size>>6)+1) }
 
 func (s bitset) add(p pos)      { s[p>>6] |= 1 << (p & 63) }
 func (s bitset) remove(p pos)   { s[p>>6] &^= 1 << (p & 63) }
@@ -60,10 +61,4 @@ func (s *rankedSet) index() {
 // rank returns the number of members below p, as of the last index.
 func (s *rankedSet) rank(p pos) int32 {
 	return s.below[p>>6] + int32(bits.OnesCount64(s.bitset[p>>6]&(1<<(p&63)-1)))
-}
-
-func zeroed[T any](s []T, n int) []T {
-	s = slices.Grow(s[:0], n)[:n]
-	clear(s)
-	return s
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/isa"
+	"github.com/loopscope/loopscope/internal/scratch"
 	"github.com/loopscope/loopscope/loops"
 )
 
@@ -55,7 +56,7 @@ func (b *Builder) join() {
 	b.leaders.index()
 	count := int(b.leaders.rank(b.size))
 	b.blocks, g.Blocks, b.edges, b.strays = b.blocks[:0], g.Blocks[:0], b.edges[:0], b.strays[:0]
-	b.linked = zeroed(b.linked, count)
+	b.linked = scratch.Zeroed(b.linked, count)
 	links, next := b.links, int32(0)
 	for i := range b.parts {
 		p := &b.parts[i]

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/isa"
+	"github.com/loopscope/loopscope/internal/scratch"
 	"github.com/loopscope/loopscope/loops"
 )
 
@@ -48,7 +49,7 @@ func (b *Builder) findLoops() {
 // markReached starts over from the entry and the local subroutines, as roots.
 func (b *Builder) markReached() {
 	o := &b.orphans
-	o.state, b.roots = zeroed(o.state, len(b.blocks)), b.roots[:0]
+	o.state, b.roots = scratch.Zeroed(o.state, len(b.blocks)), b.roots[:0]
 	b.addRoot(b.graph.Entry)
 	for _, t := range b.transfers {
 		if t.flow == isa.Call && t.to != nowhere && o.state[b.blockAt(t.to)] != reached && (b.proc.Name == "" || b.isReached(t.at)) {

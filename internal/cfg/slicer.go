@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/isa"
+	"github.com/loopscope/loopscope/internal/scratch"
 	"github.com/loopscope/loopscope/loops"
 )
 
@@ -54,7 +55,7 @@ func (p place) setBy(e *isa.Effect) bool {
 
 func (s *slicer) startRound(b *Builder) {
 	s.b, s.convention, s.search = b, b.lifter.Convention(), 0
-	s.effects, s.lifted = s.effects[:0], zeroed(s.lifted, len(b.blocks))
+	s.effects, s.lifted = s.effects[:0], scratch.Zeroed(s.lifted, len(b.blocks))
 }
 
 func (s *slicer) block(id loops.BlockID) *liftedBlock {

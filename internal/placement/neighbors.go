@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/loopscope/loopscope/internal/isa"
+	"github.com/loopscope/loopscope/internal/scratch"
 	"github.com/loopscope/loopscope/loops"
 )
 
@@ -18,7 +19,7 @@ type neighbors struct {
 	queue []loops.BlockID
 }
 
-func (n *neighbors) reset(blocks int) { n.seen, n.round = zeroed(n.seen, blocks), 0 }
+func (n *neighbors) reset(blocks int) { n.seen, n.round = scratch.Zeroed(n.seen, blocks), 0 }
 
 func (n *neighbors) start() { n.queue, n.round = n.queue[:0], n.round+1 }
 

@@ -9,11 +9,10 @@
 package placement
 
 import (
-	"slices"
-
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/cfg"
 	"github.com/loopscope/loopscope/internal/debuginfo"
+	"github.com/loopscope/loopscope/internal/scratch"
 	"github.com/loopscope/loopscope/loops"
 )
 
@@ -81,7 +80,7 @@ func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit, code Code
 	p.proc, p.graph, p.unit, p.code = proc, graph, unit, code
 	p.dialect = dialectOf(unit, proc)
 	count := len(graph.Loops.Loops)
-	p.places, p.outcomes = zeroed(p.places, count), zeroed(p.outcomes, count)
+	p.places, p.outcomes = scratch.Zeroed(p.places, count), scratch.Zeroed(p.outcomes, count)
 	p.spine.reset(proc)
 	p.neighbors.reset(graph.Len())
 	for loop := loops.LoopID(count) - 1; loop >= 0; loop-- {
@@ -116,10 +115,4 @@ func (p *Placer) placeByBody(loop loops.LoopID) {
 	if found.headless && p.dialect.keywords {
 		found.keyword = p.keywordBefore(loop, winner)
 	}
-}
-
-func zeroed[T any](s []T, n int) []T {
-	s = slices.Grow(s[:0], n)[:n]
-	clear(s)
-	return s
 }

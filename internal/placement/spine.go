@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/scratch"
 )
 
 // A spine is the frames that each hold over half of a loop's code. They form
@@ -63,7 +64,7 @@ func (l *level) surrounds(at spot) bool {
 
 func (s *spine) reset(proc *inline.Proc) {
 	s.proc, s.touched = proc, s.touched[:0]
-	s.frames = zeroed(s.frames, proc.Tree.Len())
+	s.frames = scratch.Zeroed(s.frames, proc.Tree.Len())
 }
 
 func (s *spine) find(b *body) {
