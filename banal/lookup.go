@@ -42,7 +42,7 @@ func (b *Binary) Lookup(addr uint64) ([]Frame, error) {
 	if !ok {
 		return nil, nil
 	}
-	found, err := b.cache.chains.get(p.id, func() (found described, err error) {
+	found, err := b.cache.chains.Get(p.id, func() (found described, err error) {
 		err = b.analyzeCached(p, chainsOnly, func(a *analyzer) { found = described{a.result.Clone(), a.unit} })
 		return found, err
 	})
@@ -204,7 +204,7 @@ func (p Proc) fileBySymbol() string {
 		return ""
 	}
 	b, local := p.binary, symbols[0]
-	name, _ := b.cache.symbolFiles.get(local.Scope, func() (string, error) {
+	name, _ := b.cache.symbolFiles.Get(local.Scope, func() (string, error) {
 		for _, file := range append([]*objfile.File{b.file}, b.finder.Opened()...) {
 			table := file.Symbols(elf.SHT_SYMTAB)
 			if !strings.HasPrefix(table.Name(table.At(int(local.Index))), local.Name) {

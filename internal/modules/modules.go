@@ -14,6 +14,7 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/parallel"
 	"github.com/loopscope/loopscope/internal/profile"
 )
 
@@ -33,16 +34,16 @@ type Finder struct {
 	OnlyByBuildID bool
 
 	mu      sync.Mutex
-	objects map[profile.Module]func() (*objfile.File, error)
+	objects parallel.Memo[profile.Module, *objfile.File]
 	open    []io.Closer
-	used    map[string]bool                     // the structure files and listings that some module was matched to
-	headers map[string]func() ([]header, error) // by measurement directory; "" for Structures
+	used    map[string]bool                 // the structure files and listings that some module was matched to
+	headers parallel.Memo[string, []header] // by measurement directory; "" for Structures
 }
 
 // Object returns the ELF file of a module, with the recorded build ID if there is one.
 func (f *Finder) Object(m profile.Module) (*objfile.File, error) {
 	m.Mapping = profile.Mapping{}
-	return once(&f.mu, &f.objects, m, func() (*objfile.File, error) {
+	return f.objects.Get(m, func() (*objfile.File, error) {
 		file, err := f.locate(m)
 		if err == nil {
 			f.own(file)
@@ -54,20 +55,6 @@ func (f *Finder) Object(m profile.Module) (*objfile.File, error) {
 // SearchIn adds to Near. No other call may run meanwhile.
 func (f *Finder) SearchIn(dirs ...string) {
 	f.Near = slices.Compact(append(f.Near, dirs...))
-}
-
-// once computes the value of a key the first time, and holds no lock while it does.
-func once[K comparable, V any](mu *sync.Mutex, known *map[K]func() (V, error), key K, compute func() (V, error)) (V, error) {
-	mu.Lock()
-	if *known == nil {
-		*known = map[K]func() (V, error){}
-	}
-	if (*known)[key] == nil {
-		(*known)[key] = sync.OnceValues(compute)
-	}
-	value := (*known)[key]
-	mu.Unlock()
-	return value()
 }
 
 func (f *Finder) use(name string) {

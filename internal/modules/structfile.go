@@ -27,7 +27,7 @@ type header struct {
 
 // headersOf reads the headers of a measurement directory's files, or for "" of those that the user gave.
 func (f *Finder) headersOf(dir string) ([]header, error) {
-	return once(&f.mu, &f.headers, dir, func() (headers []header, err error) {
+	return f.headers.Get(dir, func() (headers []header, err error) {
 		paths := f.Structures
 		if dir != "" {
 			paths, _ = hpcrun.Structures(dir) // without them the binaries are tried

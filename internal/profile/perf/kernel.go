@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/addrspace"
+	"github.com/loopscope/loopscope/internal/parallel"
 	"github.com/loopscope/loopscope/internal/profile"
 )
 
@@ -118,12 +119,12 @@ func (s *session) finishKernel() error {
 		s.b.Warn("kernel frames have no names: %s", symbols.missing)
 	}
 	symbols.moduleSlides = map[kernelPart]uint64{}
-	var files memo[kernelPart, *moduleFile]
+	var files parallel.Memo[kernelPart, *moduleFile]
 	for _, unnamed := range s.kernel.unnamed {
 		frame := &s.b.Profile().Frames[unnamed.id]
 		symbol, tag, found := symbols.lookup(unnamed.part, uint64(frame.Address))
 		if found && tag != "" {
-			file := files.get(unnamed.part, func() *moduleFile { return s.openModuleFile(unnamed.part) })
+			file := files.Value(unnamed.part, func() *moduleFile { return s.openModuleFile(unnamed.part) })
 			if address, ok := file.locate(symbol, uint64(frame.Address)); ok {
 				*frame = profile.Frame{Kind: profile.AtAddress, Module: s.b.Module(file.module), Address: address}
 				continue

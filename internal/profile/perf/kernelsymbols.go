@@ -24,22 +24,15 @@ type kernelSymbols struct {
 	err          error
 }
 
-type kallsymsResult struct {
-	list *symtab.Kallsyms
-	err  error
-}
-
 func (r *Reader) readKallsyms(path string) (*symtab.Kallsyms, error) {
-	result := r.kallsyms.get(path, func() kallsymsResult {
+	return r.kallsyms.Get(path, func() (*symtab.Kallsyms, error) {
 		f, err := os.Open(path)
 		if err != nil {
-			return kallsymsResult{err: err}
+			return nil, err
 		}
 		defer func() { _ = f.Close() }()
-		list, err := symtab.ReadKallsyms(path, f)
-		return kallsymsResult{list, err}
+		return symtab.ReadKallsyms(path, f)
 	})
-	return result.list, result.err
 }
 
 // findKernelSymbols tries the user's list, the lists that perf saved, and the running kernel's.
@@ -131,7 +124,7 @@ type vmlinuxResult struct {
 
 func (s *session) linkKernel() (*linkedKernel, error) {
 	k, path := &s.kernel, s.options.Vmlinux
-	image := s.vmlinux.get(k.anchor, func() vmlinuxResult { return readVmlinux(path, k.anchor) })
+	image := s.vmlinux.Value(k.anchor, func() vmlinuxResult { return readVmlinux(path, k.anchor) })
 	switch {
 	case k.anchorAddr == 0:
 		return nil, errors.New("the kernel's addresses were hidden from perf record (see kptr_restrict), so --vmlinux cannot be placed")

@@ -14,17 +14,19 @@ import (
 	"path/filepath"
 
 	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/parallel"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/progress"
+	"github.com/loopscope/loopscope/internal/symtab"
 )
 
 // A Reader reads recordings, and shares between them the kernel's symbols and
 // the unwind tables of binaries. It is safe for concurrent use.
 type Reader struct {
 	options  profile.Options
-	kallsyms memo[string, kallsymsResult]
-	vmlinux  memo[string, vmlinuxResult]
-	tables   memo[*objfile.File, *unwindTable]
+	kallsyms parallel.Memo[string, *symtab.Kallsyms]
+	vmlinux  parallel.Memo[string, vmlinuxResult]
+	tables   parallel.Memo[*objfile.File, *unwindTable]
 	host     func() host
 }
 

@@ -56,7 +56,7 @@ type unwindTable struct {
 }
 
 func (r *Reader) unwindTable(object *objfile.File) *unwindTable {
-	return r.tables.get(object, func() *unwindTable { return newUnwindTable(object) })
+	return r.tables.Value(object, func() *unwindTable { return newUnwindTable(object) })
 }
 
 // newUnwindTable indexes a binary. Damage costs the entries that it touches, and stacks stop there.
