@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -14,6 +12,7 @@ import (
 	"github.com/loopscope/loopscope/internal/nest"
 	"github.com/loopscope/loopscope/internal/output"
 	"github.com/loopscope/loopscope/internal/survey"
+	"github.com/loopscope/loopscope/internal/text"
 	"github.com/loopscope/loopscope/internal/view/nestview"
 )
 
@@ -109,10 +108,10 @@ func (l *loopsCommand) parseFilters() (err error) {
 	if l.survey.Functions, err = survey.NewPatterns(l.functions); err != nil {
 		return fmt.Errorf("--func: %w", err)
 	}
-	for _, text := range l.addresses {
-		addr, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(text), "0x"), 16, 64)
-		if err != nil {
-			return fmt.Errorf("--addr: %q is not a hexadecimal address", text)
+	for _, word := range l.addresses {
+		addr, ok := text.ParseHex(word)
+		if !ok {
+			return fmt.Errorf("--addr: %q is not a hexadecimal address", word)
 		}
 		l.survey.Filter.Addresses = append(l.survey.Filter.Addresses, addr)
 	}

@@ -10,10 +10,10 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/text"
 )
 
 // A Kind says what a frame stands for.
@@ -30,7 +30,7 @@ const (
 // An Address is written in JSON as a hexadecimal string, since many readers round large numbers.
 type Address uint64
 
-func (a Address) String() string { return "0x" + strconv.FormatUint(uint64(a), 16) }
+func (a Address) String() string { return text.Hex(uint64(a)) }
 
 // MarshalText implements encoding.TextMarshaler.
 func (a Address) MarshalText() ([]byte, error) { return []byte(a.String()), nil }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"time"
 
@@ -120,12 +119,5 @@ func ParseAddress(line string) (uint64, bool) {
 	if end := strings.IndexAny(word, " \t,:;"); end >= 0 {
 		word = word[:end]
 	}
-	if len(word) > 2 && word[0] == '0' && word[1]|0x20 == 'x' {
-		word = word[2:]
-	}
-	addr, err := strconv.ParseUint(word, 16, 64)
-	if err != nil {
-		return 0, false
-	}
-	return addr, true
+	return text.ParseHex(word)
 }

@@ -3,6 +3,8 @@ package symtab
 import (
 	"slices"
 	"strings"
+
+	"github.com/loopscope/loopscope/internal/text"
 )
 
 // kindOfImage tells a program from a library by the linker's default base addresses.
@@ -24,8 +26,8 @@ func parsePlace(word string) (p place, ok bool) {
 		return place{}, false
 	}
 	var hasSection, hasOffset bool
-	p.section, hasSection = parseHex(word[:4])
-	p.offset, hasOffset = parseHex(word[5:])
+	p.section, hasSection = text.ParseHex(word[:4])
+	p.offset, hasOffset = text.ParseHex(word[5:])
 	return p, hasSection && hasOffset
 }
 
@@ -91,9 +93,9 @@ func (l *Listing) readLinkMap(content string) {
 func imageBase(fields []string) (uint64, bool) {
 	switch {
 	case len(fields) == 5 && strings.EqualFold(strings.Join(fields[:4], " "), "Preferred load address is"):
-		return parseHex(fields[4])
+		return text.ParseHex(fields[4])
 	case len(fields) >= 3 && (fields[1] == "___ImageBase" || fields[1] == "__ImageBase"):
-		base, ok := parseHex(fields[2])
+		base, ok := text.ParseHex(fields[2])
 		return base, ok && base != 0
 	}
 	return 0, false
@@ -106,11 +108,11 @@ func (m *linkMap) addRow(fields []string) {
 		return
 	}
 	class := strings.ToUpper(fields[len(fields)-1])
-	if size, ok := parseHex(strings.TrimRight(fields[1], "Hh")); ok && (class == "CODE" || class == "DATA") {
+	if size, ok := text.ParseHex(strings.TrimRight(fields[1], "Hh")); ok && (class == "CODE" || class == "DATA") {
 		m.parts = append(m.parts, linkMapPart{Section{Name: fields[2], Size: size, Code: class == "CODE"}, p})
 		return
 	}
-	addr, ok := parseHex(fields[2])
+	addr, ok := text.ParseHex(fields[2])
 	if !ok || addr < p.offset {
 		return
 	}

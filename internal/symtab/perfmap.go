@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/addrspace"
+	"github.com/loopscope/loopscope/internal/text"
 )
 
 // A PerfMap holds the names that a JIT compiler gave its code, by run-time address.
@@ -43,8 +44,8 @@ func parsePerfRow(line string) (Symbol, bool) {
 	size, line := cutWord(line)
 	symbol := Symbol{Name: strings.TrimSpace(line)}
 	var hasStart, hasSize bool
-	symbol.Addr, hasStart = parseHex(start)
-	symbol.Size, hasSize = parseHex(size)
+	symbol.Addr, hasStart = text.ParseHex(start)
+	symbol.Size, hasSize = text.ParseHex(size)
 	return symbol, hasStart && hasSize && symbol.Name != ""
 }
 

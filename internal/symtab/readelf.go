@@ -3,6 +3,8 @@ package symtab
 import (
 	"strconv"
 	"strings"
+
+	"github.com/loopscope/loopscope/internal/text"
 )
 
 // A readelfReader picks the section table and the build ID out of readelf's output.
@@ -49,7 +51,7 @@ func parseSection(fields []string) (section Section, complete bool) {
 	const after = 7 // columns from the address on, without the flags
 	at := 1
 	for ; at < len(fields); at++ {
-		if _, ok := parseHex(fields[at]); ok && (len(fields[at]) == 8 || len(fields[at]) == 16) {
+		if _, ok := text.ParseHex(fields[at]); ok && (len(fields[at]) == 8 || len(fields[at]) == 16) {
 			break
 		}
 	}
@@ -62,10 +64,10 @@ func parseSection(fields []string) (section Section, complete bool) {
 		return Section{}, true
 	}
 	section = Section{Name: fields[0], Code: strings.Contains(flags, "X"), InFile: inFile}
-	section.Addr, _ = parseHex(fields[at]) // checked above
+	section.Addr, _ = text.ParseHex(fields[at]) // checked above
 	var hasOffset, hasSize bool
-	section.Offset, hasOffset = parseHex(fields[at+1])
-	section.Size, hasSize = parseHex(fields[at+2])
+	section.Offset, hasOffset = text.ParseHex(fields[at+1])
+	section.Size, hasSize = text.ParseHex(fields[at+2])
 	if !hasOffset || !hasSize {
 		return Section{}, true
 	}

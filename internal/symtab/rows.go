@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/loopscope/loopscope/internal/text"
 )
 
 // ErrHiddenAddresses is the cause for a kallsyms that was read without the right to see addresses.
@@ -51,11 +52,11 @@ func parseRow(line string) (r row, isRow bool, err error) {
 	const minDigits = 8
 	word, rest := cutWord(line)
 	var ok bool
-	if r.addr, ok = parseHex(word); !ok || len(word) < minDigits {
+	if r.addr, ok = text.ParseHex(word); !ok || len(word) < minDigits {
 		return row{}, false, nil
 	}
 	if word, rest = cutWord(rest); len(word) > 1 {
-		if r.size, r.sized = parseHex(word); r.sized {
+		if r.size, r.sized = text.ParseHex(word); r.sized {
 			word, rest = cutWord(rest)
 		}
 	}
@@ -77,14 +78,6 @@ func cutWord(s string) (word, rest string) {
 		end++
 	}
 	return s[start:end], s[end:]
-}
-
-func parseHex(word string) (uint64, bool) {
-	if len(word) > 2 && word[0] == '0' && word[1]|0x20 == 'x' {
-		word = word[2:]
-	}
-	value, err := strconv.ParseUint(word, 16, 64)
-	return value, err == nil
 }
 
 // withoutSourceLine drops the "\tFILE:LINE" that nm -l adds.

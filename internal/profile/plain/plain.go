@@ -126,8 +126,8 @@ func parseLine(words []string) (addr uint64, count int64, err error) {
 }
 
 func parseAddress(word string) (uint64, error) {
-	addr, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(word), "0x"), 16, 64)
-	if err != nil {
+	addr, ok := text.ParseHex(word)
+	if !ok {
 		return 0, fmt.Errorf("%.40q is not a hexadecimal address", word)
 	}
 	return addr, nil

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
@@ -58,9 +57,7 @@ func (v *Writer) add(a symbolize.Answer) error {
 	}
 	switch v.Format {
 	case "json":
-		encoder := json.NewEncoder(&v.buffer)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(a)
+		return text.JSONEncoder(&v.buffer).Encode(a)
 	case "csv":
 		return csv.NewWriter(&v.buffer).WriteAll(records(a))
 	}

@@ -44,7 +44,7 @@ func (l *csvLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
 		if loop.Choice != nest.Chosen {
 			continue
 		}
-		row := append([]string{m.Name, name, hex(n.Proc.Entry)}, l.loopCells(n, loop)...)
+		row := append([]string{m.Name, name, text.Hex(n.Proc.Entry)}, l.loopCells(n, loop)...)
 		if row = append(row, l.factCells(loop.Facts)...); l.Explain {
 			row = append(row, loop.Rule)
 		}
@@ -61,7 +61,7 @@ func (l *csvLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
 func (l *csvLayout) loopCells(n *nest.Nest, loop *nest.Loop) []string {
 	var parent string
 	if loop.Parent != nil {
-		parent = hex(loop.Parent.Header)
+		parent = text.Hex(loop.Parent.Header)
 	}
 	var label [3]string
 	if own := loop.Label; own != nil {
@@ -71,7 +71,7 @@ func (l *csvLayout) loopCells(n *nest.Nest, loop *nest.Loop) []string {
 	for _, call := range l.calls(n, n.Proc.Tree.Path(loop.Node)) {
 		path = append(path, call.Function+" at "+l.place(nest.Place(call.jsonPlace)))
 	}
-	return []string{loop.Position, loop.Place.File, strconv.Itoa(loop.Place.Line), hex(loop.Header), parent, strconv.Itoa(loop.Depth),
+	return []string{loop.Position, loop.Place.File, strconv.Itoa(loop.Place.Line), text.Hex(loop.Header), parent, strconv.Itoa(loop.Depth),
 		strconv.FormatBool(loop.Innermost), strconv.FormatBool(loop.Irreducible), strconv.Itoa(loop.Version),
 		strconv.Itoa(len(loop.Versions)), string(loop.Role), label[0], label[1], label[2], strings.Join(path, "; ")}
 }

@@ -51,7 +51,7 @@ func (l dotLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
 	}
 	name := l.name(n.Proc.Name, n.Proc.LinkName)
 	fmt.Fprintf(&g.out, "digraph \"%s\" {\n  label=%s; labelloc=t; labeljust=l; fontname=monospace\n  node [shape=box, fontname=monospace]\n",
-		hex(n.Proc.Entry), dotLabel(name, l.knownPlace(placeOfProcedure(n))))
+		text.Hex(n.Proc.Entry), dotLabel(name, l.knownPlace(placeOfProcedure(n))))
 	g.cluster("  ", nil)
 	g.edges()
 	g.out.WriteString("}\n")
@@ -87,7 +87,7 @@ func (g *dotGraph) cluster(indent string, loop *nest.Loop) {
 
 func (g *dotGraph) blockLines(id loops.BlockID) []string {
 	block := inline.Range{Start: g.graph.Blocks[id].Start, End: g.graph.Blocks[id].End}
-	lines := []string{hex(block.Start) + "-" + hex(block.End)}
+	lines := []string{text.Hex(block.Start) + "-" + text.Hex(block.End)}
 	if g.Asm {
 		var place nest.Place
 		for _, inst := range g.list(g.module, g.nest, block) {

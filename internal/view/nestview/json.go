@@ -2,7 +2,6 @@ package nestview
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 
 	"github.com/loopscope/loopscope/banal"
@@ -10,6 +9,7 @@ import (
 	"github.com/loopscope/loopscope/internal/facts"
 	"github.com/loopscope/loopscope/internal/nest"
 	"github.com/loopscope/loopscope/internal/survey"
+	"github.com/loopscope/loopscope/internal/text"
 )
 
 // jsonStart holds the schema's number, which changes when a field goes or changes its meaning.
@@ -92,15 +92,13 @@ func (l *jsonLayout) end(outcome *survey.Outcome) []byte {
 
 func marshal[T any](value T) ([]byte, error) {
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false) // C++ names stay legible
-	err := encoder.Encode(value)
+	err := text.JSONEncoder(&out).Encode(value)
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
 func (l *jsonLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
 	p := jsonProcedure{Module: m.Name, Name: l.name(n.Proc.Name, n.Proc.LinkName), LinkName: n.Proc.LinkName,
-		jsonPlace: jsonPlace(placeOfProcedure(n)), Address: hex(n.Proc.Entry), Partial: n.Proc.Partial}
+		jsonPlace: jsonPlace(placeOfProcedure(n)), Address: text.Hex(n.Proc.Entry), Partial: n.Proc.Partial}
 	for _, loop := range n.Loops {
 		if loop.Choice == nest.Chosen {
 			p.Loops = append(p.Loops, l.loop(m, n, loop))
@@ -110,18 +108,18 @@ func (l *jsonLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
 }
 
 func (l *jsonLayout) loop(m *survey.Module, n *nest.Nest, loop *nest.Loop) jsonLoop {
-	j := jsonLoop{Position: loop.Position, jsonPlace: jsonPlace(loop.Place), Address: hex(loop.Header), Depth: loop.Depth,
+	j := jsonLoop{Position: loop.Position, jsonPlace: jsonPlace(loop.Place), Address: text.Hex(loop.Header), Depth: loop.Depth,
 		Innermost: loop.Innermost, Irreducible: loop.Irreducible, Version: loop.Version, Versions: len(loop.Versions),
 		Role: loop.Role, Path: l.calls(n, n.Proc.Tree.Path(loop.Node)), Inlined: l.calls(n, n.Inlined(loop.Node)),
 		Ranges: [][2]string{}, Facts: l.withNames(loop.Facts)}
 	if loop.Parent != nil {
-		j.Parent = hex(loop.Parent.Header)
+		j.Parent = text.Hex(loop.Parent.Header)
 	}
 	if label := loop.Label; label != nil {
 		j.Label = &jsonLabel{jsonCall{l.name(label.Function, label.LinkName), jsonPlace(label.Place)}, label.Inside}
 	}
 	for _, r := range loop.Ranges {
-		j.Ranges = append(j.Ranges, [2]string{hex(r.Start), hex(r.End)})
+		j.Ranges = append(j.Ranges, [2]string{text.Hex(r.Start), text.Hex(r.End)})
 	}
 	if l.Explain {
 		j.Rule, j.Explanation = loop.Rule, banal.RuleMeaning(loop.Rule)
@@ -135,7 +133,7 @@ func (l *jsonLayout) loop(m *survey.Module, n *nest.Nest, loop *nest.Loop) jsonL
 func (l *jsonLayout) listing(m *survey.Module, n *nest.Nest, loop *nest.Loop) (listing []jsonInstruction) {
 	for _, r := range loop.Ranges {
 		for _, inst := range l.list(m, n, r) {
-			listing = append(listing, jsonInstruction{hex(inst.addr), inst.text, jsonPlace(inst.place)})
+			listing = append(listing, jsonInstruction{text.Hex(inst.addr), inst.text, jsonPlace(inst.place)})
 		}
 	}
 	return listing

@@ -7,7 +7,6 @@ package nestview
 import (
 	"context"
 	"io"
-	"strconv"
 
 	"github.com/loopscope/loopscope/internal/names"
 	"github.com/loopscope/loopscope/internal/nest"
@@ -101,5 +100,3 @@ func (o Options) place(p nest.Place) string {
 func placeOfProcedure(n *nest.Nest) nest.Place {
 	return nest.Place{File: n.Proc.Strings.Get(n.Proc.File), Line: int(n.Proc.Line)}
 }
-
-func hex(addr uint64) string { return "0x" + strconv.FormatUint(addr, 16) }

@@ -66,7 +66,7 @@ func (l *textLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
 			return nil, err
 		}
 	}
-	t.line("", t.name(n.Proc.Name, n.Proc.LinkName), t.knownPlace(placeOfProcedure(n)), hex(n.Proc.Entry))
+	t.line("", t.name(n.Proc.Name, n.Proc.LinkName), t.knownPlace(placeOfProcedure(n)), text.Hex(n.Proc.Entry))
 	if n.Proc.Partial {
 		t.line(callIndent, "(some jumps could not be followed, so loops may be missing)")
 	}
@@ -153,7 +153,7 @@ func (o Options) loopHeading(loop *nest.Loop) []string {
 	if loop.Irreducible {
 		irreducible = "irreducible"
 	}
-	return []string{"loop " + loop.Position + " at " + o.place(loop.Place) + o.labelText(loop.Label), hex(loop.Header), vector, versions, irreducible}
+	return []string{"loop " + loop.Position + " at " + o.place(loop.Place) + o.labelText(loop.Label), text.Hex(loop.Header), vector, versions, irreducible}
 }
 
 func (o Options) labelText(label *nest.Label) string {

@@ -2,13 +2,12 @@ package report
 
 import (
 	"bytes"
-	"encoding/json"
-	"fmt"
 	"io"
 	"iter"
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/text"
 	"github.com/loopscope/loopscope/internal/view/table"
 )
 
@@ -78,30 +77,29 @@ func JSON(w io.Writer, r *attribute.Result, o Options) error {
 
 // stream writes a document with its rows on a line each, so that a million of them are never held as text.
 func stream(w io.Writer, doc document, rows iter.Seq[jsonRow]) error {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
+	var pending bytes.Buffer
+	encoder := text.JSONEncoder(&pending)
 	encoder.SetIndent("", " ")
 	if err := encoder.Encode(doc); err != nil {
 		return err
 	}
 	const end = "]\n}\n"
-	text.Truncate(text.Len() - len(end))
+	pending.Truncate(pending.Len() - len(end))
 	encoder.SetIndent("", "")
 	separator := "\n  "
 	for row := range rows {
-		text.WriteString(separator)
+		pending.WriteString(separator)
 		if err := encoder.Encode(row); err != nil {
 			return err
 		}
-		text.Truncate(text.Len() - len("\n"))
-		if _, err := text.WriteTo(w); err != nil {
+		pending.Truncate(pending.Len() - len("\n"))
+		if _, err := pending.WriteTo(w); err != nil {
 			return err
 		}
 		separator = ",\n  "
 	}
-	text.WriteString("\n " + end)
-	_, err := text.WriteTo(w)
+	pending.WriteString("\n " + end)
+	_, err := pending.WriteTo(w)
 	return err
 }
 
@@ -226,14 +224,12 @@ func (out *jsonRow) setScope(r *attribute.Result, row table.Row) {
 		out.Procedure, out.Function = r.Scopes[r.Frame(row.Scope)].Name, r.Scopes[table.Function(r, scope.Parent)].Name
 	}
 	if scope.Address != 0 {
-		out.Address = hex(scope.Address)
+		out.Address = text.Hex(scope.Address)
 	}
 	for _, v := range scope.Versions {
-		out.Versions = append(out.Versions, jsonVersion{hex(v.Header), v.Role, v.Vector, rounded(v.Share)})
+		out.Versions = append(out.Versions, jsonVersion{text.Hex(v.Header), v.Role, v.Vector, rounded(v.Share)})
 	}
 }
-
-func hex(address uint64) string { return fmt.Sprintf("%#x", address) }
 
 func (out *jsonRow) setCosts(r *attribute.Result, t *table.Table, row table.Row, ratios []Ratio) {
 	for e, cell := range row.Cells {

@@ -4,7 +4,6 @@ package symbolview
 
 import (
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"io"
 	"iter"
@@ -70,15 +69,13 @@ type row struct {
 	Aliases  []string `json:"aliases,omitempty"`
 }
 
-func hex(addr uint64) string { return "0x" + strconv.FormatUint(addr, 16) }
-
 func rows(source Source, o Options) iter.Seq2[symtab.Span, row] {
 	return func(yield func(symtab.Span, row) bool) {
 		for _, span := range source.Table.Spans() {
 			symbols := source.Table.Symbols(span.Entry)
-			r := row{Start: hex(span.Start), Name: o.name(symbols[0].Name), LinkName: symbols[0].Name}
+			r := row{Start: text.Hex(span.Start), Name: o.name(symbols[0].Name), LinkName: symbols[0].Name}
 			if span.End != symtab.OpenEnd {
-				r.End, r.Size = new(hex(span.End)), new(span.End-span.Start)
+				r.End, r.Size = new(text.Hex(span.End)), new(span.End-span.Start)
 			}
 			if source.Module != nil {
 				r.Module = source.Module(symbols[0])
@@ -143,8 +140,7 @@ func JSON(w io.Writer, source Source, o Options) error {
 	for _, r := range rows(source, o) {
 		document.Procedures = append(document.Procedures, r)
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
+	encoder := text.JSONEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(document)
 }
