@@ -7,14 +7,13 @@ package collect
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/loopscope/loopscope/internal/fileerr"
 	"github.com/loopscope/loopscope/internal/hpcrun"
 	"github.com/loopscope/loopscope/internal/profile/load"
 	"github.com/loopscope/loopscope/internal/profile/perf"
@@ -54,7 +53,7 @@ func (l *listing) add(path string) error {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return plain(err)
+		return fileerr.Plain(err)
 	case info.IsDir():
 		return l.addDirectory(path)
 	case info.Mode().IsRegular() && isPart(path):
@@ -76,7 +75,7 @@ func (l *listing) addDirectory(dir string) error {
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return plain(err)
+		return fileerr.Plain(err)
 	}
 	named := func(match func(name string) bool) (paths []string) {
 		for _, entry := range entries {
@@ -112,11 +111,3 @@ func isPerfName(name string) bool {
 
 // byNumber orders names that differ in a number: 9 comes before 10.
 func byNumber(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) }
-
-// plain drops the name of the system call from an error.
-func plain(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("%s: %w", pathErr.Path, pathErr.Err)
-	}
-	return err
-}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/loopscope/loopscope/internal/fileerr"
 	"github.com/loopscope/loopscope/internal/parallel"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/progress"
@@ -133,7 +134,7 @@ func within[ID ~int32](id ID, n int) bool { return 0 <= id && int(id) < n }
 func readFile[T any](path string, read func(io.Reader) (T, error)) (result T, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return result, plain(err)
+		return result, fileerr.Plain(err)
 	}
 	defer file.Close() //nolint:errcheck // it was only read
 	if result, err = read(bufio.NewReader(file)); err != nil {

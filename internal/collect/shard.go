@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loopscope/loopscope/internal/fileerr"
 	"github.com/loopscope/loopscope/internal/output"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/load"
@@ -81,7 +82,7 @@ func (c Collector) WritePart(ctx context.Context, args []string, shard Shard, di
 		return err
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return plain(err)
+		return fileerr.Plain(err)
 	}
 	share, err := c.readShare(ctx, l.profiles, shard)
 	if err != nil {

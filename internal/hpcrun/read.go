@@ -4,12 +4,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/cursor"
+	"github.com/loopscope/loopscope/internal/fileerr"
 )
 
 // The least that a record takes, by which a count is checked before anything is allocated.
@@ -70,14 +70,7 @@ func (r *Reader) ReadLoadMap(path string) ([]Module, error) {
 
 // readFile gives read an open regular file, and puts the path before any error.
 func readFile[T any](path string, read func(file *os.File, size uint64) (T, error)) (result T, err error) {
-	defer func() {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		if err != nil {
-			err = fmt.Errorf("%s: %w", path, err)
-		}
-	}()
+	defer func() { err = fileerr.Named(path, err) }()
 	info, err := os.Stat(path)
 	if err != nil {
 		return result, err

@@ -10,6 +10,8 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 	"golang.org/x/sys/unix"
+
+	"github.com/loopscope/loopscope/internal/fileerr"
 )
 
 // ErrChanged is the cause for a file that shrank or was rewritten while it was mapped.
@@ -27,11 +29,8 @@ type Mapping struct {
 // Map maps a regular file for reading. Errors start with the path.
 func Map(path string) (*Mapping, error) {
 	mapping, err := mapFile(path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fileerr.Named(path, err)
 	}
 	return mapping, nil
 }

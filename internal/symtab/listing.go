@@ -12,6 +12,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/loopscope/loopscope/internal/fileerr"
 	"github.com/loopscope/loopscope/internal/text"
 )
 
@@ -136,11 +137,8 @@ func readAll(name string, r io.Reader) (string, error) {
 	if err == nil && n == maxListing {
 		err = errors.New("a listing may not reach 4 GiB")
 	}
-	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
-		err = pathErr.Err
-	}
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", name, err)
+		return "", fileerr.Named(name, err)
 	}
 	return withLF(content.String()), nil
 }

@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 
+	"github.com/loopscope/loopscope/internal/fileerr"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/hpcrun"
 	"github.com/loopscope/loopscope/internal/profile/perf"
@@ -41,13 +41,13 @@ func (l *Loader) Read(ctx context.Context, path string) (*profile.Profile, error
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, withPath(path, err)
+		return nil, fileerr.Named(path, err)
 	}
 	defer func() { _ = f.Close() }()
 	info, err := f.Stat()
 	switch {
 	case err != nil:
-		return nil, withPath(path, err)
+		return nil, fileerr.Named(path, err)
 	case info.IsDir() && perf.IsDirectory(path):
 		return l.perf.Read(ctx, path, path)
 	case info.IsDir():
@@ -62,11 +62,11 @@ func (l *Loader) readFile(ctx context.Context, name string, f *os.File) (*profil
 	head := make([]byte, headSize)
 	n, err := f.ReadAt(head, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, withPath(name, err)
+		return nil, fileerr.Named(name, err)
 	}
 	format, err := l.recognize(head[:n])
 	if err != nil {
-		return nil, withPath(name, err)
+		return nil, fileerr.Named(name, err)
 	}
 	return l.read(ctx, format, name, f, f.Name())
 }
@@ -90,11 +90,11 @@ func (l *Loader) read(ctx context.Context, format profile.Format, name string, r
 func (l *Loader) readStream(ctx context.Context, name string, r io.Reader) (*profile.Profile, error) {
 	head, err := io.ReadAll(io.LimitReader(r, headSize))
 	if err != nil {
-		return nil, withPath(name, err)
+		return nil, fileerr.Named(name, err)
 	}
 	format, err := l.recognize(head)
 	if err != nil {
-		return nil, withPath(name, err)
+		return nil, fileerr.Named(name, err)
 	}
 	r = io.MultiReader(bytes.NewReader(head), r)
 	switch format {
@@ -124,12 +124,4 @@ func (l *Loader) recognize(head []byte) (profile.Format, error) {
 		return profile.Plain, nil
 	}
 	return "", errors.New("not a profile: want perf.data, HPCToolkit measurements, pprof, a V8 tick log or a list of addresses")
-}
-
-// withPath names the file once.
-func withPath(path string, err error) error {
-	if inner, ok := errors.AsType[*fs.PathError](err); ok {
-		err = inner.Err
-	}
-	return fmt.Errorf("%s: %w", path, err)
 }
