@@ -148,3 +148,9 @@ func (r *replacementsValue) Set(text string) error {
 	*r = append(*r, banal.Replacement{Old: old, New: replacement})
 	return nil
 }
+
+// addOwnCodeFlag adds the flag whose patterns nest.NewOwn takes.
+func addOwnCodeFlag(cmd *cobra.Command, globs *[]string) {
+	cmd.Flags().StringArrayVar(globs, "own-code", nil,
+		"your own source files, as a `GLOB`; repeatable (default: those outside system and package prefixes)")
+}

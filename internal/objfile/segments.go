@@ -2,7 +2,6 @@ package objfile
 
 import (
 	"debug/elf"
-	"encoding/hex"
 
 	"github.com/loopscope/loopscope/internal/cursor"
 )
@@ -30,30 +29,6 @@ func (f *File) Dynamic(tag elf.DynTag) (uint64, bool) {
 		}
 	}
 	return 0, false
-}
-
-func (f *File) readBuildID() string {
-	const gnuBuildID = 3
-	for _, section := range f.Sections {
-		if section.Type != elf.SHT_NOTE {
-			continue
-		}
-		align := uint64(4)
-		if section.Addralign == 8 {
-			align = 8
-		}
-		c := cursor.New(section.Name, section.stored(), f.ByteOrder)
-		for c.Len() > 0 {
-			nameSize, size, kind := c.U32(), c.U32(), c.U32()
-			name := c.Bytes(uint64(nameSize))
-			c.Skip(-uint64(c.Offset()) % align)
-			if content := c.Bytes(uint64(size)); kind == gnuBuildID && string(name) == "GNU\x00" {
-				return hex.EncodeToString(content)
-			}
-			c.Skip(-uint64(c.Offset()) % align)
-		}
-	}
-	return ""
 }
 
 // sectionsFromSegments stands in for a section table that was stripped off.

@@ -168,3 +168,9 @@ func (l *Layout) startOfCodeMapping(m Mapping) (uint64, bool) {
 	onlyFit := l.codeEnd-highest+pageSize > length || !m.NoOffset && highest == l.base+m.Offset
 	return highest, onlyFit || l.hasLocals || len(l.sections) > 0
 }
+
+// LayoutOfCode returns the layout of a module of which only the extent of all
+// its code is known, as from a structure file or a separate debug file.
+func LayoutOfCode(start, end uint64) *Layout {
+	return &Layout{codeStart: start, codeEnd: end, hasLocals: true}
+}

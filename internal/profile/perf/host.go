@@ -2,7 +2,6 @@ package perf
 
 import (
 	"encoding/binary"
-	"encoding/hex"
 	"io/fs"
 	"math"
 	"os"
@@ -14,7 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/loopscope/loopscope/internal/addrspace"
-	"github.com/loopscope/loopscope/internal/cursor"
 	"github.com/loopscope/loopscope/internal/objfile"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/symtab"
@@ -44,16 +42,8 @@ func thisHost() func() host {
 }
 
 func runningKernelBuildID() string {
-	const buildIDNote = 3
 	notes, _ := os.ReadFile("/sys/kernel/notes")
-	for c := cursor.New("notes", notes, binary.LittleEndian); c.Len() > 0; {
-		nameSize, size, kind := uint64(c.U32()), uint64(c.U32()), c.U32()
-		name, content := c.Bytes((nameSize+3)&^3), c.Bytes((size+3)&^3)
-		if c.Err() == nil && kind == buildIDNote && untilNUL(name) == "GNU" {
-			return hex.EncodeToString(content[:size])
-		}
-	}
-	return ""
+	return objfile.BuildIDInNotes(notes, binary.LittleEndian, 4)
 }
 
 func ownVDSO() []byte {
