@@ -96,6 +96,6 @@ func (f *Finder) Close() error {
 	for _, c := range f.open {
 		err = errors.Join(err, c.Close())
 	}
-	f.open, f.objects = nil, nil
+	f.open, f.objects = nil, parallel.Memo[profile.Module, *objfile.File]{}
 	return err
 }
