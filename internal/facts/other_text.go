@@ -28,6 +28,13 @@ func (ppc64Dialect) text(code []byte, pc uint64) string {
 
 func (r riscvDialect) text(code []byte, pc uint64) string {
 	inst, err := riscv64asm.Decode(code)
+	if err == nil && inst.Op == riscv64asm.AUIPC && len(code) == 2*inst.Len { // with the jalr that the decoder joins to it
+		flow := r.Decode(code, pc)
+		if flow.Flow == isa.Call {
+			return fmt.Sprintf("call %#x", flow.Target)
+		}
+		return fmt.Sprintf("tail %#x", flow.Target)
+	}
 	if err != nil || inst.Op == 0 || inst.Len != len(code) {
 		return byteDirective(code)
 	}

@@ -38,6 +38,14 @@ func fromHex(t *testing.T, text string) rawCode {
 	return code
 }
 
+func TestRISCVPairsAreListedAsOne(t *testing.T) {
+	code := fromHex(t, "97100000 e780c07c 17030000 67000301") // auipc ra,1; jalr 1996(ra); auipc t1,0; jr 16(t1)
+	want := []Instruction{{Len: 8, Text: "call 0x17cc", Callee: "callee"}, {Addr: 8, Len: 8, Text: "tail 0x18"}}
+	if diff := cmp.Diff(want, NewReader(elf.EM_RISCV, riscv.Decoder{}, code).List(code.all())); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestVectorVerdict(t *testing.T) {
 	const (
 		loadVector, storeVector = "0f1007 ", "0f1106 " // movups
