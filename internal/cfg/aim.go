@@ -106,7 +106,11 @@ func (im *Image) thunkAt(addr uint64) (flow isa.Flow, via isa.Reg, ok bool) {
 	if im.thunks == nil {
 		return 0, 0, false
 	}
-	inst, via, ok := im.thunks.Thunk(im.program.At(addr))
+	code := im.program.At(addr)
+	if len(code) == 0 { // a kernel module has only the names of the kernel's thunks
+		return im.thunks.NamedThunk(im.program.Callee(addr).Name)
+	}
+	inst, via, ok := im.thunks.Thunk(code)
 	return inst.Flow, via, ok
 }
 

@@ -118,20 +118,18 @@ func (b *Builder) empty(overBudget bool) *Graph {
 func (b *Builder) layOut() bool {
 	b.parts, b.size, b.graph.OverBudget = b.parts[:0], 0, false
 	for _, r := range b.proc.Ranges {
-		code := b.program.At(r.Start)
-		code = code[:min(uint64(len(code)), r.End-r.Start)]
-		if len(code) > maxSize-int(b.size) {
-			b.size = maxSize + 1
-			return false
+		// In an object file, a range can run on through several sections.
+		for addr := r.Start; addr < r.End; {
+			code := b.program.At(addr)
+			if code = code[:min(uint64(len(code)), r.End-addr)]; len(code) == 0 {
+				break
+			} else if len(code) > maxSize-int(b.size) {
+				b.size = maxSize + 1
+				return false
+			}
+			b.addPart(addr, code)
+			addr += uint64(len(code))
 		}
-		if n := len(b.parts); n > 0 && b.parts[n-1].addr+uint64(len(b.parts[n-1].code)) == r.Start &&
-			len(b.program.At(b.parts[n-1].addr)) >= len(b.parts[n-1].code)+len(code) {
-			last := &b.parts[n-1] // control can fall from a range into one that touches it
-			last.code = last.code[:len(last.code)+len(code)]
-		} else if len(code) > 0 {
-			b.parts = append(b.parts, part{r.Start, code, b.size})
-		}
-		b.size += pos(len(code))
 	}
 	b.budget = baseBudget + budgetPerByte*int(b.size)
 	if b.size == 0 {
@@ -139,6 +137,17 @@ func (b *Builder) layOut() bool {
 	}
 	b.entry = max(b.posOf(b.proc.Entry), 0)
 	return true
+}
+
+func (b *Builder) addPart(addr uint64, code []byte) {
+	if n := len(b.parts); n > 0 && b.parts[n-1].addr+uint64(len(b.parts[n-1].code)) == addr &&
+		len(b.program.At(b.parts[n-1].addr)) >= len(b.parts[n-1].code)+len(code) {
+		last := &b.parts[n-1] // control can fall from a range into one that touches it
+		last.code = last.code[:len(last.code)+len(code)]
+	} else {
+		b.parts = append(b.parts, part{addr, code, b.size})
+	}
+	b.size += pos(len(code))
 }
 
 // posOf returns the position of addr, or nowhere if the procedure does not own it.

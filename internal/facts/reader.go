@@ -122,7 +122,7 @@ func (r *Reader) Count(ranges []inline.Range, framePointer func() bool) *Facts {
 			continue
 		}
 		var call Call
-		if name, link := r.program.Callee(inst.Inst); !isRetpoline(link) {
+		if name, link := r.program.Callee(inst.Inst); !r.isThunk(link) {
 			call.Name, call.LinkName = name, link
 		}
 		if _, seen := callIndex[call]; !seen {
@@ -135,9 +135,12 @@ func (r *Reader) Count(ranges []inline.Range, framePointer func() bool) *Facts {
 	return &t.Facts
 }
 
-// isRetpoline tells the thunks that stand for a call through a pointer. In a kernel module, only their names are there.
-func isRetpoline(link string) bool {
-	return strings.HasPrefix(link, "__x86_indirect_") || strings.HasPrefix(link, "__llvm_retpoline_")
+// isThunk tells a retpoline, which stands for a call through a pointer.
+func (r *Reader) isThunk(link string) (is bool) {
+	if thunks, ok := r.decoder.(isa.ThunkFinder); ok {
+		_, _, is = thunks.NamedThunk(link)
+	}
+	return is
 }
 
 // List gives the instructions of some code.

@@ -20,6 +20,8 @@ type ThunkFinder interface {
 	// instruction that it stands for, with the whole sequence's length, and the
 	// register through which an IndirectJump goes.
 	Thunk(code []byte) (inst Inst, via Reg, ok bool)
+	// NamedThunk is Thunk for a sequence of which only the link name is known.
+	NamedThunk(link string) (flow Flow, via Reg, ok bool)
 }
 
 // A Reg is a register in an Effect.

@@ -129,6 +129,8 @@ func fixARM64(x fixup) {
 		pageOffset(x.value>>12 - x.place>>12)
 	case elf.R_AARCH64_ADD_ABS_LO12_NC:
 		x.patch(4, 0xfff<<10, x.value<<10)
+	case elf.R_AARCH64_LDST64_ABS_LO12_NC:
+		x.patch(4, 0xfff<<10, x.value&0xfff>>3<<10)
 	}
 }
 
@@ -146,12 +148,16 @@ func fixPPC64(x fixup) {
 		x.patch(4, 0x03fffffc, x.distance())
 	case elf.R_PPC64_REL14:
 		x.patch(4, 0xfffc, x.distance())
+	case elf.R_PPC64_PCREL34: // 18 bits in the prefix, and 16 in the word after it
+		if d := x.distance(); x.section.file.ByteOrder == binary.LittleEndian {
+			x.patch(8, 0xffff<<32|0x3ffff, d<<32|d>>16&0x3ffff)
+		}
 	// The TOC pointer is taken to be 0, which any address of the file is within reach of.
 	case elf.R_PPC64_TOC16_HA:
 		x.store(2, (x.value+0x8000)>>16)
-	case elf.R_PPC64_TOC16_LO:
+	case elf.R_PPC64_TOC16, elf.R_PPC64_TOC16_LO:
 		x.store(2, x.value)
-	case elf.R_PPC64_TOC16_LO_DS:
+	case elf.R_PPC64_TOC16_DS, elf.R_PPC64_TOC16_LO_DS:
 		x.patch(2, 0xfffc, x.value)
 	case elf.R_PPC64_REL16_HA:
 		x.store(2, (x.addend-x.place+0x8000)>>16)

@@ -2,6 +2,8 @@ package x86
 
 import (
 	"bytes"
+	"slices"
+	"strings"
 
 	"github.com/loopscope/loopscope/internal/isa"
 )
@@ -42,4 +44,19 @@ func (Decoder) Thunk(code []byte) (inst isa.Inst, via isa.Reg, ok bool) {
 		return inst, 0, true
 	}
 	return isa.Inst{}, 0, false
+}
+
+// NamedThunk implements isa.ThunkFinder for the names that gcc, clang and Linux use.
+func (Decoder) NamedThunk(link string) (flow isa.Flow, via isa.Reg, ok bool) {
+	if link == "__x86_return_thunk" {
+		return isa.Return, 0, true
+	}
+	if !strings.HasPrefix(link, "__x86_indirect_") && !strings.HasPrefix(link, "__llvm_retpoline_") {
+		return 0, 0, false
+	}
+	registers := [...]string{"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"}
+	if n := slices.Index(registers[:], link[strings.LastIndexByte(link, '_')+1:]); n >= 0 {
+		return isa.IndirectJump, gpr(uint8(n)), true
+	}
+	return isa.IndirectJump, isa.Zero, true // the start of a kernel's array of thunks
 }
