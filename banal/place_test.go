@@ -168,3 +168,25 @@ func TestOpenMPLoopHoldsTheInlinedStencil(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestOneSourceLoopIsNeverATower(t *testing.T) {
+	w := newWorkshop(t)
+	w.write("search.cpp", []byte("#include <algorithm>\nconst int *find(const int *a, int n, int x) { return std::lower_bound(a, a + n, x); }\n"))
+	w.run("g++ -O2 -g -c search.cpp")
+	binary := openStrictly(t, w.path("search.o"))
+	graph, err := binary.Graph(binary.Procs()[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	tree, found := &analyzeAll(t, binary)[0].Tree, 0
+	for node := range inline.NodeID(tree.Len()) {
+		if _, ok := tree.Loop(node); ok {
+			if found++; len(tree.Path(node)) != len(tree.InlinePath(node))+1 {
+				t.Errorf("loop %d lies in another", found)
+			}
+		}
+	}
+	if found == 0 || found != len(graph.Loops.Loops) {
+		t.Errorf("%d of the machine's %d loops are shown", found, len(graph.Loops.Loops))
+	}
+}

@@ -15,9 +15,9 @@ import (
 func (p *Placer) placeOnDo(loop loops.LoopID) bool {
 	place := &p.places[loop]
 	if at, ok := p.doInRemainder(loop); ok {
-		*place = Place{at, Remainder}
+		*place = Place{Position: at, Rule: Remainder}
 	} else if at, ok := p.doInGuard(loop); ok {
-		*place = Place{at, Preheader}
+		*place = Place{Position: at, Rule: Preheader}
 	} else {
 		return false
 	}

@@ -17,7 +17,7 @@ func (p *Placer) placeOnDirective(loop loops.LoopID) bool {
 		return false
 	}
 	if parent := p.graph.Loops.Loops[loop].Parent; parent != loops.None && p.outcomes[parent].chunks && p.runsOverChunk(loop, parent) {
-		*place = Place{p.places[parent].Position, Directive}
+		*place = Place{Position: p.places[parent].Position, Rule: Directive}
 		return true
 	}
 	found.chunks = !p.isInnermost(loop) && p.fetchesChunks(loop)

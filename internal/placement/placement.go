@@ -42,6 +42,8 @@ type Position struct {
 type Place struct {
 	Position
 	Rule Rule
+	// Around is the loop that it is shown in: its parent, unless the two are one loop of the source.
+	Around loops.LoopID
 }
 
 // A Placer is one goroutine's scratch space. The zero value is ready.
@@ -88,6 +90,7 @@ func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit, code Code
 	}
 	for loop := range loops.LoopID(count) {
 		p.placeBySurroundings(loop)
+		p.findAround(loop)
 	}
 	return p.places
 }
@@ -105,12 +108,12 @@ func (p *Placer) placeByBody(loop loops.LoopID) {
 		return
 	}
 	level := &p.spine.levels[winner.level]
-	p.places[loop] = Place{p.spine.position(winner.spot), rule}
+	p.places[loop] = Place{Position: p.spine.position(winner.spot), Rule: rule}
 	found.first, found.last, found.leftmost = level.start(), level.last, level.leftmost[0]
 	found.headless, found.counted = !p.isHead(winner), p.body.isCounted()
 	found.stepsBack = winner.rules.has(StepBack)
 	if other, rule, ok := p.ballot.alternativeTo(winner); ok {
-		found.runnerUp = Place{p.spine.position(other.spot), rule}
+		found.runnerUp = Place{Position: p.spine.position(other.spot), Rule: rule}
 	}
 	if found.headless && p.dialect.keywords {
 		found.keyword = p.keywordBefore(loop, winner)

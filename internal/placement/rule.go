@@ -26,6 +26,7 @@ const (
 	Twin
 	Remainder
 	SameStatement
+	SplitLoop
 	numRules
 )
 
@@ -55,6 +56,7 @@ var rules = [numRules]struct {
 	Twin:           {"twin", 0, "the loop's control has no line; another version of it, with the same body, stands on this line"},
 	Remainder:      {"remainder", 0, "the loop's control has no line; the counter of the iterations that it leaves over is on this line"},
 	SameStatement:  {"same-statement", 0, "the compiler made this loop and the one around it from one statement"},
+	SplitLoop:      {"split-loop", 0, "gcc split one loop into this cycle and another around it, which stands beside it as a version"},
 }
 
 // String returns the rule's name.

@@ -15,7 +15,7 @@ func (p *Placer) placeBySurroundings(loop loops.LoopID) {
 	case place.Position == outer && found.runnerUp.Line > 0:
 		*place = found.runnerUp
 	case found.keyword.Line > 0 && found.keyword != outer:
-		*place = Place{found.keyword, Preheader}
+		*place = Place{Position: found.keyword, Rule: Preheader}
 	case found.headless && p.placeOnTwin(loop):
 	case found.headless && p.dialect.fortran && p.placeOnDo(loop):
 	case place.Position == outer:
@@ -33,7 +33,7 @@ func (p *Placer) placeOnTwin(loop loops.LoopID) bool {
 		twin, at := &p.outcomes[other], p.places[other].Position
 		above := at.File == p.places[loop].File && at.Line < found.first
 		if above && p.isInnermost(other) && !twin.headless && twin.last == found.last {
-			p.places[loop] = Place{at, Twin}
+			p.places[loop] = Place{Position: at, Rule: Twin}
 			return true
 		}
 	}
@@ -52,10 +52,10 @@ func (p *Placer) outerPosition(loop loops.LoopID) Position {
 // frame that holds all of it, and has no line unless its guard has one there.
 func (p *Placer) placeLineless(loop loops.LoopID, outer Position) {
 	frame := p.commonFrame(loop)
-	p.places[loop] = Place{Position{Frame: frame}, NoLines}
+	p.places[loop] = Place{Position: Position{Frame: frame}, Rule: NoLines}
 	for _, guard := range p.guards(loop) {
 		if guard.Frame == frame && guard != outer {
-			p.places[loop] = Place{guard, Preheader}
+			p.places[loop] = Place{Position: guard, Rule: Preheader}
 		}
 		return
 	}
