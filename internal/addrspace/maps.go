@@ -23,9 +23,6 @@ type Mapping struct {
 // DeletedSuffix is what the kernel adds to the path of an unlinked file.
 const DeletedSuffix = " (deleted)"
 
-// FileOffset returns the position in the file of an address in the mapping.
-func (m Mapping) FileOffset(addr uint64) uint64 { return addr - m.Start + m.Offset }
-
 // ParseMaps reads a copy of /proc/PID/maps or smaps. Errors call it name.
 // Lines that do not begin with an address range, such as a title, are passed over.
 func ParseMaps(name string, r io.Reader) ([]Mapping, error) {
