@@ -68,3 +68,24 @@ func ExampleBinary_AnalyzeAll() {
 	fmt.Println(loops.Load(), err)
 	// Output: 7 <nil>
 }
+
+func ExampleBinary_Graph() {
+	binary, err := banal.Open("../testdata/heat/heat", banal.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer binary.Close()
+
+	energy, _ := binary.ProcAt(0x14e0)
+	graph, err := binary.Graph(energy)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, block := range graph.Blocks {
+		if block.Flow == banal.FlowReturn {
+			fmt.Printf("%s returns at %#x\n", energy.Name(), block.Last)
+		}
+	}
+	// Output:
+	// energy returns at 0x1535
+}

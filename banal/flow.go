@@ -7,19 +7,9 @@ import (
 
 	"github.com/loopscope/loopscope/internal/cfg"
 	"github.com/loopscope/loopscope/internal/debuginfo"
-	"github.com/loopscope/loopscope/internal/isa"
 	"github.com/loopscope/loopscope/internal/isa/targets"
 	"github.com/loopscope/loopscope/internal/objfile"
 )
-
-// A Graph is the control flow of a procedure: its blocks, edges, loops and calls.
-type Graph = cfg.Graph
-
-// A Block is a run of instructions in a Graph.
-type Block = cfg.Block
-
-// A Call is a call or a tail call in a Graph.
-type Call = cfg.Call
 
 // ErrNoDecoder is the cause when the processor's instructions are unknown to us.
 var ErrNoDecoder = errors.New("its processor's instructions are not decoded")
@@ -46,7 +36,7 @@ func (f *flow) open(b *Binary) {
 	}
 }
 
-func (b *Binary) newDecoder() isa.Decoder {
+func (b *Binary) newDecoder() Decoder {
 	if decoder := targets.For(b.file); decoder != nil {
 		return decoder
 	}
@@ -60,7 +50,7 @@ func (b *Binary) HasLoops() bool { return b.flow.image != nil }
 func (b *Binary) IsDebugOnly() bool { return b.file.IsDebugOnly() }
 
 // Decoder returns the decoder of the binary's instructions, or nil if there is none.
-func (b *Binary) Decoder() isa.Decoder {
+func (b *Binary) Decoder() Decoder {
 	if !b.HasLoops() {
 		return nil
 	}

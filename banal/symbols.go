@@ -12,7 +12,7 @@ import (
 
 // VisitSymbols lends visit the table of code symbols, a debug file's included.
 // Names point into the mapped files, so they are valid only during the call.
-func (b *Binary) VisitSymbols(visit func(*symtab.Table) error) error {
+func (b *Binary) VisitSymbols(visit func(*SymbolTable) error) error {
 	var visitErr error
 	if err := objfile.Guard(func() error { visitErr = visit(b.symbols); return nil }); err != nil {
 		return b.wrap(err)
