@@ -295,3 +295,22 @@ func FuzzListing(f *testing.F) {
 		}
 	})
 }
+
+func FuzzKallsymsAndPerfMap(f *testing.F) {
+	f.Add("ffffffff81000000 T _text\nffffffffc0000000 t f\t[m]\n", uint64(0xffffffffc0000010))
+	f.Add("1000 20 jitted\n0x1010 ffffffffffffffff later\n", uint64(0x1018))
+	f.Fuzz(func(t *testing.T, content string, addr uint64) {
+		check := func(symbol Symbol, found bool) {
+			if found && (addr < symbol.Addr || addr-symbol.Addr >= symbol.Size) {
+				t.Fatalf("%+v does not hold %#x", symbol, addr)
+			}
+		}
+		if k, err := ReadKallsyms("fuzz", strings.NewReader(content)); err == nil {
+			symbol, _, found := k.Lookup(addr)
+			check(symbol, found)
+		}
+		if m, err := ReadPerfMap("fuzz", strings.NewReader(content)); err == nil {
+			check(m.Lookup(addr))
+		}
+	})
+}
