@@ -153,19 +153,6 @@ func (b *Binary) Code(r inline.Range) (code []byte, err error) {
 	return code, b.wrap(err)
 }
 
-// SlotName returns the link name of the function that the GOT slot at addr is filled with.
-func (b *Binary) SlotName(addr uint64) (name string, ok bool) {
-	_ = objfile.Guard(func() error { // a file that shrank has no name for it
-		if name, ok = b.file.ExternAt(addr); !ok {
-			reloc, _ := b.file.DynamicRelocAt(addr)
-			name = reloc.Symbol
-		}
-		name = strings.Clone(name)
-		return nil
-	})
-	return name, name != ""
-}
-
 // A SourceFile is what the debug information says of one source file.
 type SourceFile struct {
 	MD5       []byte   // nil if it is not recorded

@@ -91,10 +91,7 @@ func (f *File) readDynamicRelocs(relative bool) []Reloc {
 	return relocs
 }
 
-// DynamicRelocs returns the dynamic relocations other than the relative ones, by address.
-func (f *File) DynamicRelocs() []Reloc { return f.symbolicRelocs() }
-
-// DynamicRelocAt returns the one of DynamicRelocs that fills the word at addr.
+// DynamicRelocAt returns the dynamic relocation, other than a relative one, that fills the word at addr.
 func (f *File) DynamicRelocAt(addr uint64) (Reloc, bool) { return relocAt(f.symbolicRelocs(), addr) }
 
 func relocAt(relocs []Reloc, addr uint64) (Reloc, bool) {
