@@ -61,9 +61,7 @@ func (f *binaryFlags) sayNotes(cmd *cobra.Command, binary *banal.Binary) {
 			say(cmd.ErrOrStderr(), damage.Error())
 		}
 	}
-	for _, note := range binary.Notes() {
-		say(cmd.ErrOrStderr(), note)
-	}
+	sayAll(cmd, binary.Notes())
 }
 
 func addOutputFlag(cmd *cobra.Command, path *string, otherwise string) {

@@ -4,13 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/loopscope/loopscope/internal/nest"
 	"github.com/loopscope/loopscope/internal/output"
+	"github.com/loopscope/loopscope/internal/progress"
 	"github.com/loopscope/loopscope/internal/survey"
 	"github.com/loopscope/loopscope/internal/text"
 	"github.com/loopscope/loopscope/internal/view/nestview"
@@ -85,9 +84,7 @@ func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
 	}
 	return output.Write(cmd.Context(), l.output, cmd.OutOrStdout(), func(w io.Writer) error {
 		outcome, err := l.write(cmd, w, path, input)
-		for _, note := range outcome.Notes {
-			say(cmd.ErrOrStderr(), note)
-		}
+		sayAll(cmd, outcome.Notes)
 		return err
 	})
 }
@@ -100,8 +97,7 @@ func (l *loopsCommand) write(cmd *cobra.Command, w io.Writer, path string, input
 }
 
 func (l *loopsCommand) writesToTerminal(cmd *cobra.Command) bool {
-	file, ok := cmd.OutOrStdout().(*os.File)
-	return ok && (l.output == "" || l.output == output.Stdout) && term.IsTerminal(int(file.Fd()))
+	return (l.output == "" || l.output == output.Stdout) && progress.IsTerminal(cmd.OutOrStdout())
 }
 
 func (l *loopsCommand) parseFilters() (err error) {

@@ -104,6 +104,12 @@ func say(stderr io.Writer, message string) {
 	_, _ = fmt.Fprintf(stderr, "loopscope: %s\n", text.Printable(message)) // there is nowhere else to report to
 }
 
+func sayAll(cmd *cobra.Command, messages []string) {
+	for _, message := range messages {
+		say(cmd.ErrOrStderr(), message)
+	}
+}
+
 type interruption struct{ signal syscall.Signal }
 
 func (i interruption) Error() string { return i.signal.String() }

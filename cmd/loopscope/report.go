@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/loopscope/loopscope/internal/attribute"
 	"github.com/loopscope/loopscope/internal/collect"
@@ -74,9 +73,7 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
 	if r.view.Ratios, err = report.ParseRatios(result, r.ratios); err != nil {
 		return err
 	}
-	for _, warning := range result.Warnings {
-		say(cmd.ErrOrStderr(), warning)
-	}
+	sayAll(cmd, result.Warnings)
 	return r.write(cmd, result)
 }
 
@@ -158,9 +155,4 @@ func (r *reportCommand) write(cmd *cobra.Command, result *attribute.Result) erro
 		}
 		return report.Text(w, result, r.view)
 	})
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/loopscope/loopscope/internal/output"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/v8"
+	"github.com/loopscope/loopscope/internal/progress"
 	"github.com/loopscope/loopscope/internal/view/report"
 	"github.com/loopscope/loopscope/internal/view/table"
 )
@@ -112,7 +113,7 @@ func (r *reportCommand) checkFlags(cmd *cobra.Command) (err error) {
 	if o.Own, err = nest.NewOwn(r.ownCode); err != nil {
 		return err
 	}
-	if (r.format == "pprof" || r.format == "html") && (r.output == "" || r.output == output.Stdout) && isTerminal(cmd.OutOrStdout()) {
+	if (r.format == "pprof" || r.format == "html") && (r.output == "" || r.output == output.Stdout) && progress.IsTerminal(cmd.OutOrStdout()) {
 		return fmt.Errorf("--format %s is not for a terminal: name a file with -o", r.format)
 	}
 	return errors.Join(r.page.check(r.format), r.checkView(cmd.Flags()), r.checkThreshold())

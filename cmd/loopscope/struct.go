@@ -97,7 +97,5 @@ func (s *structCommand) sayNotesOf(cmd *cobra.Command, outcome measure.Outcome) 
 			say(cmd.ErrOrStderr(), damage.Error())
 		}
 	}
-	for _, note := range outcome.Notes {
-		say(cmd.ErrOrStderr(), note)
-	}
+	sayAll(cmd, outcome.Notes)
 }

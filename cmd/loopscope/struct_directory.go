@@ -78,12 +78,6 @@ func (s *structCommand) runOnDirectory(cmd *cobra.Command, dir string, o measure
 // leastHeapLimit keeps a small --memory from making the collector run without pause.
 const leastHeapLimit = 1 << 30
 
-func sayAll(cmd *cobra.Command, messages []string) {
-	for _, message := range messages {
-		say(cmd.ErrOrStderr(), message)
-	}
-}
-
 // sayOutcomes gives one line to all the system libraries that have no debug info.
 func (s *structCommand) sayOutcomes(cmd *cobra.Command, outcomes []measure.Outcome) {
 	var bare []string

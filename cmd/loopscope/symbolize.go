@@ -67,9 +67,7 @@ func (s *symbolizeCommand) run(cmd *cobra.Command, args []string) (err error) {
 		err = s.answer(cmd, process, args)
 	}
 	if err == nil {
-		for _, note := range process.Notes() {
-			say(cmd.ErrOrStderr(), note)
-		}
+		sayAll(cmd, process.Notes())
 	}
 	return err
 }

@@ -30,7 +30,7 @@ type effect struct {
 	vector Vector // zero unless it treats its operands as vectors
 }
 
-func (t traits) has(any traits) bool { return t&any != 0 }
+func (t traits) has(some traits) bool { return t&some != 0 }
 
 // count gives 1 if t has all of the traits, else 0.
 func (t traits) count(all traits) int {

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"encoding/hex"
+	"path/filepath"
 
 	"github.com/loopscope/loopscope/internal/cursor"
 )
@@ -37,4 +38,9 @@ func BuildIDInNotes(notes []byte, order binary.ByteOrder, align uint64) string {
 		c.Skip(-uint64(c.Offset()) % align)
 	}
 	return ""
+}
+
+// DebugPath returns where a debug directory keeps the file of a build ID, which must have two digits or more.
+func DebugPath(dir, id string) string {
+	return filepath.Join(dir, ".build-id", id[:2], id[2:]+".debug")
 }

@@ -160,7 +160,7 @@ func (s *Finder) byBuildID(id string) []string {
 	var paths []string
 	for _, dir := range s.debugDirs() {
 		if len(id) > 2 {
-			paths = append(paths, filepath.Join(dir, ".build-id", id[:2], id[2:]+".debug"))
+			paths = append(paths, DebugPath(dir, id))
 		}
 	}
 	return paths

@@ -25,10 +25,15 @@ type Bar struct {
 	shown bool
 }
 
+// IsTerminal reports whether what is written to w goes straight to a terminal.
+func IsTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
 // New returns a bar for total steps, or nil if w is not a terminal.
 func New(w io.Writer, label string, total int64) *Bar {
-	file, ok := w.(*os.File)
-	if !ok || total <= 0 || !term.IsTerminal(int(file.Fd())) {
+	if total <= 0 || !IsTerminal(w) {
 		return nil
 	}
 	return &Bar{start: time.Now(), bar: progressbar.NewOptions64(total,

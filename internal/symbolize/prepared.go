@@ -207,7 +207,7 @@ func (s *saver) saveDebugFiles(m *module) error {
 	for _, file := range files {
 		name := filepath.Join(debugDir, filepath.Base(file.Path))
 		if id := file.BuildID; len(id) > 2 {
-			name = filepath.Join(debugDir, ".build-id", id[:2], id[2:]+".debug")
+			name = objfile.DebugPath(debugDir, id)
 		} else if source, taken := s.sources[name]; taken && source != file.Path {
 			name = filepath.Join(debugDir, objfile.RealPath(file.Path))
 		}

@@ -2,7 +2,6 @@ package perf
 
 import (
 	"debug/elf"
-	"path/filepath"
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/objfile"
@@ -28,7 +27,7 @@ func (s *session) openModuleFile(part kernelPart) *moduleFile {
 		return nil
 	}
 	// Distributions compress the module itself, but not its debug file.
-	debugFile := filepath.Join(objfile.SystemDebugDir, ".build-id", id[:2], id[2:]+".debug")
+	debugFile := objfile.DebugPath(objfile.SystemDebugDir, id)
 	for _, path := range []string{part.path, debugFile} {
 		object, err := s.options.Binaries.Object(profile.Module{Path: path, BuildID: id, Kind: profile.Kernel})
 		if err == nil && object.Relocatable() {
