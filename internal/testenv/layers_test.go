@@ -36,6 +36,10 @@ func TestImportsPointDownTheDocumentedTable(t *testing.T) {
 	rows := documentedRows(t)
 	for line := range strings.Lines(Run(t, "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...")) {
 		paths := strings.Fields(line)
+		// The test cache cannot see what go list reads, but it notes a directory that the test lists.
+		if _, err := os.ReadDir(filepath.Join(Root(), strings.TrimPrefix(paths[0], module))); err != nil {
+			t.Fatal(err)
+		}
 		from := family(paths[0])
 		if rows[from] == 0 {
 			t.Errorf("%s is not in the table of docs/architecture.md", paths[0])
