@@ -32,7 +32,8 @@ type abbrev struct {
 	defined     bool
 	children    bool
 	siblingLast bool // its last four bytes say where its children end
-	noReturn    bool // a function that is declared so, or an import that may bring some
+	noReturn    bool // a function that is declared so
+	imports     bool // another unit
 	partial     bool // the root of a unit that others import
 	role        role
 
@@ -106,7 +107,7 @@ func (t *abbrevTable) define(code uint64, a abbrev, dense bool) {
 func (t *abbrevTable) readAbbrev(c *cursor.Cursor, l layout) abbrev {
 	tag := dwarf.Tag(c.ULEB())
 	a := abbrev{defined: true, children: c.U8() != 0, firstField: int32(len(t.fields)), firstStep: int32(len(t.steps))}
-	a.partial, a.noReturn = tag == dwarf.TagPartialUnit, tag == dwarf.TagImportedUnit
+	a.partial, a.imports = tag == dwarf.TagPartialUnit, tag == dwarf.TagImportedUnit
 	hasCode, unusedBytes := false, uint32(0)
 	for {
 		attribute, formCode := c.ULEB(), c.ULEB()

@@ -48,7 +48,9 @@ type Info struct {
 	sources atomic.Uint32
 	nameIDs []atomic.Uint64 // a cache: an offset in .debug_str, then its StringID
 	pack    func() *splitPackage
-	extents func() extents
+
+	movedNoReturns func() map[string]bool
+	extents        func() extents
 }
 
 // Names closer than this in .debug_str share a place in the cache, and are short enough to look up again.
@@ -85,6 +87,7 @@ func (e *MissingError) Error() string { return e.Name + " is missing or from ano
 func Open(file *objfile.File, config Config) (*Info, error) {
 	d := &Info{Config: config}
 	d.pack, d.extents = sync.OnceValue(d.openPackage), sync.OnceValue(d.readExtents)
+	d.movedNoReturns = sync.OnceValue(d.readMovedNoReturns)
 	var mainErr, supplementaryErr error
 	d.main, mainErr = d.openSource(file, "")
 	d.nameIDs = make([]atomic.Uint64, len(d.main.str)/bytesPerNameID+1)

@@ -203,7 +203,6 @@ const (
 	slotRangesBase
 	slotSplitName
 	slotSplitID
-	slotImport
 	numSlots
 )
 
@@ -215,7 +214,7 @@ var standardSlots = [...]slot{
 	dwarf.AttrCallFile: slotCallFile, dwarf.AttrCallLine: slotCallLine, dwarf.AttrCallColumn: slotCallColumn,
 	dwarf.AttrStmtList: slotLines, dwarf.AttrCompDir: slotCompDir, dwarf.AttrLanguage: slotLanguage, dwarf.AttrProducer: slotProducer,
 	dwarf.AttrStrOffsetsBase: slotStrOffsetsBase, dwarf.AttrAddrBase: slotAddrBase, dwarf.AttrRnglistsBase: slotRnglistsBase,
-	dwarf.AttrDwoName: slotSplitName, dwarf.AttrImport: slotImport,
+	dwarf.AttrDwoName: slotSplitName,
 }
 
 func slotOf(attribute uint64) slot {

@@ -85,7 +85,7 @@ func (u *Unit) scanFunctions() error {
 	if err := u.outline.scan(u.entries); err != nil {
 		return err
 	}
-	u.noReturn = sync.OnceValue(u.gatherNoReturns)
+	u.noReturn = sync.OnceValue(func() map[string]bool { return u.entries.addNoReturns(map[string]bool{}, &u.outline) })
 	var e entry
 	for i, f := range u.outline.functions {
 		err := u.entries.decode(f.offset, &e)

@@ -3,45 +3,33 @@ package debuginfo
 // NeverReturns reports whether the unit declares the function of this link name noreturn.
 // Nothing else can tell that of a function in another module.
 func (u *Unit) NeverReturns(link string) bool {
-	return u.noReturn != nil && len(u.outline.noReturn) > 0 && u.noReturn()[link]
+	return u.noReturn != nil && (len(u.outline.noReturn) > 0 && u.noReturn()[link] || u.outline.imports && u.info.movedNoReturns()[link])
 }
 
-// noReturns is what one unit's own entries say of functions that never return.
-type noReturns struct {
-	links   []string
-	imports []reference // to the units that dwz moved declarations to
-}
-
-// gatherNoReturns takes in the units that are imported, and those that they import.
-func (u *Unit) gatherNoReturns() map[string]bool {
-	links, seen := map[string]bool{}, map[reference]bool{}
-	for work := []noReturns{u.entries.readNoReturns(&u.outline)}; len(work) > 0; work = work[1:] {
-		for _, link := range work[0].links {
-			links[link] = true
+// readMovedNoReturns reads the declarations that dwz moved to partial units. They hold for every
+// unit that imports any: one pass is cheaper than following each unit's thousands of imports.
+func (d *Info) readMovedNoReturns() map[string]bool {
+	links := map[string]bool{}
+	var scratch Unit
+	for _, s := range []*source{d.main, d.main.supplementary} {
+		if s == nil {
+			continue
 		}
-		for _, ref := range work[0].imports {
-			if seen[ref] {
-				continue
-			}
-			seen[ref] = true
-			if imported, err := u.info.unitOf(ref, u.entries); err == nil && imported.noReturns != nil {
-				work = append(work, imported.noReturns())
+		for _, h := range s.headers {
+			u := &scratch.main
+			// In a damaged unit, functions are taken to return.
+			if (h.kind == unitPartial || h.version < 5) && u.openInto(s, h, &scratch.mainAbbrevs, false) == nil && u.isPartial() && scratch.outline.scan(u) == nil {
+				u.addNoReturns(links, &scratch.outline)
 			}
 		}
 	}
 	return links
 }
 
-func (u *unit) readNoReturns(o *outline) (found noReturns) {
+func (u *unit) addNoReturns(links map[string]bool, o *outline) map[string]bool {
 	var e entry
 	for _, offset := range o.noReturn {
 		if u.decode(offset, &e) != nil {
-			continue
-		}
-		if e.has(slotImport) {
-			if ref := u.reference(e.values[slotImport]); ref.source != nil {
-				found.imports = append(found.imports, ref)
-			}
 			continue
 		}
 		link, _ := u.text(&e, slotLinkageName) // an unreadable name is an unknown one
@@ -50,8 +38,8 @@ func (u *unit) readNoReturns(o *outline) (found noReturns) {
 			link, _ = u.text(&e, slotName)
 		}
 		if link != "" {
-			found.links = append(found.links, link)
+			links[link] = true
 		}
 	}
-	return found
+	return links
 }

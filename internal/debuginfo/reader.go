@@ -144,6 +144,7 @@ func (c callee) at(file inline.StringID, line int32) inline.Call {
 // sweep walks the rows of one range side by side with the painted instances.
 func (r *Reader) sweep(piece inline.Range, shift uint64) {
 	u, at := r.unit, piece.Start
+	byContext := len(u.contexts) > 0 && len(r.instances) == 0
 	for shared, owner := range u.overlapping(piece) {
 		r.emit(inline.Stmt{Range: inline.Range{Start: at, End: shared.Start}}, shift)
 		for at = shared.Start; at < shared.End; owner++ {
@@ -151,11 +152,15 @@ func (r *Reader) sweep(piece inline.Range, shift uint64) {
 			if end <= at {
 				continue
 			}
+			// Most rows only change the column.
+			for ; end < shared.End && !byContext && u.rows[owner+1].Line == row.Line && u.rows[owner+1].File == row.File; owner++ {
+				end = max(end, min(u.rows[owner+2].Addr, shared.End))
+			}
 			stmt := inline.Stmt{Range: inline.Range{Start: at, End: end}}
 			if row.Line > 0 {
 				stmt.File, stmt.Line = u.fileTable.id(uint64(row.File)), row.Line
 			}
-			if len(u.contexts) > 0 && len(r.instances) == 0 {
+			if byContext {
 				stmt.Node = r.rowNode(int32(owner))
 				r.tree.AddStmt(stmt)
 			} else {

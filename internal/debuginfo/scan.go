@@ -12,7 +12,8 @@ type outline struct {
 	functions []function
 	inlines   []inlineEntry // in the order of the file, so a parent precedes its children
 	scopes    []scope       // likewise
-	noReturn  []uint64      // the functions that are declared so, and the imports of units
+	noReturn  []uint64      // the functions that are declared so
+	imports   bool          // it imports other units
 	open      []level
 }
 
@@ -45,7 +46,7 @@ const smallestNest = 24
 // scan walks all entries. It is the hottest loop on a large binary, so it
 // reads the bytes itself and leaves the cursor for the rare forms.
 func (o *outline) scan(u *unit) error {
-	*o = outline{o.functions[:0], o.inlines[:0], o.scopes[:0], o.noReturn[:0], o.open[:0]}
+	*o = outline{o.functions[:0], o.inlines[:0], o.scopes[:0], o.noReturn[:0], false, o.open[:0]}
 	data, table := u.source.info[:u.end], u.abbrevs
 	canJump, flatTypes := u.source.littleEndian, u.language.IsC()
 	at := level{none, none, none}
@@ -71,7 +72,7 @@ func (o *outline) scan(u *unit) error {
 		if next += int(a.stepsTail); next > len(data) {
 			return fmt.Errorf(".debug_info at offset %#x: truncated entry or unknown form", start)
 		}
-		if a.noReturn {
+		if o.imports = o.imports || a.imports; a.noReturn {
 			o.noReturn = append(o.noReturn, uint64(start))
 		}
 		if !a.children && a.role < roleFunction {
@@ -112,7 +113,10 @@ func (u *unit) skipSteps(steps []field, data []byte, next int) int {
 			next++
 		case first < 0x80 && (encoding == encBlock || encoding == encBlock1):
 			next += 1 + int(first)
-		case first < 0x80 && encoding <= encSLEB:
+		case encoding <= encSLEB:
+			for next < len(data) && data[next] >= 0x80 {
+				next++
+			}
 			next++
 		default:
 			c := u.entries(uint64(next))

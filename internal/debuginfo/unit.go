@@ -13,6 +13,7 @@ import (
 const (
 	unitCompile      = 1
 	unitType         = 2
+	unitPartial      = 3
 	unitSkeleton     = 4
 	unitSplitCompile = 5
 	unitSplitType    = 6
@@ -99,8 +100,6 @@ type unit struct {
 
 	files  *fileTable
 	scopes func() []scope
-
-	noReturns func() noReturns // of a shared unit
 }
 
 // open reads the root entry. The bases come first: the root's own attributes may need them.
@@ -191,11 +190,6 @@ func (d *Info) openShared(s *source, h header) (*unit, error) {
 		var found outline
 		_ = found.scan(u) // names are then qualified as far as the scan came
 		return found.scopes
-	})
-	u.noReturns = sync.OnceValue(func() noReturns {
-		var found outline
-		_ = found.scan(u) // its functions are then taken to return
-		return u.readNoReturns(&found)
 	})
 	if s.skeleton != nil {
 		return u, nil

@@ -7,6 +7,7 @@
 package names
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"sync"
@@ -188,8 +189,8 @@ func oldRustEnd(link string) int {
 		return 0
 	}
 	end := len(link)
-	if i := strings.LastIndex(link, "E."); i > 0 && link[end-1] != 'E' {
-		end = i + 1
+	if link[end-1] != 'E' && strings.Contains(link, ".") { // few have a dot, and searching backwards is slow
+		end = cmp.Or(strings.LastIndex(link, "E.")+1, end)
 	}
 	if end > hashed && link[end-1] == 'E' && strings.HasPrefix(link[end-hashed:], "17h") {
 		return end
