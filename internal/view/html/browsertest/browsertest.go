@@ -90,8 +90,11 @@ func (b *Browser) do(steps ...chromedp.Action[chromedp.Void]) {
 // Open loads a page afresh, and waits until it shows its selection.
 func (b *Browser) Open(path, fragment string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate("data:,"), chromedp.Navigate((&url.URL{Scheme: "file", Path: path}).String()+fragment))
-	b.Wait(`document.querySelector("#details-body").firstChild`)
+	// Navigate can return on the load event of the page before, so each step waits for its own page.
+	b.do(chromedp.Navigate("data:,"))
+	b.Wait(`location.protocol === "data:" && document.readyState === "complete"`)
+	b.do(chromedp.Navigate((&url.URL{Scheme: "file", Path: path}).String() + fragment))
+	b.Wait(`document.querySelector("#details-body")?.firstChild`)
 }
 
 // Wait waits until an expression is true.
