@@ -3,7 +3,13 @@ package debuginfo
 // NeverReturns reports whether the unit declares the function of this link name noreturn.
 // Nothing else can tell that of a function in another module.
 func (u *Unit) NeverReturns(link string) bool {
-	return u.noReturn != nil && (len(u.outline.noReturn) > 0 && u.noReturn()[link] || u.outline.imports && u.info.movedNoReturns()[link])
+	if u.noReturn == nil { // its entries were not read
+		return false
+	}
+	if len(u.outline.noReturn) > 0 && u.noReturn()[link] {
+		return true
+	}
+	return u.outline.imports && u.info.movedNoReturns()[link]
 }
 
 // readMovedNoReturns reads the declarations that dwz moved to partial units. They hold for every
@@ -16,9 +22,12 @@ func (d *Info) readMovedNoReturns() map[string]bool {
 			continue
 		}
 		for _, h := range s.headers {
+			if h.version >= 5 && h.kind != unitPartial {
+				continue
+			}
 			u := &scratch.main
 			// In a damaged unit, functions are taken to return.
-			if (h.kind == unitPartial || h.version < 5) && u.openInto(s, h, &scratch.mainAbbrevs, false) == nil && u.isPartial() && scratch.outline.scan(u) == nil {
+			if u.openInto(s, h, &scratch.mainAbbrevs, false) == nil && u.isPartial() && scratch.outline.scan(u) == nil {
 				u.addNoReturns(links, &scratch.outline)
 			}
 		}
