@@ -3,7 +3,7 @@ package banal_test
 import (
 	"testing"
 
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
 func TestAProcedureWithNoDeclarationStandsInItsOwnFile(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/objfile"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
 func seedImages(t testing.TB) [][]byte {

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/loopscope/loopscope/internal/names"
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/binary/names"
 )
 
 // A doubt is why one procedure's loops may be incomplete. Ordinary programs

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/cfg"
-	"github.com/loopscope/loopscope/internal/debuginfo"
-	"github.com/loopscope/loopscope/internal/isa/targets"
-	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/code/cfg"
+	"github.com/loopscope/loopscope/internal/code/isa/targets"
 )
 
 // ErrNoDecoder is the cause when the processor's instructions are unknown to us.

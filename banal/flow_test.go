@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/loopscope/loopscope/banal"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 	"github.com/loopscope/loopscope/loops"
 )
 

@@ -3,9 +3,9 @@ package banal
 import (
 	"slices"
 
-	"github.com/loopscope/loopscope/internal/gotable"
-	"github.com/loopscope/loopscope/internal/objfile"
-	"github.com/loopscope/loopscope/internal/symtab"
+	"github.com/loopscope/loopscope/internal/binary/gotable"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
 )
 
 // addGoSymbols opens the runtime's own table for a Go binary without DWARF, and

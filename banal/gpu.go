@@ -5,12 +5,12 @@ import (
 	"fmt"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/cubin"
-	"github.com/loopscope/loopscope/internal/isa"
-	"github.com/loopscope/loopscope/internal/isa/amdgpu"
-	"github.com/loopscope/loopscope/internal/isa/sass"
-	"github.com/loopscope/loopscope/internal/objfile"
-	"github.com/loopscope/loopscope/internal/symtab"
+	"github.com/loopscope/loopscope/internal/binary/cubin"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
+	"github.com/loopscope/loopscope/internal/code/isa"
+	"github.com/loopscope/loopscope/internal/code/isa/amdgpu"
+	"github.com/loopscope/loopscope/internal/code/isa/sass"
 )
 
 // IsGPU reports whether the binary is for an NVIDIA, AMD or Intel GPU.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/cubin/cubintest"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/binary/cubin/cubintest"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 	"github.com/loopscope/loopscope/structxml"
 )
 
@@ -266,7 +266,7 @@ func TestUnknownGPUsGetLinesAndANote(t *testing.T) {
 func TestAMDLoopsAreClangs(t *testing.T) {
 	testenv.Need(t, "python3", "clang-19", "ld.lld-19", "llvm-nm-19", "llvm-objcopy-19")
 	looptruth := func(args ...string) string {
-		return testenv.Run(t, "python3", append([]string{"-B", testenv.Fixture("tools", "looptruth")}, args...)...)
+		return testenv.Run(t, "python3", append([]string{"-B", testenv.Checker("looptruth")}, args...)...)
 	}
 	for _, flags := range [][]string{{"-mcpu=gfx90a", "-O0"}, {"-mcpu=gfx942"}, {"-mcpu=gfx90a", "-mllvm=-amdgpu-s-branch-bits=5"}} {
 		binary := filepath.Join(t.TempDir(), "kernels")

@@ -6,9 +6,9 @@ import (
 	"sort"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/debuginfo"
-	"github.com/loopscope/loopscope/internal/plt"
-	"github.com/loopscope/loopscope/internal/symtab"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
+	"github.com/loopscope/loopscope/internal/binary/plt"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
 )
 
 // An index says which procedure owns each byte of code. It is fixed once Open returns.

@@ -7,12 +7,12 @@ import (
 	"sync"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/debuginfo"
-	"github.com/loopscope/loopscope/internal/objfile"
-	"github.com/loopscope/loopscope/internal/parallel"
-	"github.com/loopscope/loopscope/internal/plt"
-	"github.com/loopscope/loopscope/internal/symtab"
-	"github.com/loopscope/loopscope/internal/unwind"
+	"github.com/loopscope/loopscope/internal/base/parallel"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/binary/plt"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
+	"github.com/loopscope/loopscope/internal/binary/unwind"
 )
 
 // load reads the tables that say where procedures are, side by side, and builds the index.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/debuginfo"
-	"github.com/loopscope/loopscope/internal/objfile"
-	"github.com/loopscope/loopscope/internal/parallel"
+	"github.com/loopscope/loopscope/internal/base/parallel"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
 )
 
 // A Frame is one function of an address's inline chain, with the place in it:

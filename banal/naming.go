@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/debuginfo"
-	"github.com/loopscope/loopscope/internal/names"
-	"github.com/loopscope/loopscope/internal/symtab"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
+	"github.com/loopscope/loopscope/internal/binary/names"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
 )
 
 func (a *analyzer) setName(decl *debuginfo.Declaration) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/symtab"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
 )
 
 // wholeName returns the function that a symbol is a split-off part of: gcc's

@@ -2,8 +2,8 @@ package banal
 
 import (
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/cfg"
-	"github.com/loopscope/loopscope/internal/placement"
+	"github.com/loopscope/loopscope/internal/code/cfg"
+	"github.com/loopscope/loopscope/internal/code/placement"
 )
 
 // RuleMeaning says in a sentence what evidence an inline.Loop's Rule stands for.

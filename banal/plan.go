@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/debuginfo"
-	"github.com/loopscope/loopscope/internal/parallel"
+	"github.com/loopscope/loopscope/internal/base/parallel"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
 )
 
 // batchBytes is the code after which a unit's procedures go on in another

@@ -10,9 +10,9 @@ import (
 	"sync"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/cfg"
-	"github.com/loopscope/loopscope/internal/objfile"
-	"github.com/loopscope/loopscope/internal/patches"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/binary/patches"
+	"github.com/loopscope/loopscope/internal/code/cfg"
 )
 
 // A program is a Binary as a cfg.Program. Its names point into the mapping.

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/debuginfo"
-	"github.com/loopscope/loopscope/internal/names"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
+	"github.com/loopscope/loopscope/internal/binary/names"
 )
 
 // regionName names the OpenMP region at hand. Parent is readable, or "" if the link name does not tell it.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/debuginfo"
-	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
 )
 
 func TestSkeletonsStandInForMissingSplitFiles(t *testing.T) {

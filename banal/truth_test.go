@@ -16,7 +16,7 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 	"github.com/loopscope/loopscope/structxml"
 )
 

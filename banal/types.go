@@ -1,9 +1,9 @@
 package banal
 
 import (
-	"github.com/loopscope/loopscope/internal/cfg"
-	"github.com/loopscope/loopscope/internal/isa"
-	"github.com/loopscope/loopscope/internal/symtab"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
+	"github.com/loopscope/loopscope/internal/code/cfg"
+	"github.com/loopscope/loopscope/internal/code/isa"
 )
 
 // A Graph is the control flow of a procedure. It embeds a loops.Graph, which

@@ -1,9 +1,9 @@
 package banal
 
 import (
-	"github.com/loopscope/loopscope/internal/debuginfo"
-	"github.com/loopscope/loopscope/internal/objfile"
-	"github.com/loopscope/loopscope/internal/parallel"
+	"github.com/loopscope/loopscope/internal/base/parallel"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
 )
 
 // loadUnit leaves in unit whatever can be read, and fails only for what cannot be tolerated.

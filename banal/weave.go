@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/cfg"
-	"github.com/loopscope/loopscope/internal/placement"
-	"github.com/loopscope/loopscope/internal/scratch"
+	"github.com/loopscope/loopscope/internal/base/scratch"
+	"github.com/loopscope/loopscope/internal/code/cfg"
+	"github.com/loopscope/loopscope/internal/code/placement"
 	"github.com/loopscope/loopscope/loops"
 )
 

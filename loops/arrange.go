@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/loopscope/loopscope/internal/scratch"
+	"github.com/loopscope/loopscope/internal/base/scratch"
 )
 
 // arrange fills the forest with the found loops in preorder, siblings by header.

@@ -1,6 +1,6 @@
 package loops
 
-import "github.com/loopscope/loopscope/internal/scratch"
+import "github.com/loopscope/loopscope/internal/base/scratch"
 
 // dominators is the scratch space of Lengauer and Tarjan's algorithm, in its
 // simple O(E log N) form. Its slices are indexed by preorder number; 0 is none.

@@ -3,7 +3,7 @@ package loops
 import (
 	"slices"
 
-	"github.com/loopscope/loopscope/internal/scratch"
+	"github.com/loopscope/loopscope/internal/base/scratch"
 )
 
 const noBlock BlockID = -1

@@ -9,7 +9,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
 // described is a loop as both finders can state it.

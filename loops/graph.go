@@ -12,7 +12,7 @@
 // Finder that are reused allocate only when they grow.
 package loops
 
-import "github.com/loopscope/loopscope/internal/scratch"
+import "github.com/loopscope/loopscope/internal/base/scratch"
 
 // A BlockID numbers a block of a graph, from 0.
 type BlockID int32

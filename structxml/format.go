@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/parallel"
+	"github.com/loopscope/loopscope/internal/base/parallel"
 )
 
 // A formatter turns procedures into text. It appends to a buffer: building a

@@ -11,7 +11,7 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/text"
 )
 
 // ErrNotStructure is the cause for a file of another kind.

@@ -20,7 +20,7 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 	"github.com/loopscope/loopscope/structxml"
 )
 
@@ -128,7 +128,7 @@ func TestGeneratedFilesKeepHpcprofsRules(t *testing.T) {
 		if err := os.WriteFile(path, write(structxml.Module{Path: "/app"}, rapid.Custom(drawProcs).Example(seed), structxml.Options{}), 0o666); err != nil {
 			t.Fatal(err)
 		}
-		if out := testenv.Output(t, exec.Command("python3", "-B", testenv.Fixture("tools", "structcheck"), "valid", path)); !strings.Contains(out, "overlaps=0 uncompacted=0") {
+		if out := testenv.Output(t, exec.Command("python3", "-B", testenv.Checker("structcheck"), "valid", path)); !strings.Contains(out, "overlaps=0 uncompacted=0") {
 			t.Error(out)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/parallel"
+	"github.com/loopscope/loopscope/internal/base/parallel"
 )
 
 // Options adjusts Write.

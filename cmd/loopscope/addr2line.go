@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/loopscope/loopscope/banal"
-	"github.com/loopscope/loopscope/internal/addr2line"
+	"github.com/loopscope/loopscope/internal/base/version"
 	"github.com/loopscope/loopscope/internal/symbolize"
-	"github.com/loopscope/loopscope/internal/version"
+	"github.com/loopscope/loopscope/internal/symbolize/addr2line"
 )
 
 func init() { register(newAddr2lineCommand) }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/text"
 )
 
 // allowAbbreviations takes the start of exactly one of the options for the

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loopscope/loopscope/banal"
-	"github.com/loopscope/loopscope/internal/attribute"
-	"github.com/loopscope/loopscope/internal/source"
-	"github.com/loopscope/loopscope/internal/survey"
+	"github.com/loopscope/loopscope/internal/code/looplist"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/source"
 	"github.com/loopscope/loopscope/internal/view/html"
 )
 
@@ -52,6 +52,6 @@ func (e *explorerFlags) writeReport(cmd *cobra.Command, w io.Writer, r *attribut
 	return html.WriteReport(cmd.Context(), w, r, e.options(cmd, o))
 }
 
-func (e *explorerFlags) writeLoops(cmd *cobra.Command, w io.Writer, path string, input *survey.Survey) (*survey.Outcome, error) {
+func (e *explorerFlags) writeLoops(cmd *cobra.Command, w io.Writer, path string, input *looplist.Survey) (*looplist.Outcome, error) {
 	return html.WriteLoops(cmd.Context(), w, filepath.Base(path), input, e.options(cmd, input.Binary))
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/loopscope/loopscope/internal/hpcrun/hpcruntest"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun/hpcruntest"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 	"github.com/loopscope/loopscope/internal/view/html/browsertest"
 )
 

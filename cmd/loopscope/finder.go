@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loopscope/loopscope/internal/modules"
+	"github.com/loopscope/loopscope/internal/costs/modules"
 )
 
 // finderFlags are the flags of the commands that go from a running program's modules to their files.

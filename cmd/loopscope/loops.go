@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loopscope/loopscope/internal/nest"
-	"github.com/loopscope/loopscope/internal/output"
-	"github.com/loopscope/loopscope/internal/progress"
-	"github.com/loopscope/loopscope/internal/survey"
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/output"
+	"github.com/loopscope/loopscope/internal/base/progress"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/code/looplist"
+	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/view/nestview"
 )
 
@@ -19,7 +19,7 @@ func init() { register(newLoopsCommand) }
 
 type loopsCommand struct {
 	binaryFlags
-	survey survey.Options
+	survey looplist.Options
 	view   nestview.Options
 	page   explorerFlags
 
@@ -74,7 +74,7 @@ func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
 	if !l.writesToTerminal(cmd) { // there the results show the progress, and a bar would tear them
 		l.survey.Progress = cmd.ErrOrStderr()
 	}
-	input, err := survey.Open(path, l.survey)
+	input, err := looplist.Open(path, l.survey)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
 	})
 }
 
-func (l *loopsCommand) write(cmd *cobra.Command, w io.Writer, path string, input *survey.Survey) (*survey.Outcome, error) {
+func (l *loopsCommand) write(cmd *cobra.Command, w io.Writer, path string, input *looplist.Survey) (*looplist.Outcome, error) {
 	if l.format == "html" {
 		return l.page.writeLoops(cmd, w, path, input)
 	}
@@ -101,7 +101,7 @@ func (l *loopsCommand) writesToTerminal(cmd *cobra.Command) bool {
 }
 
 func (l *loopsCommand) parseFilters() (err error) {
-	if l.survey.Functions, err = survey.NewPatterns(l.functions); err != nil {
+	if l.survey.Functions, err = looplist.NewPatterns(l.functions); err != nil {
 		return fmt.Errorf("--func: %w", err)
 	}
 	for _, word := range l.addresses {

@@ -16,8 +16,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loopscope/loopscope/internal/text"
-	"github.com/loopscope/loopscope/internal/version"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/base/version"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra/doc"
 	"github.com/spf13/pflag"
 
-	"github.com/loopscope/loopscope/internal/version"
+	"github.com/loopscope/loopscope/internal/base/version"
 )
 
 // Only a release needs this command. The build tag keeps its libraries out of the product.

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loopscope/loopscope/internal/attribute"
-	"github.com/loopscope/loopscope/internal/collect"
-	"github.com/loopscope/loopscope/internal/modules"
-	"github.com/loopscope/loopscope/internal/output"
+	"github.com/loopscope/loopscope/internal/base/output"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/modules"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/merge"
 	"github.com/loopscope/loopscope/internal/view/report"
 	"github.com/loopscope/loopscope/internal/view/stacks"
 )
@@ -62,7 +62,7 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	r.read.Jobs, r.read.Symfs, r.read.Binaries, r.read.Progress = r.options.Jobs, r.options.SymFS, finder, cmd.ErrOrStderr()
-	collector := collect.Collector{Options: r.read, Near: finder.SearchIn}
+	collector := merge.Collector{Options: r.read, Near: finder.SearchIn}
 	if cmd.Flags().Changed("shard") {
 		return collector.WritePart(cmd.Context(), args, r.shard, r.output)
 	}
@@ -88,7 +88,7 @@ func (r *reportCommand) checkFiles(finder *modules.Finder, profiles []string) er
 }
 
 // compare attributes the profiles, and the base if there is one.
-func (r *reportCommand) compare(cmd *cobra.Command, collector collect.Collector, finder *modules.Finder, args []string) (*attribute.Result, error) {
+func (r *reportCommand) compare(cmd *cobra.Command, collector merge.Collector, finder *modules.Finder, args []string) (*attribute.Result, error) {
 	o := r.attribution
 	o.Finder, o.Jobs, o.Progress, o.Verbose = finder, r.options.Jobs, cmd.ErrOrStderr(), r.verbose > 0
 	result, err := attributeAll(cmd.Context(), args, collector, o)
@@ -110,7 +110,7 @@ func (r *reportCommand) compare(cmd *cobra.Command, collector collect.Collector,
 	return result, nil
 }
 
-func attributeAll(ctx context.Context, paths []string, collector collect.Collector, o attribute.Options) (*attribute.Result, error) {
+func attributeAll(ctx context.Context, paths []string, collector merge.Collector, o attribute.Options) (*attribute.Result, error) {
 	all, err := collector.Collect(ctx, paths)
 	if err != nil {
 		return nil, err

@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/loopscope/loopscope/internal/hpcrun/hpcruntest"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun/hpcruntest"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
 func heatRanks(t *testing.T, profiles int) string {

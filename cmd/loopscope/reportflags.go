@@ -11,16 +11,16 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/loopscope/loopscope/internal/attribute"
-	"github.com/loopscope/loopscope/internal/collect"
-	"github.com/loopscope/loopscope/internal/modules"
-	"github.com/loopscope/loopscope/internal/nest"
-	"github.com/loopscope/loopscope/internal/output"
+	"github.com/loopscope/loopscope/internal/base/output"
+	"github.com/loopscope/loopscope/internal/base/progress"
+	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/modules"
+	"github.com/loopscope/loopscope/internal/costs/table"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/merge"
 	"github.com/loopscope/loopscope/internal/profile/v8"
-	"github.com/loopscope/loopscope/internal/progress"
 	"github.com/loopscope/loopscope/internal/view/report"
-	"github.com/loopscope/loopscope/internal/view/table"
 )
 
 // Default thresholds, in percent. Lists, and what programs read, are whole, but
@@ -36,7 +36,7 @@ type reportCommand struct {
 	read        profile.Options
 	attribution attribute.Options
 	view        report.Options
-	shard       collect.Shard
+	shard       merge.Shard
 
 	inputs, base, structures []string
 	keys, ratios, ownCode    []string
@@ -166,6 +166,6 @@ func (r *reportCommand) checkShardFlags(flags *pflag.FlagSet) (err error) {
 			return fmt.Errorf("--%s does nothing in a shard: give it when you report the parts", name)
 		}
 	}
-	r.shard, err = collect.ParseShard(r.shardSpec, os.Getenv)
+	r.shard, err = merge.ParseShard(r.shardSpec, os.Getenv)
 	return err
 }

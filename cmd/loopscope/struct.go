@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loopscope/loopscope/internal/hpcrun"
-	"github.com/loopscope/loopscope/internal/measure"
-	"github.com/loopscope/loopscope/internal/version"
+	"github.com/loopscope/loopscope/internal/base/version"
+	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
+	"github.com/loopscope/loopscope/internal/hpctoolkit/structs"
 )
 
 func init() { register(newStructCommand) }
@@ -61,7 +61,7 @@ func (s *structCommand) run(cmd *cobra.Command, path string) error {
 	if err := checkCacheFlags(cmd); err != nil {
 		return err
 	}
-	o := measure.Options{
+	o := structs.Options{
 		Binary: s.banalOptions(cmd), Pretty: s.pretty, Force: s.force,
 		Progress: cmd.ErrOrStderr(),
 		Say:      func(message string) { say(cmd.ErrOrStderr(), message) },
@@ -70,7 +70,7 @@ func (s *structCommand) run(cmd *cobra.Command, path string) error {
 		o.Phase = newPhaseClock(cmd.ErrOrStderr()).end
 	}
 	o.Binary.NoGPUCFG = s.gpuCFG == "no"
-	one := measure.Single{Binary: path, Dir: s.measurements, Output: s.output, Stdout: cmd.OutOrStdout()}
+	one := structs.Single{Binary: path, Dir: s.measurements, Output: s.output, Stdout: cmd.OutOrStdout()}
 	if info, err := os.Stat(one.Path()); err == nil && info.IsDir() {
 		return s.runOnDirectory(cmd, one.Path(), o)
 	} else if err == nil && (s.clean || s.list) {
@@ -79,7 +79,7 @@ func (s *structCommand) run(cmd *cobra.Command, path string) error {
 	return s.writeOne(cmd, one, o)
 }
 
-func (s *structCommand) writeOne(cmd *cobra.Command, one measure.Single, o measure.Options) error {
+func (s *structCommand) writeOne(cmd *cobra.Command, one structs.Single, o structs.Options) error {
 	if one.Output == "" {
 		one.Output = filepath.Base(one.Binary) + hpcrun.StructureExt
 	}
@@ -91,7 +91,7 @@ func (s *structCommand) writeOne(cmd *cobra.Command, one measure.Single, o measu
 	return err
 }
 
-func (s *structCommand) sayNotesOf(cmd *cobra.Command, outcome measure.Outcome) {
+func (s *structCommand) sayNotesOf(cmd *cobra.Command, outcome structs.Outcome) {
 	if s.verbose > 0 {
 		for _, damage := range outcome.Damage {
 			say(cmd.ErrOrStderr(), damage.Error())

@@ -11,16 +11,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loopscope/loopscope/internal/measure"
-	"github.com/loopscope/loopscope/internal/output"
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/output"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/hpctoolkit/structs"
 )
 
 // directoryFlags are the flags of struct that concern a measurement directory.
 type directoryFlags struct {
 	cpu, gpu         string
 	exclude, include patternsValue
-	memory           measure.Bytes
+	memory           structs.Bytes
 	list, clean      bool
 }
 
@@ -47,7 +47,7 @@ func (p *patternsValue) Set(text string) error {
 	return err
 }
 
-func (s *structCommand) runOnDirectory(cmd *cobra.Command, dir string, o measure.Options) error {
+func (s *structCommand) runOnDirectory(cmd *cobra.Command, dir string, o structs.Options) error {
 	o.SkipCPU, o.SkipGPU, o.Exclude, o.Include = s.cpu == "no", s.gpu == "no", s.exclude, s.include
 	switch {
 	case s.output != "":
@@ -65,7 +65,7 @@ func (s *structCommand) runOnDirectory(cmd *cobra.Command, dir string, o measure
 	if o.Memory = s.memory.OrDefault(); o.Memory > 0 {
 		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), max(o.Memory, leastHeapLimit)))
 	}
-	result, err := measure.Fill(cmd.Context(), dir, o)
+	result, err := structs.Fill(cmd.Context(), dir, o)
 	if err != nil {
 		return err
 	}
@@ -79,13 +79,13 @@ func (s *structCommand) runOnDirectory(cmd *cobra.Command, dir string, o measure
 const leastHeapLimit = 1 << 30
 
 // sayOutcomes gives one line to all the system libraries that have no debug info.
-func (s *structCommand) sayOutcomes(cmd *cobra.Command, outcomes []measure.Outcome) {
+func (s *structCommand) sayOutcomes(cmd *cobra.Command, outcomes []structs.Outcome) {
 	var bare []string
 	for _, outcome := range outcomes {
 		switch {
 		case outcome.Detail != "":
 			say(cmd.ErrOrStderr(), outcome.Detail)
-		case s.verbose > 0 && outcome.Status == measure.Current:
+		case s.verbose > 0 && outcome.Status == structs.Current:
 			say(cmd.ErrOrStderr(), outcome.File+" is up to date")
 		case s.verbose > 0:
 			say(cmd.ErrOrStderr(), "wrote "+outcome.File)
@@ -100,8 +100,8 @@ func (s *structCommand) sayOutcomes(cmd *cobra.Command, outcomes []measure.Outco
 	}
 }
 
-func listModules(cmd *cobra.Command, dir string, o measure.Options) error {
-	names, warnings, err := measure.Modules(cmd.Context(), dir, o)
+func listModules(cmd *cobra.Command, dir string, o structs.Options) error {
+	names, warnings, err := structs.Modules(cmd.Context(), dir, o)
 	if err != nil {
 		return err
 	}
@@ -116,8 +116,8 @@ func listModules(cmd *cobra.Command, dir string, o measure.Options) error {
 	})
 }
 
-func cleanDirectory(cmd *cobra.Command, dir string, o measure.Options) error {
-	removed, left, err := measure.Clean(cmd.Context(), dir, o)
+func cleanDirectory(cmd *cobra.Command, dir string, o structs.Options) error {
+	removed, left, err := structs.Clean(cmd.Context(), dir, o)
 	for _, file := range left {
 		say(cmd.ErrOrStderr(), "left "+file+": neither loopscope nor hpcstruct put it there")
 	}

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loopscope/loopscope/internal/hpcrun/hpcruntest"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun/hpcruntest"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
 // structCmd runs the command that TestMain puts on the PATH.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loopscope/loopscope/internal/output"
+	"github.com/loopscope/loopscope/internal/base/output"
 	"github.com/loopscope/loopscope/internal/symbolize"
 	"github.com/loopscope/loopscope/internal/view/addressview"
 )

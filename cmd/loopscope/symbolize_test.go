@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
 // startLive runs testdata/symbols/live.cpp's program until the test ends, and returns what it printed.

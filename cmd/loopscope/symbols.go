@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loopscope/loopscope/banal"
-	"github.com/loopscope/loopscope/internal/objfile"
-	"github.com/loopscope/loopscope/internal/output"
-	"github.com/loopscope/loopscope/internal/symtab"
+	"github.com/loopscope/loopscope/internal/base/output"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/view/symbolview"
 )
 

@@ -3,7 +3,7 @@ package profile
 import (
 	"io"
 
-	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
 )
 
 // Binaries finds the binary that a module was, and refuses another build.

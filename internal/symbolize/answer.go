@@ -4,9 +4,9 @@ import (
 	"context"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/names"
+	"github.com/loopscope/loopscope/internal/binary/names"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/symtab"
 )
 
 // Reasons beyond those of a profile and of finding a module.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/text"
 )
 
 const (

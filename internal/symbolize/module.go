@@ -6,10 +6,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/loopscope/loopscope/internal/modules"
-	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
+	"github.com/loopscope/loopscope/internal/costs/modules"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/symtab"
 )
 
 // A module is one file of a process.

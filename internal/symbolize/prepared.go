@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/banal"
-	"github.com/loopscope/loopscope/internal/objfile"
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
 )
 
 // The parts of a prepared directory. The first two are as in Chromium's find_runtime_symbols.

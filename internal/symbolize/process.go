@@ -8,10 +8,10 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/loopscope/loopscope/internal/addrspace"
-	"github.com/loopscope/loopscope/internal/modules"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
+	"github.com/loopscope/loopscope/internal/costs/modules"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/symtab"
+	"github.com/loopscope/loopscope/internal/profile/addrspace"
 )
 
 // A Process is an address space whose modules are opened when first asked about.

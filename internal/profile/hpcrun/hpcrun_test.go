@@ -13,10 +13,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/ulikunitz/xz"
 
-	"github.com/loopscope/loopscope/internal/hpcrun"
-	"github.com/loopscope/loopscope/internal/hpcrun/hpcruntest"
+	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
+	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun/hpcruntest"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
 type frame = hpcruntest.Frame

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/hpcrun"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
+	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/symtab"
 )
 
 // maxKernels bounds the symbol lists in memory. Every host has its own, of

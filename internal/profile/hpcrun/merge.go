@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/hpcrun"
+	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
 	"github.com/loopscope/loopscope/internal/profile"
 )
 

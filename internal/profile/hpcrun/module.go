@@ -1,7 +1,7 @@
 package hpcrun
 
 import (
-	"github.com/loopscope/loopscope/internal/hpcrun"
+	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
 	"github.com/loopscope/loopscope/internal/profile"
 )
 

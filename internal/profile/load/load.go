@@ -9,7 +9,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/loopscope/loopscope/internal/fileerr"
+	"github.com/loopscope/loopscope/internal/base/fileerr"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/hpcrun"
 	"github.com/loopscope/loopscope/internal/profile/perf"

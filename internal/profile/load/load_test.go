@@ -11,7 +11,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/profiletest"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
 // saved gives every input a name that says nothing of its format.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/loopscope/loopscope/internal/cursor"
+	"github.com/loopscope/loopscope/internal/base/cursor"
 )
 
 // A change is a record about tasks or mappings.

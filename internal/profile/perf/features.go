@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/cursor"
+	"github.com/loopscope/loopscope/internal/base/cursor"
 	"github.com/loopscope/loopscope/internal/profile"
 )
 

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/loopscope/loopscope/internal/cursor"
+	"github.com/loopscope/loopscope/internal/base/cursor"
 )
 
 const (

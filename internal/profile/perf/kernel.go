@@ -5,9 +5,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/addrspace"
-	"github.com/loopscope/loopscope/internal/parallel"
+	"github.com/loopscope/loopscope/internal/base/parallel"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/addrspace"
 )
 
 // A kernelPart is the kernel proper, a module, or code that the kernel generated.

@@ -4,9 +4,9 @@ import (
 	"debug/elf"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/symtab"
 )
 
 // A moduleFile is the .ko of a kernel module. Where the loader put each section

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/symtab"
 )
 
 const runningKallsyms = "/proc/kallsyms"

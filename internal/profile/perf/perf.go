@@ -13,11 +13,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/loopscope/loopscope/internal/objfile"
-	"github.com/loopscope/loopscope/internal/parallel"
+	"github.com/loopscope/loopscope/internal/base/parallel"
+	"github.com/loopscope/loopscope/internal/base/progress"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/progress"
-	"github.com/loopscope/loopscope/internal/symtab"
 )
 
 // A Reader reads recordings, and shares between them the kernel's symbols and

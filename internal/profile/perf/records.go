@@ -8,7 +8,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/loopscope/loopscope/internal/cursor"
+	"github.com/loopscope/loopscope/internal/base/cursor"
 )
 
 // The record types that matter here, from linux/perf_event.h and, from 64 on, perf itself.

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/loopscope/loopscope/internal/cursor"
+	"github.com/loopscope/loopscope/internal/base/cursor"
 	"github.com/loopscope/loopscope/internal/profile"
 )
 

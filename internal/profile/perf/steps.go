@@ -5,8 +5,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/loopscope/loopscope/internal/objfile"
-	"github.com/loopscope/loopscope/internal/unwind"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/binary/unwind"
 )
 
 // A way is how the caller of some code is found.

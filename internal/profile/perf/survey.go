@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/loopscope/loopscope/internal/addrspace"
+	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/profile/addrspace"
 )
 
 // A tally is what the passes count for the sake of warnings.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/loopscope/loopscope/internal/addrspace"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/addrspace"
 )
 
 // An image is the address space of a process from a fork or an exec until the next exec.

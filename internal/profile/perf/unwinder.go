@@ -8,8 +8,8 @@ import (
 
 	"github.com/go-delve/delve/pkg/dwarf/regnum"
 
+	"github.com/loopscope/loopscope/internal/binary/unwind"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/unwind"
 )
 
 // maxUnwoundFrames is more than perf's largest dump, of 64 KiB, can hold.

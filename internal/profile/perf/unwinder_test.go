@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loopscope/loopscope/internal/objfile"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/profiletest"
-	"github.com/loopscope/loopscope/internal/symtab"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
 // The fixture's C library is not here, so its stacks stop on reaching that.

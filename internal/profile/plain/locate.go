@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/loopscope/loopscope/internal/addrspace"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/addrspace"
 )
 
 // A locator gives the frame at an address of the input.

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/text"
 )
 
 // maxCount keeps sums exact.

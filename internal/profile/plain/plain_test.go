@@ -11,7 +11,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/profiletest"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
 func withBinary() profile.Options { return profile.Options{Binary: testenv.Fixture("heat", "heat")} }

@@ -8,8 +8,8 @@ import (
 
 	google "github.com/google/pprof/profile"
 
-	"github.com/loopscope/loopscope/internal/addrspace"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/addrspace"
 )
 
 // places turns locations into frames.

@@ -8,10 +8,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	google "github.com/google/pprof/profile"
 
-	"github.com/loopscope/loopscope/internal/modules"
+	"github.com/loopscope/loopscope/internal/costs/modules"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/profiletest"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
 // example has a frame in a binary that is here, called from two that were inlined in one that is not.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/addrspace"
+	"github.com/loopscope/loopscope/internal/profile/addrspace"
 )
 
 // A function is a JavaScript function, which has code of several tiers.

@@ -14,9 +14,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/addrspace"
+	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/profile/addrspace"
 )
 
 // ScriptPath is the module of all generated code.

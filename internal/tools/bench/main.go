@@ -3,7 +3,7 @@
 //	go run ./internal/tools/bench -corpus DIR [SUITE...]
 //
 // The two sides run in turn, so that a noisy machine slows both, and each figure is a median.
-// testdata/tools/corpus makes DIR. The output is Markdown.
+// internal/tools/check/corpus makes DIR. The output is Markdown.
 package main
 
 import (
@@ -31,7 +31,7 @@ type bench struct {
 
 func main() {
 	var b bench
-	flag.StringVar(&b.corpus, "corpus", os.Getenv("LOOPSCOPE_CORPUS"), "the `folder` that testdata/tools/corpus filled (default $LOOPSCOPE_CORPUS)")
+	flag.StringVar(&b.corpus, "corpus", os.Getenv("LOOPSCOPE_CORPUS"), "the `folder` that internal/tools/check/corpus filled (default $LOOPSCOPE_CORPUS)")
 	flag.StringVar(&b.loopscope, "loopscope", "", "the `binary` to measure (default: build this checkout)")
 	flag.IntVar(&b.runs, "runs", 5, "timed runs of each side, after one that warms the page cache")
 	flag.DurationVar(&b.limit, "limit", 100*time.Second, "stop a peer after this long")
@@ -63,7 +63,7 @@ func (b *bench) run(ctx context.Context, names []string) error {
 		return err
 	}
 	if b.corpus == "" || b.runs < 1 {
-		return errors.New("give -corpus DIR, a folder filled by testdata/tools/corpus, and at least one run")
+		return errors.New("give -corpus DIR, a folder filled by internal/tools/check/corpus, and at least one run")
 	}
 	if b.scratch, err = os.MkdirTemp("", "loopscope-bench"); err != nil {
 		return err

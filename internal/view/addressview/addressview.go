@@ -10,9 +10,9 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/loopscope/loopscope/internal/names"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/binary/names"
 	"github.com/loopscope/loopscope/internal/symbolize"
-	"github.com/loopscope/loopscope/internal/text"
 )
 
 // Formats are the values of Writer.Format.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/attribute"
-	"github.com/loopscope/loopscope/internal/view/table"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/table"
 )
 
 func (e *encoder) events() []event {

@@ -1,7 +1,7 @@
 package html
 
 import (
-	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
 )
 
 // A coverage is the source lines that a page's scopes cover.

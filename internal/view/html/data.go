@@ -1,7 +1,7 @@
 package html
 
 import (
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/text"
 )
 
 // The types here are what a page carries; web/src/data.js describes them for the front end.

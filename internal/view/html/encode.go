@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/loopscope/loopscope/internal/attribute"
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
 )
 
 // An encoder turns a subject into the data of a page that has a limit on its nodes.

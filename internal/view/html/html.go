@@ -10,10 +10,10 @@ import (
 	"io"
 	"path"
 
-	"github.com/loopscope/loopscope/internal/attribute"
-	"github.com/loopscope/loopscope/internal/nest"
-	"github.com/loopscope/loopscope/internal/source"
-	"github.com/loopscope/loopscope/internal/survey"
+	"github.com/loopscope/loopscope/internal/code/looplist"
+	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/source"
 )
 
 // Options say what goes into a page.
@@ -49,13 +49,13 @@ func WriteReport(ctx context.Context, w io.Writer, r *attribute.Result, o Option
 }
 
 // WriteLoops writes the page of the loops that a survey chooses, with no costs.
-func WriteLoops(ctx context.Context, w io.Writer, title string, input *survey.Survey, o Options) (*survey.Outcome, error) {
+func WriteLoops(ctx context.Context, w io.Writer, title string, input *looplist.Survey, o Options) (*looplist.Outcome, error) {
 	input.KeepOpen = true
 	nests := attribute.NewNests(attribute.Options{Own: input.Own, NoDemangle: input.Binary.NoDemangle})
 	procedures := map[attribute.ScopeID]machineProc{}
-	var current *survey.Module
-	outcome, err := survey.Run(ctx, input, func(_ *survey.Module, n *nest.Nest) (*nest.Nest, error) { return n, nil },
-		func(m *survey.Module, n *nest.Nest) error {
+	var current *looplist.Module
+	outcome, err := looplist.Run(ctx, input, func(_ *looplist.Module, n *nest.Nest) (*nest.Nest, error) { return n, nil },
+		func(m *looplist.Module, n *nest.Nest) error {
 			if m != current {
 				current = m
 				nests.AddModule(attribute.Module{Path: m.Name, Name: path.Base(m.Name), Binary: m.Binary})

@@ -13,7 +13,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"pgregory.net/rapid"
 
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 	"github.com/loopscope/loopscope/internal/view/html/browsertest"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/attribute"
-	"github.com/loopscope/loopscope/internal/facts"
-	"github.com/loopscope/loopscope/internal/nest"
+	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
 )
 
 // A machineLoop is what the binary says of one version of a loop. The zero value says nothing.

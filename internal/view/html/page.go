@@ -15,7 +15,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/loopscope/loopscope/internal/version"
+	"github.com/loopscope/loopscope/internal/base/version"
 )
 
 //go:embed web/page.html web/styles/*.css web/src/*.js

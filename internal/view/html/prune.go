@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
 )
 
 // weigh returns, by node, its greatest inclusive share in any event of either run. No node outweighs its parent.

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/source"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/source"
-	"github.com/loopscope/loopscope/internal/text"
 )
 
 const (

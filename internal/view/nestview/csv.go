@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/facts"
-	"github.com/loopscope/loopscope/internal/nest"
-	"github.com/loopscope/loopscope/internal/survey"
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/internal/code/looplist"
+	"github.com/loopscope/loopscope/internal/code/nest"
 )
 
 const (
@@ -24,7 +24,7 @@ type csvLayout struct {
 	started bool
 }
 
-func (l *csvLayout) before(*survey.Module, bool) []byte {
+func (l *csvLayout) before(*looplist.Module, bool) []byte {
 	if l.started {
 		return nil
 	}
@@ -35,9 +35,9 @@ func (l *csvLayout) before(*survey.Module, bool) []byte {
 	return []byte(loopColumns + factColumns + "\n")
 }
 
-func (l *csvLayout) end(*survey.Outcome) []byte { return l.before(nil, false) }
+func (l *csvLayout) end(*looplist.Outcome) []byte { return l.before(nil, false) }
 
-func (l *csvLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
+func (l *csvLayout) procedure(m *looplist.Module, n *nest.Nest) ([]byte, error) {
 	var rows [][]string
 	name := l.name(n.Proc.Name, n.Proc.LinkName)
 	for _, loop := range n.Loops {

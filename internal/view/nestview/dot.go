@@ -8,9 +8,9 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/nest"
-	"github.com/loopscope/loopscope/internal/survey"
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/code/looplist"
+	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/loops"
 )
 
@@ -19,14 +19,14 @@ const placesPerBlock = 4
 
 type dotLayout struct{ Options }
 
-func (dotLayout) before(*survey.Module, bool) []byte { return nil }
+func (dotLayout) before(*looplist.Module, bool) []byte { return nil }
 
-func (dotLayout) end(*survey.Outcome) []byte { return nil }
+func (dotLayout) end(*looplist.Outcome) []byte { return nil }
 
 // A dotGraph is one procedure being printed.
 type dotGraph struct {
 	Options
-	module *survey.Module
+	module *looplist.Module
 	nest   *nest.Nest
 	graph  *banal.Graph
 	blocks map[*nest.Loop][]loops.BlockID // by innermost loop; nil is outside all
@@ -34,7 +34,7 @@ type dotGraph struct {
 	out    bytes.Buffer
 }
 
-func (l dotLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
+func (l dotLayout) procedure(m *looplist.Module, n *nest.Nest) ([]byte, error) {
 	proc, _ := m.Binary.ProcAt(n.Proc.Entry)
 	graph, err := m.Binary.Graph(proc)
 	if err != nil {

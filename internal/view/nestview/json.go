@@ -6,10 +6,10 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/facts"
-	"github.com/loopscope/loopscope/internal/nest"
-	"github.com/loopscope/loopscope/internal/survey"
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/internal/code/looplist"
+	"github.com/loopscope/loopscope/internal/code/nest"
 )
 
 // jsonStart holds the schema's number, which changes when a field goes or changes its meaning.
@@ -73,7 +73,7 @@ type jsonLayout struct {
 	started bool
 }
 
-func (l *jsonLayout) before(*survey.Module, bool) []byte {
+func (l *jsonLayout) before(*looplist.Module, bool) []byte {
 	if l.started {
 		return []byte(",\n")
 	}
@@ -81,7 +81,7 @@ func (l *jsonLayout) before(*survey.Module, bool) []byte {
 	return []byte(jsonStart + "\n")
 }
 
-func (l *jsonLayout) end(outcome *survey.Outcome) []byte {
+func (l *jsonLayout) end(outcome *looplist.Outcome) []byte {
 	warnings, _ := marshal(append([]string{}, outcome.Notes...)) // strings cannot fail
 	end := "\n],\"warnings\":" + string(warnings) + "}\n"
 	if !l.started {
@@ -96,7 +96,7 @@ func marshal[T any](value T) ([]byte, error) {
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
-func (l *jsonLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
+func (l *jsonLayout) procedure(m *looplist.Module, n *nest.Nest) ([]byte, error) {
 	p := jsonProcedure{Module: m.Name, Name: l.name(n.Proc.Name, n.Proc.LinkName), LinkName: n.Proc.LinkName,
 		jsonPlace: jsonPlace(placeOfProcedure(n)), Address: text.Hex(n.Proc.Entry), Partial: n.Proc.Partial}
 	for _, loop := range n.Loops {
@@ -107,7 +107,7 @@ func (l *jsonLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
 	return marshal(p)
 }
 
-func (l *jsonLayout) loop(m *survey.Module, n *nest.Nest, loop *nest.Loop) jsonLoop {
+func (l *jsonLayout) loop(m *looplist.Module, n *nest.Nest, loop *nest.Loop) jsonLoop {
 	j := jsonLoop{Position: loop.Position, jsonPlace: jsonPlace(loop.Place), Address: text.Hex(loop.Header), Depth: loop.Depth,
 		Innermost: loop.Innermost, Irreducible: loop.Irreducible, Version: loop.Version, Versions: len(loop.Versions),
 		Role: loop.Role, Path: l.calls(n, n.Proc.Tree.Path(loop.Node)), Inlined: l.calls(n, n.Inlined(loop.Node)),
@@ -130,7 +130,7 @@ func (l *jsonLayout) loop(m *survey.Module, n *nest.Nest, loop *nest.Loop) jsonL
 	return j
 }
 
-func (l *jsonLayout) listing(m *survey.Module, n *nest.Nest, loop *nest.Loop) (listing []jsonInstruction) {
+func (l *jsonLayout) listing(m *looplist.Module, n *nest.Nest, loop *nest.Loop) (listing []jsonInstruction) {
 	for _, r := range loop.Ranges {
 		for _, inst := range l.list(m, n, r) {
 			listing = append(listing, jsonInstruction{text.Hex(inst.addr), inst.text, jsonPlace(inst.place)})

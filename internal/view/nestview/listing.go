@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/nest"
-	"github.com/loopscope/loopscope/internal/source"
-	"github.com/loopscope/loopscope/internal/survey"
+	"github.com/loopscope/loopscope/internal/code/looplist"
+	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/costs/source"
 )
 
 // A listed instruction has its place in the source.
@@ -23,7 +23,7 @@ func placeOfStmt(n *nest.Nest, s inline.Stmt) nest.Place {
 }
 
 // list gives the instructions of some code; for a GPU, whose instructions have no text here, its statements.
-func (o Options) list(m *survey.Module, n *nest.Nest, r inline.Range) []listed {
+func (o Options) list(m *looplist.Module, n *nest.Nest, r inline.Range) []listed {
 	var lines []listed
 	for _, inst := range nest.Listing(m.Binary, []inline.Range{r}) {
 		s, _ := n.Proc.Tree.Find(inst.Addr)
@@ -76,7 +76,7 @@ type sourceKey struct {
 
 // load reads the files of a nest's chosen loops. Checksums cost a pass over all
 // units, so they are fetched together, and only for files that are there.
-func (c *sourceCache) load(finder source.Finder, m *survey.Module, n *nest.Nest) error {
+func (c *sourceCache) load(finder source.Finder, m *looplist.Module, n *nest.Nest) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.files == nil {
@@ -105,7 +105,7 @@ func (c *sourceCache) load(finder source.Finder, m *survey.Module, n *nest.Nest)
 }
 
 // line gives the text of a line, unless the file may have changed since the build.
-func (c *sourceCache) line(m *survey.Module, place nest.Place) string {
+func (c *sourceCache) line(m *looplist.Module, place nest.Place) string {
 	c.mu.Lock()
 	file := c.files[sourceKey{m.Name, place.File}]
 	c.mu.Unlock()

@@ -8,10 +8,10 @@ import (
 	"context"
 	"io"
 
-	"github.com/loopscope/loopscope/internal/names"
-	"github.com/loopscope/loopscope/internal/nest"
-	"github.com/loopscope/loopscope/internal/source"
-	"github.com/loopscope/loopscope/internal/survey"
+	"github.com/loopscope/loopscope/internal/binary/names"
+	"github.com/loopscope/loopscope/internal/code/looplist"
+	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/costs/source"
 )
 
 // A Format is a kind of output.
@@ -38,15 +38,15 @@ type Options struct {
 // A layout is one format. Only procedure is called concurrently.
 type layout interface {
 	// procedure formats one procedure.
-	procedure(m *survey.Module, n *nest.Nest) ([]byte, error)
+	procedure(m *looplist.Module, n *nest.Nest) ([]byte, error)
 	// before gives what precedes a procedure's text; first is whether it is the first of its module.
-	before(m *survey.Module, first bool) []byte
+	before(m *looplist.Module, first bool) []byte
 	// end gives what follows the last procedure.
-	end(outcome *survey.Outcome) []byte
+	end(outcome *looplist.Outcome) []byte
 }
 
 // Write prints the loops that a survey chooses.
-func Write(ctx context.Context, w io.Writer, s *survey.Survey, o Options) (*survey.Outcome, error) {
+func Write(ctx context.Context, w io.Writer, s *looplist.Survey, o Options) (*looplist.Outcome, error) {
 	var l layout
 	switch o.Format {
 	case JSON:
@@ -58,8 +58,8 @@ func Write(ctx context.Context, w io.Writer, s *survey.Survey, o Options) (*surv
 	default:
 		l = &textLayout{Options: o}
 	}
-	var current *survey.Module
-	outcome, err := survey.Run(ctx, s, l.procedure, func(m *survey.Module, formatted []byte) error {
+	var current *looplist.Module
+	outcome, err := looplist.Run(ctx, s, l.procedure, func(m *looplist.Module, formatted []byte) error {
 		_, err := w.Write(l.before(m, m != current))
 		if current = m; err == nil {
 			_, err = w.Write(formatted)

@@ -8,10 +8,10 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/facts"
-	"github.com/loopscope/loopscope/internal/nest"
-	"github.com/loopscope/loopscope/internal/survey"
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/internal/code/looplist"
+	"github.com/loopscope/loopscope/internal/code/nest"
 )
 
 const (
@@ -28,7 +28,7 @@ type textLayout struct {
 	started bool
 }
 
-func (l *textLayout) before(m *survey.Module, first bool) []byte {
+func (l *textLayout) before(m *looplist.Module, first bool) []byte {
 	if !first {
 		return []byte("\n")
 	}
@@ -43,18 +43,18 @@ func (l *textLayout) before(m *survey.Module, first bool) []byte {
 	return []byte(heading + "\n\n")
 }
 
-func (*textLayout) end(*survey.Outcome) []byte { return nil }
+func (*textLayout) end(*looplist.Outcome) []byte { return nil }
 
 // A textTree is one procedure being printed.
 type textTree struct {
 	*textLayout
-	module *survey.Module
+	module *looplist.Module
 	nest   *nest.Nest
 	shown  []bool // by node: it is a loop to print, or leads to one
 	out    []byte
 }
 
-func (l *textLayout) procedure(m *survey.Module, n *nest.Nest) ([]byte, error) {
+func (l *textLayout) procedure(m *looplist.Module, n *nest.Nest) ([]byte, error) {
 	t := textTree{textLayout: l, module: m, nest: n, shown: make([]bool, n.Proc.Tree.Len())}
 	for _, loop := range n.Loops {
 		for node := loop.Node; loop.Choice != nest.Omitted && !t.shown[node]; node = n.Proc.Tree.Parent(node) {

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/attribute"
-	"github.com/loopscope/loopscope/internal/view/table"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/table"
 )
 
 // maxTextEvents is as many events as fit a terminal side by side.

@@ -6,9 +6,9 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/loopscope/loopscope/internal/attribute"
-	"github.com/loopscope/loopscope/internal/text"
-	"github.com/loopscope/loopscope/internal/view/table"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/table"
 )
 
 type field struct {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/loopscope/loopscope/internal/text"
-	"github.com/loopscope/loopscope/internal/view/table"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/costs/table"
 )
 
 // A column is one column of text.

@@ -4,9 +4,9 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/table"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/view/table"
 )
 
 // seconds gives a value of an event as time, if it is one.

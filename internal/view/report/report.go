@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/source"
+	"github.com/loopscope/loopscope/internal/costs/table"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/source"
-	"github.com/loopscope/loopscope/internal/view/table"
 )
 
 // A View is one arrangement of the costs.

@@ -11,12 +11,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loopscope/loopscope/internal/attribute"
-	"github.com/loopscope/loopscope/internal/nest"
+	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/table"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 	"github.com/loopscope/loopscope/internal/view/stacks"
-	"github.com/loopscope/loopscope/internal/view/table"
 )
 
 func build(t *testing.T, b *profile.Builder) *attribute.Result {

@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/attribute"
-	"github.com/loopscope/loopscope/internal/source"
-	"github.com/loopscope/loopscope/internal/view/table"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/source"
+	"github.com/loopscope/loopscope/internal/costs/table"
 )
 
 // contextLines are shown around each line that has a cost.

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/table"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/text"
-	"github.com/loopscope/loopscope/internal/view/table"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/attribute"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/text"
 )
 
 func frameName(r *attribute.Result, id attribute.ScopeID, full bool) string {

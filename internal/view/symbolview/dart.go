@@ -6,8 +6,8 @@ import (
 	"io"
 	"math"
 
-	"github.com/loopscope/loopscope/internal/names"
-	"github.com/loopscope/loopscope/internal/symtab"
+	"github.com/loopscope/loopscope/internal/binary/names"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
 )
 
 // machOBase is where a 64-bit Mach-O program is linked.

@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loopscope/loopscope/internal/names"
-	"github.com/loopscope/loopscope/internal/symtab"
-	"github.com/loopscope/loopscope/internal/text"
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/binary/names"
+	"github.com/loopscope/loopscope/internal/binary/symtab"
 )
 
 // A Source is a table with what is known of its origin.

@@ -1,0 +1,142 @@
+package placement
+
+import (
+	"math"
+	"slices"
+
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
+	"github.com/loopscope/loopscope/internal/code/cfg"
+	"github.com/loopscope/loopscope/internal/code/isa"
+	"github.com/loopscope/loopscope/loops"
+)
+
+// A column is one of a line.
+type column struct {
+	line   int32
+	number uint16
+}
+
+var noColumn = column{number: math.MaxUint16}
+
+func (p *Placer) readColumns() {
+	for _, run := range p.body.runs {
+		if row, ok := p.unit.RowAt(run.Start); ok && p.dialect.fortran {
+			p.addRow(row) // one row can hold a statement's loop and all that precedes it
+		}
+		for _, row := range p.unit.RowsIn(run.Range) {
+			p.addRow(row)
+		}
+	}
+}
+
+// addRow gives the column of a row, which has no frame, to the levels whose lines span it.
+func (p *Placer) addRow(row debuginfo.Row) {
+	if row.Column == 0 || row.Line == 0 {
+		return
+	}
+	file := p.unit.File(row)
+	for l := range p.spine.levels {
+		if level := &p.spine.levels[l]; level.spans(file, row.Line) {
+			level.addColumn(column{row.Line, row.Column})
+		}
+	}
+}
+
+func (l *level) addColumn(c column) {
+	switch {
+	case c.number < l.leftmost[0].number:
+		l.leftmost = [2]column{c, l.leftmost[0]}
+	case c.number < l.leftmost[1].number && c != l.leftmost[0]:
+		l.leftmost[1] = c
+	}
+}
+
+// standsOut reports whether c is left of all other code of the loop, and far enough from the
+// rest of its line for a keyword. The branch of an "if" has the column of its condition.
+func (l *level) standsOut(c column) bool {
+	next, room := l.leftmost[1], 1
+	if next.line == c.line {
+		room = len("for(")
+	}
+	return l.leftmost[0] == c && int(next.number)-int(c.number) >= room
+}
+
+// isBare reports whether the loop's only test has no row of its own, and so
+// may just have inherited the line of the code before it. Vectorizers leave such loops.
+func (p *Placer) isBare() bool {
+	exits := 0
+	for _, br := range p.body.branches {
+		if !br.exits {
+			continue
+		}
+		if row, _ := p.unit.RowAt(br.addr); row.Addr == br.addr || exits > 0 {
+			return false
+		}
+		exits++
+	}
+	return len(p.body.nested) == 0
+}
+
+// maxKeywordGuards is how many branches before a bare loop are asked for its
+// keyword. The checks that a vectorizer adds all carry it; any further one may be an "if".
+const maxKeywordGuards = 2
+
+// keywordBefore looks at how the blocks before a headless loop end: clang gives
+// the step into a loop the place of its keyword, even if nothing in the loop has it.
+func (p *Placer) keywordBefore(loop loops.LoopID, winner candidate) Position {
+	guards := 0
+	for id := range p.before(loop) {
+		block := &p.graph.Blocks[id]
+		if block.Flow == isa.Branch {
+			if guards++; guards > maxKeywordGuards || !p.body.bare {
+				break
+			}
+		}
+		row, ok := p.lastRow(block)
+		if !ok || block.Flow.IsCall() {
+			continue
+		}
+		stmt, _ := p.proc.Tree.Find(max(row.Addr, block.Start))
+		l, ok := p.spine.levelOf(stmt.Node)
+		if ok && (l == winner.level || l < winner.level && p.body.bare) && p.spine.levels[l].isHeadedBy(stmt.File, row) {
+			return positionOf(&stmt)
+		}
+	}
+	return Position{}
+}
+
+// lastRow returns a block's last row with a line, if that has a column too.
+func (p *Placer) lastRow(block *cfg.Block) (debuginfo.Row, bool) {
+	for _, row := range slices.Backward(p.unit.RowsIn(inline.Range{Start: block.Start, End: block.End})) {
+		if row.Line > 0 {
+			return row, row.Column > 0
+		}
+	}
+	row, _ := p.unit.RowAt(block.Start)
+	return row, row.Line > 0 && row.Column > 0
+}
+
+// isHeadedBy reports whether a row is on the loop's first line, or above and left of all its
+// code. A tab is one column wide, so the body of several lines may begin in the keyword's column.
+func (l *level) isHeadedBy(file inline.StringID, row debuginfo.Row) bool {
+	left := row.Column < l.leftmost[0].number || row.Column == l.leftmost[0].number && l.first < l.last
+	return l.spans(file, row.Line) && (row.Line == l.first || row.Line < l.first && left)
+}
+
+// settleDeclaredLines tells apart two kinds of test on a function's own line. With a column, it
+// is a loop statement, as in an OpenMP region. Without, it only inherited the line of a spill.
+func (p *Placer) settleDeclaredLines() {
+	for i := range p.body.branches {
+		br := &p.body.branches[i]
+		l, ok := p.spine.levelOf(br.Frame)
+		if !ok || br.Line != p.spine.levels[l].declared {
+			continue
+		}
+		if row, _ := p.unit.RowAt(br.addr); row.Column > 0 {
+			p.spine.levels[l].first = br.Line
+		} else if p.spine.levels[l].first > br.Line {
+			br.Line = 0
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package placement
+
+import (
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
+)
+
+// A marker is gcc's row for the start of a statement, or for the entry to an
+// inlined function. Unlike code, it is never moved into or out of a loop.
+type marker struct {
+	*debuginfo.Row
+	stepsBack bool // the marker before it is further right on the same line
+	unsure    bool // it shares its address with the end of the code before the loop
+	finished  bool // it is unsure, and the next statement is not inside it
+}
+
+func (p *Placer) readMarkers(run run) {
+	var previous debuginfo.Row
+	if run.continues {
+		run.End++ // for the markers that end the run, and so have the address of the block after it
+	}
+	rows := p.unit.RowsIn(run.Range)
+	for i := range rows {
+		row := &rows[i]
+		if !row.IsStmt {
+			continue
+		}
+		found := marker{Row: row, stepsBack: row.Line == previous.Line && row.File == previous.File && row.Column < previous.Column}
+		if run.shared && row.Addr == run.Start && i+1 < len(rows) && rows[i+1].Addr == row.Addr {
+			next := &rows[i+1]
+			found.unsure = true
+			found.finished = next.IsStmt && next.File == row.File && next.Line > row.Line && next.Column <= row.Column
+		}
+		p.addMarker(found)
+		previous = *row
+	}
+}
+
+func (p *Placer) addMarker(m marker) {
+	file := p.unit.File(*m.Row)
+	l, ok := p.levelOfMarker(file, m.Row)
+	if !ok {
+		return
+	}
+	level := &p.spine.levels[l]
+	if m.stepsBack {
+		p.ballot.add(spot{l, file, m.Line}, StepBack)
+	}
+	switch {
+	case m.Line == level.declared && l > 0: // only tail recursion enters the procedure itself again
+		level.entered, level.surelyEntered = true, level.surelyEntered || !m.unsure
+	case !m.finished:
+		level.firstMarker, level.surelyMarked = min(level.firstMarker, m.Line), level.surelyMarked || !m.unsure
+		level.addColumn(column{m.Line, m.Column})
+	}
+}
+
+// levelOfMarker finds the frame of a marker, which the line table does not give: the deepest
+// level whose lines span it. Where that function may have several instances, the code at the marker tells.
+func (p *Placer) levelOfMarker(file inline.StringID, row *debuginfo.Row) (int32, bool) {
+	for l := int32(len(p.spine.levels)) - 1; l >= 0; l-- {
+		level := &p.spine.levels[l]
+		if !level.spans(file, row.Line) {
+			continue
+		}
+		if level.declared > 0 && (row.Line == level.declared || p.spine.isRepeated(l)) {
+			if frame, ok := p.instanceAt(row.Addr, level); ok {
+				return p.spine.levelOf(frame)
+			}
+		}
+		return l, true
+	}
+	return 0, false
+}
+
+// isRepeated reports whether a level's function is also that of a level above.
+func (s *spine) isRepeated(l int32) bool {
+	for above := range l {
+		if s.levels[above].declared == s.levels[l].declared && s.levels[above].file == s.levels[l].file {
+			return true
+		}
+	}
+	return false
+}
+
+// instanceAt returns the innermost frame of a level's function in the chain of an address.
+func (p *Placer) instanceAt(addr uint64, of *level) (inline.NodeID, bool) {
+	tree := &p.proc.Tree
+	stmt, _ := tree.Find(addr)
+	for frame := stmt.Node; frame != inline.Root; frame = tree.Parent(frame) {
+		if call, _ := tree.Call(frame); call.DeclLine == of.declared && call.DeclFile == of.file {
+			return frame, true
+		}
+	}
+	return inline.Root, p.proc.Line == of.declared && p.proc.File == of.file
+}
+
+// doubtEntries drops the entries that may precede the loop: one that is unsure, and
+// one that gcc copied along with the test of a loop that opens the function. An
+// entry stands if a caller shows that it takes part in the loop, or cannot show it.
+func (p *Placer) doubtEntries() {
+	for _, br := range p.body.branches {
+		at, _ := p.spine.project(br.Position)
+		if level := &p.spine.levels[at.level]; br.exits && at.line == level.firstMarker {
+			level.opensWithTest = true
+		}
+	}
+	outer := len(p.body.nested) > 0
+	callerRuns, callerEntered := outer && p.dialect.region, false
+	for l := range p.spine.levels {
+		level := &p.spine.levels[l]
+		callerEntered = callerEntered || level.surelyEntered
+		level.entered = level.entered && (callerRuns || callerEntered && !level.opensWithTest)
+		callerRuns = callerRuns || level.surelyMarked || outer && level.firstMarker != noLine
+	}
+}
+
+// confirmEntries keeps a level entered only if all below it are: a call that
+// happens in the loop takes its callees with it. Any other entry marker is that
+// of a second instance of the function, which templates make common.
+func (s *spine) confirmEntries() {
+	below := true
+	for l := len(s.levels) - 1; l > 0; l-- {
+		level, caller := &s.levels[l], &s.levels[l-1]
+		callerRuns := caller.entered || caller.firstMarker != noLine
+		switch {
+		case level.declared == 0:
+			level.entered = callerRuns
+		case level.last == level.declared: // on one line, any statement looks like the entry
+			level.entered = level.entered && callerRuns
+		}
+		level.entered = level.entered && below
+		below = level.entered
+	}
+}

@@ -1,0 +1,192 @@
+package placement
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/code/isa"
+	"github.com/loopscope/loopscope/loops"
+)
+
+// placeOnDirective serves the loops that gcc and gfortran generate for OpenMP.
+// Their control has no line, so the loop holds only its body's.
+func (p *Placer) placeOnDirective(loop loops.LoopID) bool {
+	place, found := &p.places[loop], &p.outcomes[loop]
+	if !p.mayBeGenerated(found) {
+		return false
+	}
+	if parent := p.graph.Loops.Loops[loop].Parent; parent != loops.None && p.outcomes[parent].chunks && p.runsOverChunk(loop, parent) {
+		*place = Place{Position: p.places[parent].Position, Rule: Directive}
+		return true
+	}
+	found.chunks = !p.isInnermost(loop) && p.fetchesChunks(loop)
+	if inner := loop + 1; found.chunks && p.places[inner].Frame == place.Frame {
+		found.first = p.outcomes[inner].first // its own lines are leftovers of the region's start
+	}
+	if !found.chunks && !p.isShared(loop) {
+		return false
+	}
+	line := p.lineAboveBody(loop)
+	if line == 0 && p.liftIntoRegion(loop) {
+		line = cmp.Or(p.lineAboveBody(loop), place.Line)
+	}
+	if line == 0 || line == p.proc.Line && found.stepsBack && !found.chunks && p.findSplit(loop) == noSplit {
+		return false
+	}
+	place.Line, place.Rule = line, Directive
+	return true
+}
+
+// liftIntoRegion serves an outermost loop whose body is one inlined call that
+// left no entry marker. It moves the loop to the line of that call in the region.
+func (p *Placer) liftIntoRegion(loop loops.LoopID) bool {
+	place, tree := &p.places[loop], &p.proc.Tree
+	if !p.dialect.region || place.Frame == inline.Root || p.graph.Loops.Loops[loop].Parent != loops.None || !p.outcomes[loop].counted {
+		return false
+	}
+	var call inline.Call
+	for frame := place.Frame; frame != inline.Root; frame = tree.Parent(frame) {
+		call, _ = tree.Call(frame)
+	}
+	if call.Line == 0 {
+		return false
+	}
+	place.Position = Position{inline.Root, call.File, call.Line}
+	p.outcomes[loop].first, p.outcomes[loop].last = place.Line, place.Line
+	return true
+}
+
+// mayBeGenerated relies on gcc recording its options in the producer: a directive can also stand outside any region.
+func (p *Placer) mayBeGenerated(found *outcome) bool {
+	if p.dialect.region {
+		return found.headless || found.counted
+	}
+	return p.dialect.gnu && found.headless && strings.Contains(p.unit.Producer(), " -fopenmp")
+}
+
+// runsOverChunk reports whether a loop is the one over the chunk that its parent fetches.
+// Without markers, a body that begins with a test looks like a loop statement.
+func (p *Placer) runsOverChunk(loop, parent loops.LoopID) bool {
+	found := &p.outcomes[loop]
+	return found.headless || !p.dialect.markers && found.first > p.places[parent].Line
+}
+
+func (p *Placer) isInnermost(loop loops.LoopID) bool { return p.graph.Loops.Loops[loop].End == loop+1 }
+
+// isShared reports whether a loop seems to be the work of a directive.
+func (p *Placer) isShared(loop loops.LoopID) bool {
+	found := &p.outcomes[loop]
+	switch {
+	case !found.counted && (p.isInnermost(loop) || p.places[loop].Frame != inline.Root):
+		return p.findSplit(loop) != noSplit // OpenMP allows no break, but a test may have been copied
+	case !found.headless:
+		return p.dialect.region && p.findSplit(loop) == aboveBody
+	case p.dialect.fortran && found.first == found.last: // or else it is an array statement
+		return p.findSplit(loop) != noSplit
+	}
+	return p.dialect.region || !p.dialect.fortran
+}
+
+func (p *Placer) fetchesChunks(loop loops.LoopID) bool {
+	for _, id := range p.graph.Loops.OwnBlocks(loop) {
+		if block := &p.graph.Blocks[id]; p.code.Calls(inline.Range{Start: block.Start, End: block.End}, isNextChunk) {
+			return true
+		}
+	}
+	return false
+}
+
+func isNextChunk(link string) bool {
+	return strings.HasPrefix(link, "GOMP_loop_") && strings.HasSuffix(link, "_next")
+}
+
+// A split is where the code stands that divides a loop's iterations among the threads.
+type split uint8
+
+const (
+	noSplit split = iota
+	aboveBody
+	inBody // scheduling has mixed it with code of the body
+)
+
+// findSplit looks before the loop for a static schedule: a test that gives some
+// threads one more iteration, and right after it one that skips a thread with none.
+func (p *Placer) findSplit(loop loops.LoopID) split {
+	first := p.outcomes[loop].first
+	for id, guard := range p.guards(loop) {
+		if test, ok := p.triangleInto(id); ok {
+			switch at := p.endOf(test); {
+			case at == guard && at.Line < first:
+				return aboveBody
+			case guard.Line >= first && (at.Line >= first || at.Line == p.proc.Line):
+				return inBody
+			}
+		}
+		if guard.Line < first {
+			break
+		}
+	}
+	return noSplit
+}
+
+// triangleInto returns the block that reaches id both directly and through one other block.
+func (p *Placer) triangleInto(id loops.BlockID) (loops.BlockID, bool) {
+	if preds := p.graph.Preds(id); len(preds) == 2 {
+		for i, side := range preds {
+			if from := p.graph.Preds(side); len(from) == 1 && from[0] == preds[1-i] && len(p.graph.Succs(side)) == 1 {
+				return from[0], true
+			}
+		}
+	}
+	return 0, false
+}
+
+// lineAboveBody returns the last line above the loop's body that has a test or a
+// statement before the loop. The directive of a region counts as one. It is 0 if there is none.
+func (p *Placer) lineAboveBody(loop loops.LoopID) (line int32) {
+	place := p.places[loop].Position
+	consider := func(at Position) {
+		if at.Line > line && p.isAbove(loop, at) && (at.Line == p.proc.Line || !p.isBodyLine(loop, at)) {
+			line = at.Line
+		}
+	}
+	for id := range p.before(loop) {
+		block := &p.graph.Blocks[id]
+		if block.Flow == isa.Branch {
+			consider(p.endOf(id))
+		}
+		if p.dialect.fortran {
+			continue
+		}
+		for _, row := range p.unit.RowsIn(inline.Range{Start: block.Start, End: block.End}) {
+			if row.IsStmt && row.Line > p.declaredLine(place.Frame) {
+				consider(Position{place.Frame, p.unit.File(row), row.Line})
+			}
+		}
+	}
+	if p.dialect.region {
+		consider(Position{inline.Root, p.proc.File, p.proc.Line})
+	}
+	if p.followsSibling(loop, line) {
+		return 0
+	}
+	return line
+}
+
+// followsSibling reports whether the whole of another loop lies between a line and this loop's body.
+func (p *Placer) followsSibling(loop loops.LoopID, line int32) bool {
+	for other := range p.siblings(loop) {
+		if found := &p.outcomes[other]; line < found.first && found.last < p.outcomes[loop].first {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Placer) declaredLine(frame inline.NodeID) int32 {
+	if call, ok := p.proc.Tree.Call(frame); ok {
+		return call.DeclLine
+	}
+	return p.proc.Line
+}

@@ -1,0 +1,121 @@
+// Package placement decides where in the source each machine loop stands: in
+// which inline frame, and on which line.
+//
+// It reads the binary alone. Rules vote for lines in the frames that hold most
+// of a loop, inner loops first; a loop whose body shows no loop statement then
+// looks at the code around it. The result depends only on the procedure. A
+// loop's own blocks are read once, so time is near-linear at any depth, and a
+// Placer that is reused allocates only when it grows.
+package placement
+
+import (
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/base/scratch"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
+	"github.com/loopscope/loopscope/internal/code/cfg"
+	"github.com/loopscope/loopscope/loops"
+)
+
+// A Unit is the part of a debuginfo.Unit that placement reads.
+type Unit interface {
+	RowsIn(inline.Range) []debuginfo.Row
+	RowAt(addr uint64) (debuginfo.Row, bool)
+	File(debuginfo.Row) inline.StringID
+	Language() debuginfo.Language
+	Producer() string
+}
+
+// Code answers the one question that takes decoding.
+type Code interface {
+	// Calls reports whether the instructions of r call a function whose link name matches.
+	Calls(r inline.Range, matches func(link string) bool) bool
+}
+
+// A Position is a line in one frame of a tree of inline chains.
+type Position struct {
+	Frame inline.NodeID
+	File  inline.StringID
+	Line  int32 // 0 if unknown
+}
+
+// A Place is where a loop stands, and why.
+type Place struct {
+	Position
+	Rule Rule
+	// Around is the loop that it is shown in: its parent, unless the two are one loop of the source.
+	Around loops.LoopID
+}
+
+// A Placer is one goroutine's scratch space. The zero value is ready.
+type Placer struct {
+	proc    *inline.Proc
+	graph   *cfg.Graph
+	unit    Unit
+	code    Code
+	dialect dialect
+
+	places   []Place   // by LoopID
+	outcomes []outcome // by LoopID
+
+	body      body
+	spine     spine
+	ballot    ballot
+	neighbors neighbors
+}
+
+// An outcome is what the vote on a loop leaves for the loops around it, and for the second look.
+type outcome struct {
+	size        int64    // of the code with a line, inner loops included
+	first, last int32    // of its lines in its frame
+	leftmost    column   // of its code there
+	headless    bool     // nothing in the loop looks like its loop statement
+	counted     bool     // it is left only at the end of an iteration
+	stepsBack   bool     // its line has an increment and a condition
+	chunks      bool     // it asks the OpenMP runtime for work
+	keyword     Position // of a headless loop: a likely keyword before it
+	runnerUp    Place    // of a loop whose line has no test: another line that has one
+}
+
+// Place returns the places of the graph's loops by LoopID, valid until the next
+// call. The procedure's tree must hold its inline chains and no loops.
+func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit, code Code) []Place {
+	p.proc, p.graph, p.unit, p.code = proc, graph, unit, code
+	p.dialect = dialectOf(unit, proc)
+	count := len(graph.Loops.Loops)
+	p.places, p.outcomes = scratch.Zeroed(p.places, count), scratch.Zeroed(p.outcomes, count)
+	p.spine.reset(proc)
+	p.neighbors.reset(graph.Len())
+	for loop := loops.LoopID(count) - 1; loop >= 0; loop-- {
+		p.placeByBody(loop)
+	}
+	for loop := range loops.LoopID(count) {
+		p.placeBySurroundings(loop)
+		p.findAround(loop)
+	}
+	return p.places
+}
+
+func (p *Placer) placeByBody(loop loops.LoopID) {
+	p.readBody(loop)
+	p.spine.find(&p.body)
+	found := &p.outcomes[loop]
+	if found.size = p.spine.size; found.size == 0 {
+		return
+	}
+	p.vote(loop)
+	winner, rule, ok := p.ballot.count(p.spine.levels)
+	if !ok {
+		return
+	}
+	level := &p.spine.levels[winner.level]
+	p.places[loop] = Place{Position: p.spine.position(winner.spot), Rule: rule}
+	found.first, found.last, found.leftmost = level.start(), level.last, level.leftmost[0]
+	found.headless, found.counted = !p.isHead(winner), p.body.isCounted()
+	found.stepsBack = winner.rules.has(StepBack)
+	if other, rule, ok := p.ballot.alternativeTo(winner); ok {
+		found.runnerUp = Place{Position: p.spine.position(other.spot), Rule: rule}
+	}
+	if found.headless && p.dialect.keywords {
+		found.keyword = p.keywordBefore(loop, winner)
+	}
+}

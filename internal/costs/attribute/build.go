@@ -1,0 +1,222 @@
+package attribute
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/costs/modules"
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// Options say how to attribute a profile.
+type Options struct {
+	Finder *modules.Finder // must stay open for as long as Module.Binary is used
+	Own    *nest.Own
+	// ChargeOwn charges a library's inlined code to the user's line that calls it.
+	ChargeOwn  bool
+	NoDemangle bool
+	Comparable bool // the result will be given to Compare
+
+	Events []string // all that have a cost, if empty
+	Filter Filter
+
+	Jobs     int
+	Progress io.Writer
+	Verbose  bool // warnings list the paths that were tried
+}
+
+// A builder holds what attributing one profile needs.
+type builder struct {
+	p *profile.Profile
+	o Options
+	r *Result
+
+	eventOf    []profile.EventID // by EventID: its place in the result, or -1
+	keepModule []bool            // by profile.ModuleID, from NoModule on
+	threadOf   []ThreadID        // by ContextID; -1 if filtered out
+	moduleOf   []ModuleID        // by profile.ModuleID
+	ownCost    [][]float64       // by event and ModuleID
+	needed     []bool            // by profile.NodeID: on the stack of a sample that counts
+	places     []place           // by FrameID, for those that are needed
+	shared     map[frameKey]ScopeID
+	// gpuCalls has, for the frame of a GPU function, the scopes that hold calls of it.
+	gpuCalls map[ScopeID][]ScopeID
+}
+
+// A place is where a frame of the profile lies.
+type place struct {
+	scope   ScopeID // the innermost
+	located bool    // it is an instruction, with an address
+	address uint64
+	header  uint64
+}
+
+// Build attributes a profile. It analyses only the procedures that are on a stack.
+func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) {
+	b := &builder{p: p, o: o, places: make([]place, len(p.Frames)), shared: map[frameKey]ScopeID{}, gpuCalls: map[ScopeID][]ScopeID{},
+		r: &Result{Scopes: []Scope{{Name: "<root>", FullName: "<root>"}}, Warnings: slices.Clone(p.Warnings)}}
+	b.listModules()
+	b.listThreads()
+	if err := b.listEvents(); err != nil {
+		return nil, err
+	}
+	if err := b.sumSamples(); err != nil {
+		return nil, err
+	}
+	b.r.Run.Title = b.title()
+	if err := b.placeFrames(ctx); err != nil {
+		return nil, err
+	}
+	b.growTree()
+	b.sumInstructions()
+	b.r.weighVersions()
+	return b.r, nil
+}
+
+func (b *builder) listModules() {
+	order := indices[profile.ModuleID](len(b.p.Modules))
+	slices.SortStableFunc(order, func(i, j profile.ModuleID) int { return strings.Compare(b.p.Modules[i].Path, b.p.Modules[j].Path) })
+	b.r.Modules, b.moduleOf = make([]Module, 1), make([]ModuleID, len(order))
+	for _, id := range order {
+		m := &b.p.Modules[id]
+		b.moduleOf[id] = ModuleID(len(b.r.Modules))
+		b.r.Modules = append(b.r.Modules, Module{Path: m.Path, Name: path.Base(m.Path), BuildID: m.BuildID, Kind: m.Kind})
+	}
+	for id := profile.NoModule; int(id) < len(order); id++ {
+		b.keepModule = append(b.keepModule, b.o.Filter.keepsModule(&b.r.Modules[b.module(id)]))
+	}
+}
+
+func (b *builder) module(id profile.ModuleID) ModuleID {
+	if id == profile.NoModule {
+		return NoModule
+	}
+	return b.moduleOf[id]
+}
+
+func (b *builder) listThreads() {
+	contexts := b.p.Contexts
+	order := indices[profile.ContextID](len(contexts))
+	slices.SortFunc(order, func(i, j profile.ContextID) int {
+		x, y := &contexts[i], &contexts[j]
+		return cmp.Or(cmp.Compare(x.Rank, y.Rank), cmp.Compare(x.PID, y.PID), cmp.Compare(x.TID, y.TID),
+			strings.Compare(x.Comm, y.Comm), strings.Compare(x.State, y.State))
+	})
+	b.threadOf = slices.Repeat([]ThreadID{-1}, len(contexts))
+	for _, id := range order {
+		c := contexts[id]
+		if thread := (Thread{c.Comm, int(c.Rank), int(c.PID), int(c.TID), c.State}); b.o.Filter.keepsThread(thread) {
+			b.threadOf[id] = ThreadID(len(b.r.Threads))
+			b.r.Threads = append(b.r.Threads, thread)
+		}
+	}
+}
+
+func indices[ID ~int32](n int) []ID {
+	list := make([]ID, n)
+	for i := range list {
+		list[i] = ID(i)
+	}
+	return list
+}
+
+func (b *builder) listEvents() error {
+	chosen, err := chooseEvents(b.p, b.o.Events)
+	b.eventOf = slices.Repeat([]profile.EventID{-1}, len(b.p.Events))
+	for i, id := range chosen {
+		e := b.p.Events[id]
+		b.eventOf[id] = profile.EventID(i)
+		b.r.Events = append(b.r.Events, Event{Name: e.Name, Unit: e.Unit, Sampled: e.Counted})
+		b.ownCost = append(b.ownCost, make([]float64, len(b.r.Modules)))
+	}
+	return err
+}
+
+// sampledModule returns the module of a sample's innermost frame.
+func (b *builder) sampledModule(s profile.Sample) ModuleID {
+	return b.module(b.p.Frames[b.p.Nodes[s.Node].Frame].Module)
+}
+
+func (b *builder) passes(s profile.Sample) bool {
+	return b.threadOf[s.Context] >= 0 && (len(b.o.Filter.Modules) == 0 || b.keepModule[b.p.Frames[b.p.Nodes[s.Node].Frame].Module-profile.NoModule])
+}
+
+// samples yields those that count, with the result's numbers for their events.
+func (b *builder) samples() iter.Seq[profile.Sample] {
+	return func(yield func(profile.Sample) bool) {
+		for _, s := range b.p.Samples {
+			if s.Event = b.eventOf[s.Event]; s.Event >= 0 && b.passes(s) && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// sumSamples totals the events, and marks the stacks that pass the filters.
+func (b *builder) sumSamples() error {
+	p, r := b.p, b.r
+	counts := make([]int, len(r.Events))
+	b.needed = make([]bool, len(p.Nodes))
+	for _, s := range p.Samples {
+		switch e := b.eventOf[s.Event]; {
+		case e < 0:
+		case b.passes(s):
+			r.Events[e].Total.Add(amountOf(s))
+			b.ownCost[e][b.sampledModule(s)] += s.Value
+			b.needed[s.Node] = true
+			counts[e]++
+		default:
+			r.Events[e].Filtered.Add(amountOf(s))
+		}
+	}
+	for e, count := range counts {
+		r.Events[e].Costs = make([]Cost, 0, count)
+	}
+	for n := len(p.Nodes) - 1; n > 0; n-- {
+		b.needed[p.Nodes[n].Parent] = b.needed[p.Nodes[n].Parent] || b.needed[n]
+	}
+	switch {
+	case b.needed[profile.Root]:
+	case b.o.Filter.active():
+		return errors.New(p.Path + ": no sample passes the filters; --sort rank,pid,tid,comm,dso lists what there is")
+	default:
+		r.Warnings = append(r.Warnings, p.Path+": there are no samples")
+	}
+	return nil
+}
+
+func amountOf(s profile.Sample) Amount { return Amount{s.Value, s.Count} }
+
+// title names the run by its costliest process, since the recorded command is often a launcher.
+func (b *builder) title() string {
+	type process struct{ rank, pid int32 }
+	cost := make([]float64, len(b.p.Contexts))
+	for s := range b.samples() {
+		if s.Event == 0 {
+			cost[s.Context] += s.Value
+		}
+	}
+	total, name := map[process]float64{}, map[process]string{}
+	var best process
+	for id, c := range b.p.Contexts {
+		key := process{c.Rank, c.PID}
+		// Threads other than the first are often named for their task, and a later name follows an exec.
+		if name[key] == "" || c.TID == c.PID {
+			name[key] = c.Comm
+		}
+		if total[key] += cost[id]; id == 0 || total[key] > total[best] {
+			best = key
+		}
+	}
+	if words := strings.Fields(b.p.Command); name[best] == "" && len(words) > 0 {
+		return path.Base(words[0])
+	}
+	return cmp.Or(name[best], path.Base(b.p.Path))
+}

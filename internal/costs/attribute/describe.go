@@ -1,0 +1,221 @@
+package attribute
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/loopscope/loopscope/banal"
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/binary/names"
+	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// A description is the sampled scopes of one procedure. Its IDs are its own:
+// scopes[0] stands for NoScope, and scopes[1] is the procedure.
+type description struct {
+	entry  uint64
+	scopes []Scope
+	places []place   // of the addresses asked for
+	calls  []gpuCall // all that the procedure makes
+}
+
+type gpuCall struct {
+	from   ScopeID
+	target uint64
+}
+
+// A scopeKey joins the copies that a compiler made of one piece of source.
+type scopeKey struct {
+	parent ScopeID
+	kind   Kind
+	at     Position
+	name   string // a callee's link name, or a loop's number
+}
+
+// A describer makes the scopes of one procedure as they are asked for.
+type describer struct {
+	description
+	o      *Options
+	proc   *inline.Proc
+	nest   *nest.Nest
+	byNode []ScopeID
+	byKey  map[scopeKey]ScopeID
+}
+
+const procedureScope ScopeID = 1
+
+// describe places addresses in a procedure. The binary may be nil.
+func describe(proc *inline.Proc, binary *banal.Binary, addresses []uint64, o *Options) (description, error) {
+	d := &describer{o: o, proc: proc, nest: nest.Build(proc, o.Own),
+		byNode: make([]ScopeID, proc.Tree.Len()), byKey: map[scopeKey]ScopeID{}}
+	d.entry, d.scopes = proc.Entry, []Scope{{}, d.procedure()}
+	d.byNode[inline.Root] = procedureScope
+	inLoop := false
+	for _, address := range addresses {
+		at := d.place(address)
+		d.places, inLoop = append(d.places, at), inLoop || at.header != 0
+	}
+	for _, call := range proc.Calls {
+		if call.HasTarget {
+			d.calls = append(d.calls, gpuCall{d.place(call.Start).scope, call.Target})
+		}
+	}
+	if inLoop && binary != nil {
+		if err := d.nest.Measure(binary); err != nil {
+			return description{}, err
+		}
+	}
+	d.addVersions()
+	if o.Comparable {
+		d.addSeats()
+	}
+	return d.description, nil
+}
+
+func (d *describer) position(file inline.StringID, line int32) Position {
+	return Position{d.proc.Strings.Get(file), line}
+}
+
+func (d *describer) procedure() Scope {
+	scope := Scope{Kind: KindProcedure, Position: d.position(d.proc.File, d.proc.Line), Address: d.proc.Entry}
+	scope.setNames(d.proc.Name, d.proc.LinkName, d.o.NoDemangle)
+	scope.Library = !d.o.Own.File(scope.File)
+	if strings.HasPrefix(d.proc.Name, inline.UnknownProc) {
+		scope.Reason = profile.NoSymbol
+	}
+	return scope
+}
+
+func (s *Scope) setNames(readable, link string, noDemangle bool) {
+	s.link = cmp.Or(link, readable)
+	if noDemangle {
+		s.Name, s.FullName = s.link, s.link
+	} else {
+		s.Name, s.FullName = names.Short(readable), readable
+	}
+}
+
+func (d *describer) place(address uint64) place {
+	at := place{scope: procedureScope, located: true, address: address}
+	if stmt, ok := d.proc.Tree.Find(address); ok {
+		at.scope = d.line(stmt)
+		if loop := d.nest.LoopAround(stmt.Node); loop != nil {
+			at.header = loop.Header
+		}
+	}
+	return at
+}
+
+// add returns the ID for a key, and the scope too if it is new.
+func (d *describer) add(key scopeKey) (ScopeID, *Scope) {
+	if id, known := d.byKey[key]; known {
+		return id, nil
+	}
+	id := ScopeID(len(d.scopes))
+	d.byKey[key] = id
+	d.scopes = append(d.scopes, Scope{Kind: key.kind, Parent: key.parent, Position: key.at})
+	return id, &d.scopes[id]
+}
+
+// line returns the scope of a statement's line, or the scope around it if it has none.
+func (d *describer) line(stmt inline.Stmt) ScopeID {
+	parent, at := d.scope(stmt.Node), d.charged(stmt.Node, stmt.File, stmt.Line)
+	if at.File == "" || at.Line == 0 {
+		return parent
+	}
+	id, scope := d.add(scopeKey{parent: parent, kind: KindLine, at: at})
+	if scope != nil {
+		scope.Library = !d.o.Own.File(at.File)
+	}
+	return id
+}
+
+// charged gives the line that a position within a node is charged to.
+func (d *describer) charged(node inline.NodeID, file inline.StringID, line int32) Position {
+	if d.o.ChargeOwn {
+		if own, _, ok := d.o.Own.OwnLine(d.proc, inline.Stmt{File: file, Line: line, Node: node}); ok {
+			return Position{own.File, int32(own.Line)}
+		}
+	}
+	return d.position(file, line)
+}
+
+// absorbed reports whether a node is a library's inlined call that is charged to the user's line.
+func (d *describer) absorbed(node inline.NodeID) bool {
+	if !d.o.ChargeOwn || !d.nest.Library(node) {
+		return false
+	}
+	_, _, hasOwnLine := d.o.Own.OwnLine(d.proc, inline.Stmt{Node: node})
+	return hasOwnLine
+}
+
+func (d *describer) scope(node inline.NodeID) ScopeID {
+	if d.byNode[node] == NoScope {
+		parent := d.scope(d.proc.Tree.Parent(node))
+		call, isCall := d.proc.Tree.Call(node)
+		switch {
+		case !isCall:
+			d.byNode[node] = d.loop(parent, d.nest.LoopAround(node))
+		case d.absorbed(node):
+			d.byNode[node] = parent
+		default:
+			d.byNode[node] = d.inlined(parent, node, call)
+		}
+	}
+	return d.byNode[node]
+}
+
+func (d *describer) inlined(parent ScopeID, node inline.NodeID, call inline.Call) ScopeID {
+	site, link := d.charged(d.proc.Tree.Parent(node), call.File, call.Line), d.proc.Strings.Get(call.Callee)
+	id, scope := d.add(scopeKey{parent, KindInline, site, link})
+	if scope != nil {
+		scope.Call, scope.Position = site, d.position(call.DeclFile, call.DeclLine)
+		scope.setNames(cmp.Or(d.proc.Strings.Get(call.Name), link), link, d.o.NoDemangle)
+		scope.Library, scope.Wrapper = d.nest.Library(node), d.nest.Wrapper(node)
+	}
+	return id
+}
+
+func (d *describer) loop(parent ScopeID, loop *nest.Loop) ScopeID {
+	id, scope := d.add(scopeKey{parent, KindLoop, Position{loop.Place.File, int32(loop.Place.Line)}, loop.Position})
+	if scope != nil {
+		scope.Number, scope.Library = loop.Position, !d.o.Own.File(loop.Place.File)
+		if loop.Label != nil {
+			scope.Label = loop.Label.Text(d.o.NoDemangle)
+		}
+	}
+	return id
+}
+
+// addVersions gives each loop all its machine loops, sampled or not, and the widest one's vector width.
+func (d *describer) addVersions() {
+	byNumber := map[string][]*nest.Loop{}
+	for _, loop := range d.nest.Loops {
+		byNumber[loop.Position] = append(byNumber[loop.Position], loop)
+	}
+	for i := range d.scopes {
+		if scope := &d.scopes[i]; scope.Kind == KindLoop {
+			scope.setVersions(byNumber[scope.Number])
+		}
+	}
+}
+
+func (s *Scope) setVersions(loops []*nest.Loop) {
+	slices.SortFunc(loops, func(a, b *nest.Loop) int { return cmp.Compare(a.Header, b.Header) })
+	var widths []facts.Vector
+	for _, loop := range loops {
+		version := Version{Header: loop.Header, Role: string(loop.Role)}
+		if loop.Facts != nil {
+			version.Vector, widths = loop.Facts.Vector.String(), append(widths, loop.Facts.Vector)
+		}
+		s.Versions = append(s.Versions, version)
+	}
+	if s.Address = loops[0].Header; len(widths) > 0 {
+		s.Vector = slices.MaxFunc(widths, func(a, b facts.Vector) int {
+			return cmp.Or(cmp.Compare(a.Set, b.Set), cmp.Compare(a.Bits, b.Bits))
+		}).String()
+	}
+}

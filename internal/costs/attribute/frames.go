@@ -1,0 +1,101 @@
+package attribute
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/loopscope/loopscope/internal/binary/names"
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// A frameKey joins the frames that have no structure.
+type frameKey struct {
+	kind   Kind
+	module ModuleID
+	name   string
+	at     Position
+	parent ScopeID
+}
+
+// adopt adds the scopes of a module's procedures to the result, and returns the place of each address.
+func (b *builder) adopt(module ModuleID, found []description) map[uint64]place {
+	scopes, addresses := 0, 0
+	for _, d := range found {
+		scopes, addresses = scopes+len(d.scopes), addresses+len(d.places)
+	}
+	b.r.Scopes = slices.Grow(b.r.Scopes, scopes+scopes/8) // with room for the smaller modules
+	places, frames := make(map[uint64]place, addresses), map[uint64]ScopeID{}
+	for _, d := range found {
+		shift := ScopeID(len(b.r.Scopes)) - procedureScope
+		frames[d.entry] = procedureScope + shift
+		for _, scope := range d.scopes[procedureScope:] {
+			if scope.Module = module; scope.Parent != NoScope {
+				scope.Parent += shift
+			}
+			b.addScope(scope)
+		}
+		for _, at := range d.places {
+			at.scope += shift
+			places[at.address] = at
+		}
+	}
+	for _, d := range found {
+		for _, call := range d.calls {
+			if callee, sampled := frames[call.target]; sampled {
+				b.gpuCalls[callee] = append(b.gpuCalls[callee], call.from+frames[d.entry]-procedureScope)
+			}
+		}
+	}
+	return places
+}
+
+func (b *builder) addScope(scope Scope) ScopeID {
+	if scope.Parent == NoScope {
+		scope.Runtime = runtimeOf(b.r.Modules[scope.Module].Name, &scope)
+	}
+	b.r.Scopes = append(b.r.Scopes, scope)
+	return ScopeID(len(b.r.Scopes) - 1)
+}
+
+// sharedScope returns the one scope that all equal frames without structure have.
+func (b *builder) sharedScope(scope Scope) ScopeID {
+	key := frameKey{scope.Kind, scope.Module, scope.link, scope.Position, scope.Parent}
+	if b.shared[key] == NoScope {
+		scope.Library = !b.o.Own.File(scope.File)
+		b.shared[key] = b.addScope(scope)
+	}
+	return b.shared[key]
+}
+
+func (b *builder) unknownScope(module ModuleID, reason Reason) ScopeID {
+	name := "<" + string(reason) + ">"
+	scope := Scope{Kind: KindUnknown, Module: module, Reason: reason, link: name}
+	if module != NoModule {
+		name += " [" + strings.Trim(b.r.Modules[module].Name, "[]") + "]"
+	}
+	scope.Name, scope.FullName = name, name
+	return b.sharedScope(scope)
+}
+
+func (b *builder) namedScope(frame *profile.Frame) ScopeID {
+	module := b.module(frame.Module)
+	scope := Scope{Kind: KindMarker, Module: module, Name: frame.Name, FullName: frame.Name, link: frame.Name}
+	switch frame.Kind {
+	case profile.Missed:
+		return b.unknownScope(module, frame.Reason)
+	case profile.Placeholder:
+		return b.sharedScope(scope)
+	}
+	scope.Kind, scope.File = KindProcedure, frame.File
+	if b.r.Modules[module].Kind != profile.Generated {
+		scope.setNames(names.Readable(frame.Name), frame.Name, b.o.NoDemangle)
+	}
+	if b.p.Format == profile.V8 { // its line is the function's, not the sample's
+		scope.Line = frame.Line
+	}
+	id := b.sharedScope(scope)
+	if frame.File == "" || frame.Line == 0 || scope.Line != 0 {
+		return id
+	}
+	return b.sharedScope(Scope{Kind: KindLine, Parent: id, Module: module, Position: Position{frame.File, frame.Line}})
+}

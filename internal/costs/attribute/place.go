@@ -1,0 +1,218 @@
+package attribute
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/base/parallel"
+	"github.com/loopscope/loopscope/internal/base/progress"
+	"github.com/loopscope/loopscope/internal/costs/modules"
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// A moduleWork is the frames that lie at addresses of one module, and what is found for them.
+type moduleWork struct {
+	id     profile.ModuleID
+	frames []profile.FrameID // those that are needed
+	// seen has every sighting, needed or not: no filter may change whether a binary is trusted.
+	seen      []modules.Sighting
+	structure *modules.Structure
+	addresses map[profile.FrameID]uint64 // of those frames that have one
+	miss      error
+}
+
+// placeFrames finds the scope of every frame that is needed.
+func (b *builder) placeFrames(ctx context.Context) error {
+	work, named := b.sortFrames()
+	err := parallel.For(ctx, b.o.Jobs, len(work), func(i int) error {
+		w := work[i]
+		w.structure, w.miss = b.o.Finder.Open(b.p.Modules[w.id], b.p.Format, w.seen)
+		if w.miss == nil {
+			w.findAddresses(b.p)
+		} else if _, isMiss := errors.AsType[*modules.Miss](w.miss); !isMiss {
+			return w.miss
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	work = b.joinEqualModules(work)
+	total := 0
+	for _, w := range work {
+		total += len(w.frames)
+	}
+	bar := progress.New(b.o.Progress, "analysing sampled code", int64(total))
+	defer bar.Close()
+	for _, w := range work {
+		if err := b.placeInModule(ctx, w, bar); err != nil {
+			return err
+		}
+	}
+	for _, id := range named {
+		b.places[id] = place{scope: b.namedScope(&b.p.Frames[id])}
+	}
+	return nil
+}
+
+func (w *moduleWork) findAddresses(p *profile.Profile) {
+	w.addresses = make(map[profile.FrameID]uint64, len(w.frames))
+	for _, id := range w.frames {
+		if address, ok := w.structure.Address(modules.PlaceOf(p.Frames[id])); ok {
+			w.addresses[id] = address
+		}
+	}
+}
+
+// joinEqualModules makes one module of those that have one name and turn out
+// to be one binary. Ranks can run their own copies, and perf records a build ID
+// only in the ranks that had a sample in the module.
+func (b *builder) joinEqualModules(work []*moduleWork) []*moduleWork {
+	first := map[[2]string]*moduleWork{}
+	return slices.DeleteFunc(work, func(w *moduleWork) bool {
+		if w.miss != nil {
+			return false
+		}
+		key := [2]string{b.r.Modules[b.module(w.id)].Name, w.structure.Origin()}
+		into := first[key]
+		if into == nil {
+			first[key] = w
+			return false
+		}
+		into.frames = append(into.frames, w.frames...)
+		maps.Copy(into.addresses, w.addresses)
+		for _, costs := range b.ownCost {
+			costs[b.module(into.id)] += costs[b.module(w.id)]
+		}
+		b.moduleOf[w.id] = b.module(into.id)
+		return true
+	})
+}
+
+// sortFrames divides the frames that are needed into those at addresses, by module, and the others.
+func (b *builder) sortFrames() (work []*moduleWork, named []profile.FrameID) {
+	p := b.p
+	needed, calls, runs := make([]bool, len(p.Frames)), make([]bool, len(p.Frames)), make([]bool, len(p.Frames))
+	for n := 1; n < len(p.Nodes); n++ {
+		node := p.Nodes[n]
+		needed[node.Frame] = needed[node.Frame] || b.needed[n]
+		if caller := p.Nodes[node.Parent].Frame; node.Parent != profile.Root && b.isCall(caller, node.Frame) {
+			calls[caller] = true
+		}
+	}
+	for _, s := range p.Samples {
+		runs[p.Nodes[s.Node].Frame] = true
+	}
+	byModule := make([]moduleWork, len(b.r.Modules))
+	for id, frame := range p.Frames {
+		if frame.Kind != profile.AtAddress && frame.Kind != profile.AtOffset {
+			if needed[id] {
+				named = append(named, profile.FrameID(id))
+			}
+			continue
+		}
+		w := &byModule[b.module(frame.Module)]
+		w.id, w.seen = frame.Module, append(w.seen, modules.Sighting{Place: modules.PlaceOf(frame), Calls: calls[id], Runs: runs[id]})
+		if needed[id] {
+			w.frames = append(w.frames, profile.FrameID(id))
+		}
+	}
+	for i := range byModule {
+		if len(byModule[i].frames) > 0 {
+			work = append(work, &byModule[i])
+		}
+	}
+	return work, named
+}
+
+// isCall tells a frame that called the next from one that was interrupted, or that hpcrun hung something under.
+func (b *builder) isCall(caller, callee profile.FrameID) bool {
+	inner := &b.p.Frames[callee]
+	if inner.Module == profile.NoModule {
+		return false
+	}
+	kind := b.p.Modules[inner.Module].Kind
+	return kind != profile.Kernel && b.p.Frames[caller].Module != profile.NoModule
+}
+
+func (b *builder) placeInModule(ctx context.Context, w *moduleWork, bar *progress.Bar) error {
+	module := b.module(w.id)
+	if w.miss != nil {
+		b.warnOf(w.miss, module)
+		for _, id := range w.frames {
+			b.places[id] = place{scope: b.unknownScope(module, modules.Reason(w.miss))}
+		}
+		bar.Add(int64(len(w.frames)))
+		return nil
+	}
+	b.r.Modules[module].Binary = w.structure.Binary
+	found, err := b.describeAll(ctx, w.structure, slices.Compact(slices.Sorted(maps.Values(w.addresses))), bar)
+	if err != nil {
+		return err
+	}
+	places := b.adopt(module, found)
+	for _, id := range w.frames {
+		address, ok := w.addresses[id]
+		if b.places[id] = places[address]; !ok || !b.places[id].located {
+			b.places[id] = place{scope: b.unknownScope(module, profile.NoSymbol), located: ok, address: address}
+		}
+	}
+	b.r.Warnings = append(b.r.Warnings, w.structure.Notes(b.o.Verbose || b.matters(w.id))...)
+	return nil
+}
+
+// matters reports whether a module's own code has enough of some event for
+// the user to want its debug info. Most of the system's libraries lack theirs.
+func (b *builder) matters(id profile.ModuleID) bool {
+	const share = 0.1
+	module := b.module(id)
+	for e, event := range b.r.Events {
+		if b.ownCost[e][module] >= share*event.Total.Value {
+			return runtimeOf(b.r.Modules[module].Name, &Scope{}) == ""
+		}
+	}
+	return false
+}
+
+// warnOf tells of a miss, unless it is a missing module that only calls others, as a profiler's own library does.
+func (b *builder) warnOf(err error, module ModuleID) {
+	miss, _ := errors.AsType[*modules.Miss](err)
+	ran := slices.ContainsFunc(b.ownCost, func(costs []float64) bool { return costs[module] != 0 })
+	if miss.Reason == profile.BinaryMissing && !ran && !b.o.Verbose && !b.r.IsProgram(&b.r.Modules[module]) {
+		return
+	}
+	b.r.Warnings = append(b.r.Warnings, fmt.Sprintf("%s; its costs stand under %q", miss.Detail, miss.Reason)+advice(miss, b.r.Modules[module].Kind))
+	if b.o.Verbose && len(miss.Tried) > 0 {
+		b.r.Warnings = append(b.r.Warnings, "tried "+strings.Join(miss.Tried, ", "))
+	}
+}
+
+func advice(miss *modules.Miss, kind profile.ModuleKind) string {
+	if miss.Reason == modules.Unreadable || kind != profile.Native {
+		return ""
+	}
+	return " (find it with --replace-path or --symfs)"
+}
+
+// describeAll analyses the procedures that hold some sorted addresses, and returns them in order.
+func (b *builder) describeAll(ctx context.Context, s *modules.Structure, addresses []uint64, bar *progress.Bar) ([]description, error) {
+	var mu sync.Mutex
+	var found []description
+	err := s.Analyze(ctx, b.o.Jobs, addresses, func(proc *inline.Proc, held []uint64) error {
+		d, err := describe(proc, s.Binary, held, &b.o)
+		bar.Add(int64(len(held)))
+		mu.Lock()
+		defer mu.Unlock()
+		found = append(found, d)
+		return err
+	})
+	slices.SortStableFunc(found, func(x, y description) int { return cmp.Compare(x.entry, y.entry) })
+	return found, err
+}

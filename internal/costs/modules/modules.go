@@ -1,0 +1,101 @@
+// Package modules leads from a module that a profile names to its binary and its structure.
+//
+// Costs shown against the wrong build are worse than none. So a file is used
+// only if it has the profile's build ID or, where the profile has none, if the
+// sampled addresses fit its code. A module that cannot be had is a [*Miss].
+package modules
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/loopscope/loopscope/banal"
+	"github.com/loopscope/loopscope/internal/base/parallel"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// A Finder finds binaries, and owns those that it opens. Set its fields before
+// the first call; it is then safe for concurrent use.
+type Finder struct {
+	// Options open each binary. Their SymFS and ReplacePaths apply to the binary's own path too.
+	banal.Options
+	BuildIDDir string   // perf's cache; see DefaultBuildIDDir
+	Near       []string // directories in which to try the base name, if the build ID is known
+
+	Structures []string            // structure files that stand in for their binaries
+	Listings   map[string][]string // by a module's path or base name: files that list its symbols
+	// OnlyByBuildID is for a second run, which those files may not be of: it
+	// leaves out the listings, and the structure files without its build ID.
+	// It may be set between calls.
+	OnlyByBuildID bool
+
+	mu      sync.Mutex
+	objects parallel.Memo[profile.Module, *objfile.File]
+	open    []io.Closer
+	used    map[string]bool                 // the structure files and listings that some module was matched to
+	headers parallel.Memo[string, []header] // by measurement directory; "" for Structures
+}
+
+// Object returns the ELF file of a module, with the recorded build ID if there is one.
+func (f *Finder) Object(m profile.Module) (*objfile.File, error) {
+	m.Mapping = profile.Mapping{}
+	return f.objects.Get(m, func() (*objfile.File, error) {
+		file, err := f.locate(m)
+		if err == nil {
+			f.own(file)
+		}
+		return file, err
+	})
+}
+
+// SearchIn adds to Near. No other call may run meanwhile.
+func (f *Finder) SearchIn(dirs ...string) {
+	f.Near = slices.Compact(append(f.Near, dirs...))
+}
+
+func (f *Finder) use(name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.used == nil {
+		f.used = map[string]bool{}
+	}
+	f.used[name] = true
+}
+
+// Unused returns a warning for each structure file and listing that was for no module opened so far.
+func (f *Finder) Unused() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var warnings []string
+	for _, path := range f.Structures {
+		if !f.used[path] {
+			warnings = append(warnings, path+" is the structure of no module that was sampled")
+		}
+	}
+	for _, module := range slices.Sorted(maps.Keys(f.Listings)) {
+		if !f.used[module] {
+			warnings = append(warnings, "--symbols "+module+": no such module was sampled")
+		}
+	}
+	return warnings
+}
+
+func (f *Finder) own(c io.Closer) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.open = append(f.open, c)
+}
+
+// Close releases every file. Nothing that the Finder returned may be used afterwards.
+func (f *Finder) Close() error {
+	var err error
+	for _, c := range f.open {
+		err = errors.Join(err, c.Close())
+	}
+	f.open, f.objects = nil, parallel.Memo[profile.Module, *objfile.File]{}
+	return err
+}

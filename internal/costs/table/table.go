@@ -1,0 +1,142 @@
+// Package table arranges a cost tree as the rows of each view, for any format to print.
+//
+// A row's own cost is what lies in its own code; its inclusive cost counts each
+// sample that passes through it once, however deep the recursion. Rows are in
+// order of falling cost in the first event, and ties in order of place.
+package table
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+)
+
+// Options apply to every view.
+type Options struct {
+	// Threshold leaves out rows below this percentage in every event of both runs.
+	Threshold float64
+	// CallerThreshold does so for the rows below a hot spot, whose number is that of stacks times their depth.
+	CallerThreshold float64
+	// Fold makes a chain of inlined calls within a library one row of a tree.
+	Fold bool
+}
+
+// A Table is the rows of one view.
+type Table struct {
+	Keys []Key // of the flat view
+	Rows []Row // a tree's are in preorder
+	// ByInclusive says that rows are ordered and cut by inclusive cost, not by own.
+	ByInclusive bool
+	// OwnOnly says that inclusive cost has no meaning here.
+	OwnOnly bool
+}
+
+// A Class says what a row stands for.
+type Class uint8
+
+// The classes of row.
+const (
+	OfScope   Class = iota // Scope
+	OfKeys                 // Values
+	OfRuntime              // the time in one runtime library
+	OfOutside              // the code outside loops
+	OfRest                 // the rows below the threshold, so that own costs add up
+)
+
+// A Row is one line of a view.
+type Row struct {
+	Class  Class
+	Depth  int
+	Scope  attribute.ScopeID
+	At     attribute.Position // where a tree's row was called, or a flat row's line
+	Name   string             // of a row that has neither scope nor keys
+	Values []Value            // by Table.Keys
+	Cells  []Cell             // by event
+}
+
+// A Cell is a row's cost in one event.
+type Cell struct {
+	Own, Inclusive Measure
+}
+
+// A Measure is one cost in the run and in the base.
+type Measure struct {
+	attribute.Amount
+	Base   attribute.Amount
+	Spread *Spread // nil unless there are several ranks or threads
+}
+
+// A Spread is how a cost is spread over ranks or threads. Those without any count as zero.
+type Spread struct{ Min, Mean, Max float64 }
+
+// Primary returns the measure that orders the table.
+func (t *Table) Primary(c Cell) Measure {
+	if t.ByInclusive {
+		return c.Inclusive
+	}
+	return c.Own
+}
+
+// Percent gives a part of a total, which may be zero.
+func Percent(part, total float64) float64 {
+	if total == 0 {
+		return 0
+	}
+	return 100 * part / total
+}
+
+// Share gives the greatest percentage that a row has in any event of either
+// run. A cost is negative in a profile that is itself a difference.
+func (t *Table) Share(r *attribute.Result, row Row) float64 {
+	share := 0.0
+	for e, cell := range row.Cells {
+		share = max(share, math.Abs(Percent(t.Primary(cell).Value, r.Events[e].Total.Value)))
+		if r.Base != nil {
+			share = max(share, math.Abs(Percent(t.Primary(cell).Base.Value, r.Base.Events[e].Total.Value)))
+		}
+	}
+	return share
+}
+
+func (t *Table) compare(a, b Row) int {
+	for e := range a.Cells {
+		x, y := t.Primary(a.Cells[e]), t.Primary(b.Cells[e])
+		if order := cmp.Or(cmp.Compare(y.Value, x.Value), cmp.Compare(y.Base.Value, x.Base.Value)); order != 0 {
+			return order
+		}
+	}
+	return cmp.Compare(b.Cells[0].Inclusive.Value, a.Cells[0].Inclusive.Value)
+}
+
+// Top returns the n rows with the greatest shares, in the table's order.
+func (t *Table) Top(r *attribute.Result, n int) []Row {
+	rows := slices.Clone(t.Rows)
+	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(t.Share(r, b), t.Share(r, a)) })
+	rows = rows[:min(n, len(rows))]
+	slices.SortStableFunc(rows, t.compare)
+	return rows
+}
+
+// cut sorts a list, and sums its rows below the threshold into a last one.
+func (t *Table) cut(r *attribute.Result, threshold float64) {
+	slices.SortStableFunc(t.Rows, t.compare)
+	rest := Row{Class: OfRest, Name: "<below the threshold>", Cells: make([]Cell, len(r.Events))}
+	t.Rows = slices.DeleteFunc(t.Rows, func(row Row) bool {
+		if t.Share(r, row) >= threshold {
+			return false
+		}
+		for e, cell := range row.Cells {
+			rest.Cells[e].Own.Add(cell.Own.Amount)
+			rest.Cells[e].Own.Base.Add(cell.Own.Base)
+		}
+		return true
+	})
+	for e := range rest.Cells {
+		rest.Cells[e].Inclusive = rest.Cells[e].Own
+	}
+	if slices.ContainsFunc(rest.Cells, hasOwn) {
+		t.Rows = append(t.Rows, rest)
+	}
+}

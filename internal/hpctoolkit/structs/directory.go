@@ -1,0 +1,130 @@
+// Package structs fills the structs directory of an HPCToolkit measurement directory.
+//
+// A structure file there may be the only record of a binary that has since
+// been rebuilt. So one is replaced only by a file for the same build that has
+// no less in it, unless Options.Force is set; and it is replaced whole or not at all.
+package structs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/loopscope/loopscope/banal"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
+)
+
+// Options say which modules get structure, and how.
+type Options struct {
+	Binary banal.Options // its Jobs is the size of the pool that all modules share
+	Pretty bool
+	Force  bool // replace files that would otherwise be kept
+
+	SkipCPU, SkipGPU bool
+	Exclude, Include []*regexp.Regexp // a module that matches both is analysed
+
+	Memory   int64              // bytes that the analyses may take together; 0 for no limit
+	Progress io.Writer          // shows a bar if it is a terminal
+	Phase    func(ended string) // may be nil
+	Say      func(string)       // told what cannot wait for the result; may be nil
+}
+
+func (o Options) endPhase(name string) {
+	if o.Phase != nil {
+		o.Phase(name)
+	}
+}
+
+func (o Options) finder() *objfile.Finder {
+	return &objfile.Finder{Dirs: o.Binary.DebugDirs, SymFS: o.Binary.SymFS, Debuginfod: o.Binary.Debuginfod}
+}
+
+// digest stands for the options that change a structure file.
+func (o Options) digest(isGPU bool) string {
+	b := o.Binary
+	return digest(fmt.Appendf(nil, "%q %t %t %t", b.ReplacePaths, b.NoDemangle, o.Pretty, isGPU && b.NoGPUCFG), 4)
+}
+
+func (o Options) leavesOut(m *module) bool {
+	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(m.name) }
+	if m.isGPU() && o.SkipGPU || !m.isGPU() && o.SkipCPU {
+		return true
+	}
+	return slices.ContainsFunc(o.Exclude, matches) && !slices.ContainsFunc(o.Include, matches)
+}
+
+// locate returns where a module's binary is on this machine.
+func (o Options) locate(dir, name string) string {
+	if hpcrun.KindOf(name) != hpcrun.CPUBinary || !filepath.IsAbs(name) {
+		return hpcrun.Locate(dir, name)
+	}
+	path := filepath.Join(o.Binary.SymFS, name)
+	// A replacement is meant for sources, and may well match a binary that has not moved.
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		moved := banal.ReplacePath(o.Binary.ReplacePaths, name)
+		if _, err := os.Stat(moved); err == nil && moved != name {
+			return moved
+		}
+	}
+	return path
+}
+
+// Modules returns the names of the modules that Fill would analyse, sorted.
+func Modules(ctx context.Context, dir string, o Options) (names, warnings []string, err error) {
+	modules, warnings, err := surveyProfiles(ctx, dir, false, o)
+	for _, m := range slices.DeleteFunc(modules, o.leavesOut) {
+		names = append(names, m.name)
+	}
+	return names, warnings, err
+}
+
+// Fill gives each flagged module of a measurement directory its structure
+// file. A module that fails has that as its Outcome, and the others go on.
+func Fill(ctx context.Context, dir string, o Options) (Result, error) {
+	if err := o.finder().Validate(); err != nil {
+		return Result{}, err
+	}
+	modules, warnings, err := surveyProfiles(ctx, dir, true, o)
+	if err != nil {
+		return Result{}, err
+	}
+	o.endPhase("read profiles")
+	unlock, err := openStructs(dir, o)
+	if err != nil {
+		return Result{}, err
+	}
+	defer unlock()
+	tasks, err := planTasks(dir, modules, o)
+	if err == nil {
+		err = runTasks(ctx, tasks, o)
+	}
+	result := Result{Warnings: warnings}
+	for _, t := range tasks {
+		result.Outcomes = append(result.Outcomes, t.Outcome)
+	}
+	o.endPhase("analyse and write")
+	return result, err
+}
+
+// planTasks names a file for every module, so that leaving one out changes no other's name.
+func planTasks(dir string, modules []*module, o Options) ([]*task, error) {
+	shelf, err := readShelf(dir)
+	if err != nil {
+		return nil, err
+	}
+	var tasks []*task
+	for _, m := range modules {
+		t := &task{Outcome: Outcome{Module: m.name}, module: m, binary: o.locate(dir, m.name)}
+		if t.output, t.old = shelf.place(m, o.Binary.NoGPUCFG); !o.leavesOut(m) {
+			tasks = append(tasks, t)
+		}
+	}
+	return tasks, nil
+}

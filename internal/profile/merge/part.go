@@ -1,0 +1,208 @@
+package merge
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/loopscope/loopscope/internal/base/fileerr"
+	"github.com/loopscope/loopscope/internal/base/parallel"
+	"github.com/loopscope/loopscope/internal/base/progress"
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// A part's file is partMagic, a wireHeader, and a part in gob, compressed with a checksum.
+const (
+	partExt   = ".lspart"
+	partMagic = "loopscope part\n\x00"
+	// partVersion changes with the layout, and with the fields of profile.Profile.
+	partVersion = 1
+)
+
+type part struct {
+	Profile *profile.Profile
+	Dirs    []string
+}
+
+type partHeader struct {
+	shard Shard
+	run   runID
+}
+
+type wireHeader struct {
+	Version, Index, Count uint32
+	Run                   runID
+}
+
+func isPart(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close() //nolint:errcheck // it was only read
+	return hasMagic(file)
+}
+
+func hasMagic(r io.Reader) bool {
+	magic := make([]byte, len(partMagic))
+	_, err := io.ReadFull(r, magic)
+	return err == nil && string(magic) == partMagic
+}
+
+func writePart(w io.Writer, h partHeader, p part) error {
+	if _, err := io.WriteString(w, partMagic); err != nil {
+		return err
+	}
+	header := wireHeader{partVersion, uint32(h.shard.Index), uint32(h.shard.Count), h.run}
+	if err := binary.Write(w, binary.LittleEndian, header); err != nil {
+		return err
+	}
+	packer, err := zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
+	if err != nil {
+		return err
+	}
+	return errors.Join(gob.NewEncoder(packer).Encode(p), packer.Close())
+}
+
+func readHeader(r io.Reader) (partHeader, error) {
+	var wire wireHeader
+	if !hasMagic(r) || binary.Read(r, binary.LittleEndian, &wire) != nil {
+		return partHeader{}, errors.New("not a partial result")
+	}
+	if wire.Version != partVersion {
+		return partHeader{}, fmt.Errorf("the part has format version %d, and this loopscope reads version %d: run the shards again", wire.Version, partVersion)
+	}
+	h := partHeader{Shard{int(wire.Index), int(wire.Count)}, wire.Run}
+	if !h.shard.valid() {
+		return h, fmt.Errorf("the part is damaged: it claims to be shard %v", h.shard)
+	}
+	return h, nil
+}
+
+func readPart(r io.Reader) (*part, error) {
+	if _, err := readHeader(r); err != nil {
+		return nil, err
+	}
+	unpacker, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return nil, err
+	}
+	defer unpacker.Close()
+	p := new(part)
+	if err = gob.NewDecoder(unpacker).Decode(p); err == nil {
+		_, err = io.Copy(io.Discard, unpacker) // the checksum is at the end
+	}
+	if err == nil && (p.Profile == nil || !consistent(p.Profile)) {
+		err = errors.New("an index is out of range")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the part is damaged: %w", err)
+	}
+	return p, nil
+}
+
+// consistent reports whether every index of a profile is in range.
+func consistent(p *profile.Profile) bool {
+	for _, f := range p.Frames {
+		located := f.Kind == profile.AtAddress || f.Kind == profile.AtOffset
+		if (located || f.Module != profile.NoModule) && !within(f.Module, len(p.Modules)) {
+			return false
+		}
+	}
+	for n := 1; n < len(p.Nodes); n++ {
+		if !within(p.Nodes[n].Parent, n) || !within(p.Nodes[n].Frame, len(p.Frames)) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(p.Samples, func(s profile.Sample) bool {
+		return s.Node == profile.Root || !within(s.Node, len(p.Nodes)) ||
+			!within(s.Context, len(p.Contexts)) || !within(s.Event, len(p.Events))
+	})
+}
+
+func within[ID ~int32](id ID, n int) bool { return 0 <= id && int(id) < n }
+
+func readFile[T any](path string, read func(io.Reader) (T, error)) (result T, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return result, fileerr.Plain(err)
+	}
+	defer file.Close() //nolint:errcheck // it was only read
+	if result, err = read(bufio.NewReader(file)); err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return result, err
+}
+
+func (c Collector) joinParts(ctx context.Context, paths []string) (*profile.Profile, error) {
+	paths, err := arrange(paths)
+	if err != nil {
+		return nil, err
+	}
+	bar := progress.New(c.Progress, "reading parts", int64(len(paths)))
+	defer bar.Close()
+	m := newMerger()
+	err = parallel.Ordered(ctx, c.Jobs, len(paths),
+		func(_, i int) (*part, error) { return readFile(paths[i], readPart) },
+		func(_ int, p *part) error {
+			c.tellNear(p.Dirs)
+			m.add(p.Profile)
+			bar.Add(1)
+			return nil
+		})
+	return m.Profile(), err
+}
+
+// arrange puts parts in order, if they are all the shards of one run.
+func arrange(paths []string) ([]string, error) {
+	var first partHeader
+	byIndex := map[int]string{}
+	for i, path := range paths {
+		h, err := readFile(path, readHeader)
+		if i == 0 {
+			first = h
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case h.run != first.run:
+			return nil, fmt.Errorf("%s is a foreign part: it was made from other profiles, or with other options, than %s", path, paths[0])
+		case h.shard.Count != first.shard.Count:
+			return nil, fmt.Errorf("%s is a foreign part: it is one of %d, and %s is one of %d", path, h.shard.Count, paths[0], first.shard.Count)
+		case byIndex[h.shard.Index] != "":
+			return nil, fmt.Errorf("%s and %s are both part %v", byIndex[h.shard.Index], path, h.shard)
+		}
+		byIndex[h.shard.Index] = path
+	}
+	if len(paths) < first.shard.Count {
+		return nil, missingParts(byIndex, first.shard.Count, paths[0])
+	}
+	ordered := make([]string, len(paths))
+	for index, path := range byIndex {
+		ordered[index] = path
+	}
+	return ordered, nil
+}
+
+func missingParts(byIndex map[int]string, count int, present string) error {
+	const listed = 8
+	var missing []string
+	for index := 0; index < count && len(missing) < listed; index++ {
+		if byIndex[index] == "" {
+			missing = append(missing, Shard{index, count}.String())
+		}
+	}
+	if more := count - len(byIndex) - len(missing); more > 0 {
+		missing = append(missing, fmt.Sprintf("and %d more", more))
+	}
+	return fmt.Errorf("parts are missing beside %s: run --shard %s", present, strings.Join(missing, ", "))
+}

@@ -1,0 +1,135 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/loopscope/loopscope/internal/base/parallel"
+	"github.com/loopscope/loopscope/internal/base/progress"
+	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/hpcrun"
+	"github.com/loopscope/loopscope/internal/profile/load"
+)
+
+// A Collector reads profiles, directories of them, or parts.
+type Collector struct {
+	profile.Options
+	// Near, if set, is told the directories that the profiles are in, before any
+	// is read, or were in when their parts were made. Binaries may lie beside them.
+	Near func(dirs ...string)
+}
+
+func (c Collector) tellNear(dirs []string) {
+	if c.Near != nil {
+		c.Near(dirs...)
+	}
+}
+
+// directories returns those of a shard's profiles, as absolute paths.
+func directories(inputs []input, shard Shard) []string {
+	var dirs []string
+	first, end := shard.share(len(inputs))
+	for _, in := range inputs[first:end] {
+		dirs = append(dirs, filepath.Dir(in.path))
+	}
+	dirs = slices.Compact(dirs)
+	for i, dir := range dirs {
+		if absolute, err := filepath.Abs(dir); err == nil {
+			dirs[i] = absolute
+		}
+	}
+	return dirs
+}
+
+// Collect merges all that the arguments name. With several profiles, one that
+// has no ranks of its own is the rank of its position. Each warning of the
+// result names its file, and equal samples need not be summed.
+func (c Collector) Collect(ctx context.Context, args []string) (*profile.Profile, error) {
+	l, err := list(args)
+	if err != nil {
+		return nil, err
+	}
+	var all *profile.Profile
+	if len(l.parts) > 0 {
+		all, err = c.joinParts(ctx, l.parts)
+	} else {
+		all, err = c.readShare(ctx, l.profiles, Shard{0, 1})
+	}
+	if err == nil && len(all.Events) == 0 {
+		return nil, errors.New(strings.Join(append(all.Warnings, args[0]+": there is no measurement to report"), "\n"))
+	}
+	return all, err
+}
+
+// A batch is what one call of a reader takes: a profile, or some files of a measurement directory.
+type batch struct {
+	path  string
+	files []string
+	rank  int32
+}
+
+func batches(inputs []input, shard Shard) []batch {
+	var list []batch
+	first, end := shard.share(len(inputs))
+	for i := first; i < end; i++ {
+		in, rank := inputs[i], int32(i)
+		if len(inputs) == 1 {
+			rank = profile.Unknown
+		}
+		switch last := len(list) - 1; {
+		case in.dir == "":
+			list = append(list, batch{path: in.path, rank: rank})
+		case last >= 0 && list[last].path == in.dir:
+			list[last].files = append(list[last].files, in.path)
+		default:
+			list = append(list, batch{in.dir, []string{in.path}, profile.Unknown})
+		}
+	}
+	return list
+}
+
+func (c Collector) readShare(ctx context.Context, inputs []input, shard Shard) (*profile.Profile, error) {
+	c.tellNear(directories(inputs, shard))
+	list := batches(inputs, shard)
+	if len(list) == 1 {
+		return list[0].read(ctx, load.New(c.Options), c.Options)
+	}
+	bar := progress.New(c.Progress, "reading profiles", int64(len(list)))
+	defer bar.Close()
+	o := c.Options
+	o.Progress, o.Jobs = nil, max(1, parallel.Workers(c.Jobs, maxShards)/max(1, len(list)))
+	m, loader := newMerger(), load.New(o)
+	err := parallel.Ordered(ctx, c.Jobs, len(list),
+		func(_, i int) (*profile.Profile, error) { return list[i].read(ctx, loader, o) },
+		func(_ int, p *profile.Profile) error {
+			m.add(p)
+			bar.Add(1)
+			return nil
+		})
+	return m.Profile(), err
+}
+
+func (b batch) read(ctx context.Context, loader *load.Loader, o profile.Options) (p *profile.Profile, err error) {
+	if b.files != nil {
+		p, err = hpcrun.ReadFiles(ctx, b.path, b.files, o)
+	} else {
+		p, err = loader.Read(ctx, b.path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i, warning := range p.Warnings {
+		if !strings.Contains(warning, b.path) {
+			p.Warnings[i] = b.path + ": " + warning
+		}
+	}
+	for i := range p.Contexts {
+		if p.Contexts[i].Rank == profile.Unknown {
+			p.Contexts[i].Rank = b.rank
+		}
+	}
+	return p, nil
+}
