@@ -138,27 +138,33 @@ func TestParseShard(t *testing.T) {
 	}
 }
 
-func fields(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.Pointer:
-		return fields(t.Elem())
-	case reflect.Slice:
-		return "[]" + fields(t.Elem())
-	case reflect.Struct:
-		var list []string
-		for i := range t.NumField() {
-			list = append(list, t.Field(i).Name+" "+fields(t.Field(i).Type))
+// fill gives every field within v a value that is not zero, and is a valid index or kind.
+func fill(v reflect.Value) {
+	switch {
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			if v.Field(i).CanSet() {
+				fill(v.Field(i))
+			}
 		}
-		return "{\n" + strings.Join(list, "\n") + "\n}"
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
+		fill(v.Index(1))
+	case v.Kind() == reflect.String:
+		v.SetString("text")
+	case v.Kind() == reflect.Bool:
+		v.SetBool(true)
+	case v.CanInt(), v.CanUint(), v.CanFloat():
+		v.Set(reflect.ValueOf(1).Convert(v.Type()))
 	}
-	return t.Kind().String()
 }
 
-// gob passes over fields that only one side has, so only the version keeps old parts from being misread.
-func TestPartVersionFollowsTheModel(t *testing.T) {
-	want, err := os.ReadFile(fmt.Sprintf("testdata/fields-%d.txt", partVersion))
-	if got := fields(reflect.TypeFor[part]()) + "\n"; err != nil || got != string(want) {
-		t.Errorf("the profile model has changed: raise partVersion, and list these fields for it:\n%s", got)
+// A field that is added to the model needs a place in stored.go, or shards would lose it.
+func TestPartsKeepEveryFieldOfTheModel(t *testing.T) {
+	want := new(profile.Profile)
+	fill(reflect.ValueOf(want).Elem())
+	if diff := cmp.Diff(want, store(want).restore()); diff != "" {
+		t.Error(diff)
 	}
 }
 

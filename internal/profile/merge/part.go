@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
@@ -20,11 +19,11 @@ import (
 	"github.com/loopscope/loopscope/internal/profile"
 )
 
-// A part's file is partMagic, a wireHeader, and a part in gob, compressed with a checksum.
+// A part's file is partMagic, a wireHeader, and a storedPart in gob, compressed with a checksum.
 const (
 	partExt   = ".lspart"
 	partMagic = "loopscope part\n\x00"
-	// partVersion changes with the layout, and with the fields of profile.Profile.
+	// partVersion changes only if older releases would misread a part. Every earlier version stays readable.
 	partVersion = 1
 )
 
@@ -70,7 +69,7 @@ func writePart(w io.Writer, h partHeader, p part) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(gob.NewEncoder(packer).Encode(p), packer.Close())
+	return errors.Join(gob.NewEncoder(packer).Encode(storedPart{store(p.Profile), p.Dirs}), packer.Close())
 }
 
 func readHeader(r io.Reader) (partHeader, error) {
@@ -97,39 +96,18 @@ func readPart(r io.Reader) (*part, error) {
 		return nil, err
 	}
 	defer unpacker.Close()
-	p := new(part)
+	p := new(storedPart)
 	if err = gob.NewDecoder(unpacker).Decode(p); err == nil {
 		_, err = io.Copy(io.Discard, unpacker) // the checksum is at the end
 	}
-	if err == nil && (p.Profile == nil || !consistent(p.Profile)) {
+	if err == nil && (p.Profile == nil || !p.Profile.consistent()) {
 		err = errors.New("an index is out of range")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the part is damaged: %w", err)
 	}
-	return p, nil
+	return &part{p.Profile.restore(), p.Dirs}, nil
 }
-
-// consistent reports whether every index of a profile is in range.
-func consistent(p *profile.Profile) bool {
-	for _, f := range p.Frames {
-		located := f.Kind == profile.AtAddress || f.Kind == profile.AtOffset
-		if (located || f.Module != profile.NoModule) && !within(f.Module, len(p.Modules)) {
-			return false
-		}
-	}
-	for n := 1; n < len(p.Nodes); n++ {
-		if !within(p.Nodes[n].Parent, n) || !within(p.Nodes[n].Frame, len(p.Frames)) {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(p.Samples, func(s profile.Sample) bool {
-		return s.Node == profile.Root || !within(s.Node, len(p.Nodes)) ||
-			!within(s.Context, len(p.Contexts)) || !within(s.Event, len(p.Events))
-	})
-}
-
-func within[ID ~int32](id ID, n int) bool { return 0 <= id && int(id) < n }
 
 func readFile[T any](path string, read func(io.Reader) (T, error)) (result T, err error) {
 	file, err := os.Open(path)
