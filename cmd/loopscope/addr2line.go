@@ -13,8 +13,6 @@ import (
 	"github.com/loopscope/loopscope/internal/symbolize/addr2line"
 )
 
-func init() { register(newAddr2lineCommand) }
-
 type addr2lineCommand struct {
 	binaryFlags
 	gnu      addr2line.Options

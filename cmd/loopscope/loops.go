@@ -15,8 +15,6 @@ import (
 	"github.com/loopscope/loopscope/internal/view/nestview"
 )
 
-func init() { register(newLoopsCommand) }
-
 type loopsCommand struct {
 	binaryFlags
 	survey looplist.Options

@@ -29,11 +29,6 @@ const (
 // commandByProgram gives the command that runs when a link of that name starts us.
 var commandByProgram = map[string]string{"hpcstruct": "struct", "addr2line": "addr2line"}
 
-// commands is filled by each command's file, before main starts.
-var commands []func() *cobra.Command
-
-func register(command func() *cobra.Command) { commands = append(commands, command) }
-
 func main() {
 	args := os.Args[1:]
 	if command, ok := commandByProgram[filepath.Base(os.Args[0])]; ok {
@@ -54,9 +49,15 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.Flags().BoolP("version", "V", false, "print the version") // cobra would take -v, which is --verbose
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	root.AddCommand(
+		newAddr2lineCommand(),
+		newLoopsCommand(),
+		newReportCommand(),
+		newStructCommand(),
+		newSymbolizeCommand(),
+		newSymbolsCommand(),
+	)
+	root.AddCommand(releaseCommands()...)
 	return root
 }
 

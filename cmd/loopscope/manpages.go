@@ -10,8 +10,8 @@ import (
 	"github.com/loopscope/loopscope/internal/base/version"
 )
 
-// Only a release needs this command. The build tag keeps its libraries out of the product.
-func init() { register(newManPagesCommand) }
+// releaseCommands are those that only a release needs. The build tag keeps its libraries out of the product.
+func releaseCommands() []*cobra.Command { return []*cobra.Command{newManPagesCommand()} }
 
 func newManPagesCommand() *cobra.Command {
 	return &cobra.Command{

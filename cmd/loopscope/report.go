@@ -1,9 +1,7 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -13,13 +11,10 @@ import (
 	"github.com/loopscope/loopscope/internal/base/output"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/modules"
-	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/profile/merge"
+	"github.com/loopscope/loopscope/internal/costs/pipeline"
 	"github.com/loopscope/loopscope/internal/view/report"
 	"github.com/loopscope/loopscope/internal/view/stacks"
 )
-
-func init() { register(newReportCommand) }
 
 const defaultProfile = "perf.data"
 
@@ -61,12 +56,12 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
 	if err := r.checkFiles(finder, slices.Concat(args, r.base)); err != nil {
 		return err
 	}
-	r.read.Jobs, r.read.Symfs, r.read.Binaries, r.read.Progress = r.options.Jobs, r.options.SymFS, finder, cmd.ErrOrStderr()
-	collector := merge.Collector{Options: r.read, Near: finder.SearchIn}
+	r.attribution.Verbose = r.verbose > 0
+	steps := pipeline.Pipeline{Finder: finder, Read: r.read, Attribution: r.attribution, Progress: cmd.ErrOrStderr()}
 	if cmd.Flags().Changed("shard") {
-		return collector.WritePart(cmd.Context(), args, r.shard, r.output)
+		return steps.WritePart(cmd.Context(), args, r.shard, r.output)
 	}
-	result, err := r.compare(cmd, collector, finder, args)
+	result, err := steps.Run(cmd.Context(), args, r.base)
 	if err != nil {
 		return err
 	}
@@ -85,51 +80,6 @@ func (r *reportCommand) checkFiles(finder *modules.Finder, profiles []string) er
 		}
 	}
 	return finder.CheckInputs()
-}
-
-// compare attributes the profiles, and the base if there is one.
-func (r *reportCommand) compare(cmd *cobra.Command, collector merge.Collector, finder *modules.Finder, args []string) (*attribute.Result, error) {
-	o := r.attribution
-	o.Finder, o.Jobs, o.Progress, o.Verbose = finder, r.options.Jobs, cmd.ErrOrStderr(), r.verbose > 0
-	result, err := attributeAll(cmd.Context(), args, collector, o)
-	if err != nil {
-		return nil, err
-	}
-	if len(r.base) > 0 {
-		// The base is another process, and may be another build.
-		o.Filter.PIDs, o.Filter.TIDs, finder.OnlyByBuildID = nil, nil, true
-		base, err := attributeAll(cmd.Context(), r.base, collector, o)
-		if err != nil {
-			return nil, err
-		}
-		if err := result.Compare(base); err != nil {
-			return nil, err
-		}
-	}
-	result.Warnings = append(result.Warnings, finder.Unused()...)
-	return result, nil
-}
-
-func attributeAll(ctx context.Context, paths []string, collector merge.Collector, o attribute.Options) (*attribute.Result, error) {
-	all, err := collector.Collect(ctx, paths)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkReaderFlags(all, collector.Options); err != nil {
-		return nil, err
-	}
-	return attribute.Build(ctx, all, o)
-}
-
-// checkReaderFlags refuses a flag that the user would take to have had an effect.
-func checkReaderFlags(p *profile.Profile, read profile.Options) error {
-	switch {
-	case p.Format != profile.V8 && (read.State != "" || read.IgnoreUnknown):
-		return fmt.Errorf("%s: --state and --ignore-unknown are for V8 tick logs", p.Path)
-	case p.Format != profile.Plain && p.Format != profile.Pprof && (read.Binary != "" || read.Maps != ""):
-		return fmt.Errorf("%s: --binary and --maps are for lists of addresses; find a binary that moved with --replace-path or --symfs", p.Path)
-	}
-	return nil
 }
 
 func (r *reportCommand) write(cmd *cobra.Command, result *attribute.Result) error {

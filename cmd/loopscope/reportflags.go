@@ -109,7 +109,7 @@ func (r *reportCommand) checkFlags(cmd *cobra.Command) (err error) {
 		return r.checkShardFlags(cmd.Flags())
 	}
 	o := &r.attribution
-	o.ChargeOwn, o.NoDemangle, o.Comparable = len(r.ownCode) > 0, r.options.NoDemangle, len(r.base) > 0
+	o.ChargeOwn, o.NoDemangle = len(r.ownCode) > 0, r.options.NoDemangle
 	if o.Own, err = nest.NewOwn(r.ownCode); err != nil {
 		return err
 	}

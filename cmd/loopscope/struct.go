@@ -12,8 +12,6 @@ import (
 	"github.com/loopscope/loopscope/internal/hpctoolkit/structs"
 )
 
-func init() { register(newStructCommand) }
-
 type structCommand struct {
 	binaryFlags
 	directoryFlags

@@ -12,8 +12,6 @@ import (
 	"github.com/loopscope/loopscope/internal/view/addressview"
 )
 
-func init() { register(newSymbolizeCommand) }
-
 type symbolizeCommand struct {
 	finderFlags
 	view                    addressview.Writer

@@ -15,8 +15,6 @@ import (
 	"github.com/loopscope/loopscope/internal/view/symbolview"
 )
 
-func init() { register(newSymbolsCommand) }
-
 type symbolsCommand struct {
 	binaryFlags
 	view                 symbolview.Options

@@ -1,0 +1,93 @@
+// Package pipeline leads from the profiles that a user names to their cost
+// tree: it reads and merges them, finds their binaries, attributes the samples
+// and compares the result with a base. Every command that reports costs calls it.
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/modules"
+	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/merge"
+)
+
+// A Pipeline holds the options of all its steps. Only Finder must be set.
+type Pipeline struct {
+	// Finder also gives every step its number of jobs and its --symfs. The
+	// caller closes it when it has finished with the results.
+	Finder      *modules.Finder
+	Read        profile.Options
+	Attribution attribute.Options
+	Progress    io.Writer // shows bars if it is a terminal
+}
+
+// Run attributes the profiles, and compares them with those of base if there are any.
+func (p Pipeline) Run(ctx context.Context, profiles, base []string) (*attribute.Result, error) {
+	p.Attribution.Comparable = len(base) > 0
+	result, err := p.attribute(ctx, profiles)
+	if err != nil {
+		return nil, err
+	}
+	if len(base) > 0 {
+		// The base is another process, and may be another build.
+		p.Attribution.Filter.PIDs, p.Attribution.Filter.TIDs, p.Finder.OnlyByBuildID = nil, nil, true
+		baseResult, err := p.attribute(ctx, base)
+		if err != nil {
+			return nil, err
+		}
+		if err := result.Compare(baseResult); err != nil {
+			return nil, err
+		}
+	}
+	result.Warnings = append(result.Warnings, p.Finder.Unused()...)
+	return result, nil
+}
+
+// WritePart reads one shard's share of the profiles, and writes it into dir for a later Run.
+func (p Pipeline) WritePart(ctx context.Context, profiles []string, shard merge.Shard, dir string) error {
+	return p.collector().WritePart(ctx, profiles, shard, dir)
+}
+
+// Collect is the first half of a run: it reads the profiles and merges them.
+func (p Pipeline) Collect(ctx context.Context, profiles []string) (*profile.Profile, error) {
+	all, err := p.collector().Collect(ctx, profiles)
+	if err != nil {
+		return nil, err
+	}
+	return all, checkReaderOptions(all, p.Read)
+}
+
+// Attribute is the second half: it builds the cost tree of a merged profile.
+func (p Pipeline) Attribute(ctx context.Context, all *profile.Profile) (*attribute.Result, error) {
+	o := p.Attribution
+	o.Finder, o.Jobs, o.Progress = p.Finder, p.Finder.Jobs, p.Progress
+	return attribute.Build(ctx, all, o)
+}
+
+func (p Pipeline) attribute(ctx context.Context, profiles []string) (*attribute.Result, error) {
+	all, err := p.Collect(ctx, profiles)
+	if err != nil {
+		return nil, err
+	}
+	return p.Attribute(ctx, all)
+}
+
+func (p Pipeline) collector() merge.Collector {
+	o := p.Read
+	o.Jobs, o.Symfs, o.BuildIDDir, o.Binaries, o.Progress = p.Finder.Jobs, p.Finder.SymFS, p.Finder.BuildIDDir, p.Finder, p.Progress
+	return merge.Collector{Options: o, Near: p.Finder.SearchIn}
+}
+
+// checkReaderOptions refuses a flag that the user would take to have had an effect.
+func checkReaderOptions(p *profile.Profile, read profile.Options) error {
+	switch {
+	case p.Format != profile.V8 && (read.State != "" || read.IgnoreUnknown):
+		return fmt.Errorf("%s: --state and --ignore-unknown are for V8 tick logs", p.Path)
+	case p.Format != profile.Plain && p.Format != profile.Pprof && (read.Binary != "" || read.Maps != ""):
+		return fmt.Errorf("%s: --binary and --maps are for lists of addresses; find a binary that moved with --replace-path or --symfs", p.Path)
+	}
+	return nil
+}
