@@ -13,7 +13,7 @@ func RuleMeaning(rule string) string { return placement.Meaning(rule) }
 type placer struct{ placement.Placer }
 
 // place returns the places by LoopID, valid until the next call. The analyzer's tree holds chains only.
-func (p *placer) place(a *analyzer, graph *cfg.Graph) []placement.Place {
+func (p *placer) place(a *analyzer, graph *cfg.Graph) []placement.Placement {
 	return p.Place(&a.result, graph, a.unit, callFinder{a.Binary})
 }
 

@@ -17,7 +17,7 @@ type weaver struct {
 	chains inline.Tree
 	out    *inline.Tree
 	graph  *cfg.Graph
-	places []placement.Place
+	places []placement.Placement
 
 	frames    ancestry
 	loopNodes []inline.NodeID // by LoopID; Root until added
@@ -33,7 +33,7 @@ type wovenFrame struct {
 }
 
 // weave replaces tree, which holds chains only, by one with the graph's loops at their places.
-func (w *weaver) weave(tree *inline.Tree, graph *cfg.Graph, places []placement.Place) {
+func (w *weaver) weave(tree *inline.Tree, graph *cfg.Graph, places []placement.Placement) {
 	w.chains, *tree = *tree, w.chains
 	tree.Reset()
 	w.out, w.graph, w.places = tree, graph, places

@@ -12,18 +12,18 @@ type ballot struct {
 
 // A candidate is a line with the rules that speak of it. A rule counts once, however often it applies.
 type candidate struct {
-	spot
+	pathLine
 	rules ruleSet
 	score int32
 }
 
 func (b *ballot) reset() { b.votes = b.votes[:0] }
 
-func (b *ballot) add(at spot, rule Rule) {
-	if n := len(b.votes); n > 0 && b.votes[n-1].spot == at {
+func (b *ballot) add(at pathLine, rule Rule) {
+	if n := len(b.votes); n > 0 && b.votes[n-1].pathLine == at {
 		b.votes[n-1].rules |= 1 << rule
 	} else if at.line > 0 {
-		b.votes = append(b.votes, candidate{spot: at, rules: 1 << rule})
+		b.votes = append(b.votes, candidate{pathLine: at, rules: 1 << rule})
 	}
 }
 
@@ -35,7 +35,7 @@ func (b *ballot) merge() {
 	votes := b.votes
 	b.votes = votes[:0]
 	for _, vote := range votes {
-		if n := len(b.votes); n > 0 && b.votes[n-1].spot == vote.spot {
+		if n := len(b.votes); n > 0 && b.votes[n-1].pathLine == vote.pathLine {
 			b.votes[n-1].rules |= vote.rules
 		} else {
 			b.votes = append(b.votes, vote)
@@ -56,10 +56,10 @@ func (b *ballot) count(levels []level) (winner candidate, decisive Rule, ok bool
 		if c.rules.has(ClosingTest) {
 			c.rules &^= 1 << BackJump // it is the same evidence
 		}
-		if level.surrounds(c.spot) {
+		if level.surrounds(c.pathLine) {
 			c.rules |= 1 << InsideBody
 		}
-		c.score = c.rules.weight() - level.handicap
+		c.score = c.rules.weight() - level.penalty
 		switch {
 		case winner.rules == 0 || c.score > winner.score:
 			winner, second = *c, winner

@@ -9,25 +9,25 @@ import (
 	"github.com/loopscope/loopscope/loops"
 )
 
-// A body is the evidence in one loop's own blocks. An inner loop counts as one piece of code, at its place.
+// A body is the evidence in one loop's own blocks. An inner loop counts as code, at its place.
 type body struct {
-	code     []piece
-	nested   []piece
-	branches []branch
-	runs     []run
-	fork     Position // of the branch that ends the first block, if both its ways stay in the loop
-	bare     bool     // see isBare
+	code          []lineBytes
+	nested        []lineBytes
+	branches      []branch
+	runs          []run
+	fork          FrameLine // of the branch that ends the first block, if both its ways stay in the loop
+	inheritedTest bool      // see hasInheritedTest
 }
 
-// A piece is some bytes of one line.
-type piece struct {
-	Position
+// A lineBytes counts bytes of one line.
+type lineBytes struct {
+	FrameLine
 	size int64
 }
 
 // A branch ends a block, and leaves the loop or leads back to its start.
 type branch struct {
-	Position
+	FrameLine
 	addr     uint64
 	exits    bool
 	closes   bool // staying in the loop starts the next iteration
@@ -56,23 +56,23 @@ func (p *Placer) readBody(loop loops.LoopID) {
 		}
 		open := &b.runs[len(b.runs)-1]
 		open.End, open.continues = block.End, p.fallsThrough(id) && forest.Contains(loop, id+1)
-		var last Position
+		var last FrameLine
 		stmts, last = b.addCode(stmts, inline.Range{Start: block.Start, End: block.End})
 		p.addBranch(loop, id, last)
 	}
 	for inner := range forest.Children(loop) {
-		if at := p.places[inner].Position; at.Line > 0 {
-			b.nested = append(b.nested, piece{at, p.outcomes[inner].size})
+		if at := p.places[inner].FrameLine; at.Line > 0 {
+			b.nested = append(b.nested, lineBytes{at, p.outcomes[inner].size})
 		}
 	}
 }
 
 // addCode takes a block's statements from the front of stmts, and returns the position of its last byte.
-func (b *body) addCode(stmts []inline.Stmt, block inline.Range) (rest []inline.Stmt, last Position) {
+func (b *body) addCode(stmts []inline.Stmt, block inline.Range) (rest []inline.Stmt, last FrameLine) {
 	for ; len(stmts) > 0 && stmts[0].Start < block.End; stmts = stmts[1:] {
 		stmt := &stmts[0]
-		if last = positionOf(stmt); stmt.Line > 0 {
-			b.code = append(b.code, piece{last, int64(min(stmt.End, block.End) - max(stmt.Start, block.Start))})
+		if last = lineOf(stmt); stmt.Line > 0 {
+			b.code = append(b.code, lineBytes{last, int64(min(stmt.End, block.End) - max(stmt.Start, block.Start))})
 		}
 		if stmt.End > block.End {
 			break
@@ -81,7 +81,7 @@ func (b *body) addCode(stmts []inline.Stmt, block inline.Range) (rest []inline.S
 	return stmts, last
 }
 
-func positionOf(stmt *inline.Stmt) Position { return Position{stmt.Node, stmt.File, stmt.Line} }
+func lineOf(stmt *inline.Stmt) FrameLine { return FrameLine{stmt.Node, stmt.File, stmt.Line} }
 
 // fallsThrough reports whether a block runs on into the next, with no padding to hold its last markers.
 func (p *Placer) fallsThrough(id loops.BlockID) bool {
@@ -89,14 +89,14 @@ func (p *Placer) fallsThrough(id loops.BlockID) bool {
 	return len(succs) > 0 && succs[0] == id+1 && block.End == p.graph.Blocks[id+1].Start && block.Flow != isa.Nop
 }
 
-func (p *Placer) addBranch(loop loops.LoopID, id loops.BlockID, at Position) {
+func (p *Placer) addBranch(loop loops.LoopID, id loops.BlockID, at FrameLine) {
 	block, forest := &p.graph.Blocks[id], p.graph.Loops
 	if at.Line == 0 || block.Flow < isa.Branch || block.Flow == isa.IndirectJump {
 		return
 	}
 	header, succs := forest.Loops[loop].Header, p.graph.Succs(id)
 	// A conditional return or tail call leaves by no edge.
-	found := branch{Position: at, addr: block.Last, top: id == header, exits: block.Flow != isa.Jump && len(succs) == 1}
+	found := branch{FrameLine: at, addr: block.Last, top: id == header, exits: block.Flow != isa.Jump && len(succs) == 1}
 	for _, succ := range succs {
 		found.exits = found.exits || !forest.Contains(loop, succ)
 	}
@@ -127,12 +127,12 @@ func (b *body) isCounted() bool {
 }
 
 // soleExit returns the position of the tests that leave the loop, if they all have the same.
-func (b *body) soleExit() (at Position) {
+func (b *body) soleExit() (at FrameLine) {
 	for _, br := range b.branches {
-		if br.exits && at.Line > 0 && br.Position != at {
-			return Position{}
+		if br.exits && at.Line > 0 && br.FrameLine != at {
+			return FrameLine{}
 		} else if br.exits {
-			at = br.Position
+			at = br.FrameLine
 		}
 	}
 	return at

@@ -21,7 +21,7 @@ var noColumn = column{number: math.MaxUint16}
 
 func (p *Placer) readColumns() {
 	for _, run := range p.body.runs {
-		if row, ok := p.unit.RowAt(run.Start); ok && p.dialect.fortran {
+		if row, ok := p.unit.RowAt(run.Start); ok && p.compiler.fortran {
 			p.addRow(row) // one row can hold a statement's loop and all that precedes it
 		}
 		for _, row := range p.unit.RowsIn(run.Range) {
@@ -36,8 +36,8 @@ func (p *Placer) addRow(row debuginfo.Row) {
 		return
 	}
 	file := p.unit.File(row)
-	for l := range p.spine.levels {
-		if level := &p.spine.levels[l]; level.spans(file, row.Line) {
+	for l := range p.path.levels {
+		if level := &p.path.levels[l]; level.spans(file, row.Line) {
 			level.addColumn(column{row.Line, row.Column})
 		}
 	}
@@ -62,9 +62,9 @@ func (l *level) standsOut(c column) bool {
 	return l.leftmost[0] == c && int(next.number)-int(c.number) >= room
 }
 
-// isBare reports whether the loop's only test has no row of its own, and so
+// hasInheritedTest reports whether the loop's only test has no row of its own, and so
 // may just have inherited the line of the code before it. Vectorizers leave such loops.
-func (p *Placer) isBare() bool {
+func (p *Placer) hasInheritedTest() bool {
 	exits := 0
 	for _, br := range p.body.branches {
 		if !br.exits {
@@ -82,14 +82,14 @@ func (p *Placer) isBare() bool {
 // keyword. The checks that a vectorizer adds all carry it; any further one may be an "if".
 const maxKeywordGuards = 2
 
-// keywordBefore looks at how the blocks before a headless loop end: clang gives
+// keywordBefore looks at how the blocks before a bodyOnly loop end: clang gives
 // the step into a loop the place of its keyword, even if nothing in the loop has it.
-func (p *Placer) keywordBefore(loop loops.LoopID, winner candidate) Position {
+func (p *Placer) keywordBefore(loop loops.LoopID, winner candidate) FrameLine {
 	guards := 0
 	for id := range p.before(loop) {
 		block := &p.graph.Blocks[id]
 		if block.Flow == isa.Branch {
-			if guards++; guards > maxKeywordGuards || !p.body.bare {
+			if guards++; guards > maxKeywordGuards || !p.body.inheritedTest {
 				break
 			}
 		}
@@ -98,12 +98,12 @@ func (p *Placer) keywordBefore(loop loops.LoopID, winner candidate) Position {
 			continue
 		}
 		stmt, _ := p.proc.Tree.Find(max(row.Addr, block.Start))
-		l, ok := p.spine.levelOf(stmt.Node)
-		if ok && (l == winner.level || l < winner.level && p.body.bare) && p.spine.levels[l].isHeadedBy(stmt.File, row) {
-			return positionOf(&stmt)
+		l, ok := p.path.levelOf(stmt.Node)
+		if ok && (l == winner.level || l < winner.level && p.body.inheritedTest) && p.path.levels[l].couldStartAt(stmt.File, row) {
+			return lineOf(&stmt)
 		}
 	}
-	return Position{}
+	return FrameLine{}
 }
 
 // lastRow returns a block's last row with a line, if that has a column too.
@@ -117,9 +117,9 @@ func (p *Placer) lastRow(block *cfg.Block) (debuginfo.Row, bool) {
 	return row, row.Line > 0 && row.Column > 0
 }
 
-// isHeadedBy reports whether a row is on the loop's first line, or above and left of all its
+// couldStartAt reports whether a row is on the loop's first line, or above and left of all its
 // code. A tab is one column wide, so the body of several lines may begin in the keyword's column.
-func (l *level) isHeadedBy(file inline.StringID, row debuginfo.Row) bool {
+func (l *level) couldStartAt(file inline.StringID, row debuginfo.Row) bool {
 	left := row.Column < l.leftmost[0].number || row.Column == l.leftmost[0].number && l.first < l.last
 	return l.spans(file, row.Line) && (row.Line == l.first || row.Line < l.first && left)
 }
@@ -129,13 +129,13 @@ func (l *level) isHeadedBy(file inline.StringID, row debuginfo.Row) bool {
 func (p *Placer) settleDeclaredLines() {
 	for i := range p.body.branches {
 		br := &p.body.branches[i]
-		l, ok := p.spine.levelOf(br.Frame)
-		if !ok || br.Line != p.spine.levels[l].declared {
+		l, ok := p.path.levelOf(br.Frame)
+		if !ok || br.Line != p.path.levels[l].declared {
 			continue
 		}
 		if row, _ := p.unit.RowAt(br.addr); row.Column > 0 {
-			p.spine.levels[l].first = br.Line
-		} else if p.spine.levels[l].first > br.Line {
+			p.path.levels[l].first = br.Line
+		} else if p.path.levels[l].first > br.Line {
 			br.Line = 0
 		}
 	}

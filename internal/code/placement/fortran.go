@@ -15,9 +15,9 @@ import (
 func (p *Placer) placeOnDo(loop loops.LoopID) bool {
 	place := &p.places[loop]
 	if at, ok := p.doInRemainder(loop); ok {
-		*place = Place{Position: at, Rule: Remainder}
+		*place = Placement{FrameLine: at, Rule: Remainder}
 	} else if at, ok := p.doInGuard(loop); ok {
-		*place = Place{Position: at, Rule: Preheader}
+		*place = Placement{FrameLine: at, Rule: Preheader}
 	} else {
 		return false
 	}
@@ -28,7 +28,7 @@ func (p *Placer) placeOnDo(loop loops.LoopID) bool {
 const remainderBlocks = 4
 
 // doInRemainder finds the counter of the scalar iterations. The search ends where a later statement begins.
-func (p *Placer) doInRemainder(loop loops.LoopID) (Position, bool) {
+func (p *Placer) doInRemainder(loop loops.LoopID) (FrameLine, bool) {
 	found, seen := &p.outcomes[loop], 0
 	for id := range p.after(loop) {
 		if seen++; seen > remainderBlocks {
@@ -37,18 +37,18 @@ func (p *Placer) doInRemainder(loop loops.LoopID) (Position, bool) {
 		block := &p.graph.Blocks[id]
 		for _, row := range p.unit.RowsIn(inline.Range{Start: block.Start, End: block.End}) {
 			if row.Line > found.last {
-				return Position{}, false
+				return FrameLine{}, false
 			}
 			if !found.isIndentedUnder(row) {
 				continue
 			}
 			stmt, _ := p.proc.Tree.Find(row.Addr)
-			if at := positionOf(&stmt); at.Line < found.last && p.isFree(loop, at) && !p.isBodyLine(loop, at) {
+			if at := lineOf(&stmt); at.Line < found.last && p.isFree(loop, at) && !p.isBodyLine(loop, at) {
 				return at, true
 			}
 		}
 	}
-	return Position{}, false
+	return FrameLine{}, false
 }
 
 // isIndentedUnder reports whether all of the loop is right of a row. gfortran gives the test
@@ -74,11 +74,11 @@ func (o *outcome) couldOpen(row debuginfo.Row) bool {
 
 // doInGuard takes the nearest test above the body, unless the loop's first line has one of its own.
 // For a body of one line, which may be an array statement, the loop must also be a vectorized one.
-func (p *Placer) doInGuard(loop loops.LoopID) (Position, bool) {
+func (p *Placer) doInGuard(loop loops.LoopID) (FrameLine, bool) {
 	found := &p.outcomes[loop]
 	single := found.first == found.last
 	if single && !p.hasRemainder(loop) {
-		return Position{}, false
+		return FrameLine{}, false
 	}
 	for id, guard := range p.guards(loop) {
 		switch {
@@ -86,12 +86,12 @@ func (p *Placer) doInGuard(loop loops.LoopID) (Position, bool) {
 			row, _ := p.unit.RowAt(p.graph.Blocks[id].Last)
 			return guard, found.couldOpen(row) && p.isAbove(loop, guard) && !p.isBodyLine(loop, guard)
 		case single && p.skipsStatement(loop, id):
-			return Position{}, false
+			return FrameLine{}, false
 		case !single && guard.Line == found.first && found.leftmost.line == found.first:
-			return Position{}, false
+			return FrameLine{}, false
 		}
 	}
-	return Position{}, false
+	return FrameLine{}, false
 }
 
 // hasRemainder reports whether the loop's statement goes on to a test after it, which only its own code reaches.

@@ -42,9 +42,9 @@ func (p *Placer) addMarker(m marker) {
 	if !ok {
 		return
 	}
-	level := &p.spine.levels[l]
+	level := &p.path.levels[l]
 	if m.stepsBack {
-		p.ballot.add(spot{l, file, m.Line}, StepBack)
+		p.ballot.add(pathLine{l, file, m.Line}, StepBack)
 	}
 	switch {
 	case m.Line == level.declared && l > 0: // only tail recursion enters the procedure itself again
@@ -58,14 +58,14 @@ func (p *Placer) addMarker(m marker) {
 // levelOfMarker finds the frame of a marker, which the line table does not give: the deepest
 // level whose lines span it. Where that function may have several instances, the code at the marker tells.
 func (p *Placer) levelOfMarker(file inline.StringID, row *debuginfo.Row) (int32, bool) {
-	for l := int32(len(p.spine.levels)) - 1; l >= 0; l-- {
-		level := &p.spine.levels[l]
+	for l := int32(len(p.path.levels)) - 1; l >= 0; l-- {
+		level := &p.path.levels[l]
 		if !level.spans(file, row.Line) {
 			continue
 		}
-		if level.declared > 0 && (row.Line == level.declared || p.spine.isRepeated(l)) {
+		if level.declared > 0 && (row.Line == level.declared || p.path.isRepeated(l)) {
 			if frame, ok := p.instanceAt(row.Addr, level); ok {
-				return p.spine.levelOf(frame)
+				return p.path.levelOf(frame)
 			}
 		}
 		return l, true
@@ -74,7 +74,7 @@ func (p *Placer) levelOfMarker(file inline.StringID, row *debuginfo.Row) (int32,
 }
 
 // isRepeated reports whether a level's function is also that of a level above.
-func (s *spine) isRepeated(l int32) bool {
+func (s *framePath) isRepeated(l int32) bool {
 	for above := range l {
 		if s.levels[above].declared == s.levels[l].declared && s.levels[above].file == s.levels[l].file {
 			return true
@@ -100,15 +100,15 @@ func (p *Placer) instanceAt(addr uint64, of *level) (inline.NodeID, bool) {
 // entry stands if a caller shows that it takes part in the loop, or cannot show it.
 func (p *Placer) doubtEntries() {
 	for _, br := range p.body.branches {
-		at, _ := p.spine.project(br.Position)
-		if level := &p.spine.levels[at.level]; br.exits && at.line == level.firstMarker {
+		at, _ := p.path.project(br.FrameLine)
+		if level := &p.path.levels[at.level]; br.exits && at.line == level.firstMarker {
 			level.opensWithTest = true
 		}
 	}
 	outer := len(p.body.nested) > 0
-	callerRuns, callerEntered := outer && p.dialect.region, false
-	for l := range p.spine.levels {
-		level := &p.spine.levels[l]
+	callerRuns, callerEntered := outer && p.compiler.region, false
+	for l := range p.path.levels {
+		level := &p.path.levels[l]
 		callerEntered = callerEntered || level.surelyEntered
 		level.entered = level.entered && (callerRuns || callerEntered && !level.opensWithTest)
 		callerRuns = callerRuns || level.surelyMarked || outer && level.firstMarker != noLine
@@ -118,7 +118,7 @@ func (p *Placer) doubtEntries() {
 // confirmEntries keeps a level entered only if all below it are: a call that
 // happens in the loop takes its callees with it. Any other entry marker is that
 // of a second instance of the function, which templates make common.
-func (s *spine) confirmEntries() {
+func (s *framePath) confirmEntries() {
 	below := true
 	for l := len(s.levels) - 1; l > 0; l-- {
 		level, caller := &s.levels[l], &s.levels[l-1]

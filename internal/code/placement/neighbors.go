@@ -83,8 +83,8 @@ func (p *Placer) pushOutside(loop loops.LoopID, blocks []loops.BlockID) {
 }
 
 // guards yields the blocks before the loop that end in a branch with a line, nearest first.
-func (p *Placer) guards(loop loops.LoopID) iter.Seq2[loops.BlockID, Position] {
-	return func(yield func(loops.BlockID, Position) bool) {
+func (p *Placer) guards(loop loops.LoopID) iter.Seq2[loops.BlockID, FrameLine] {
+	return func(yield func(loops.BlockID, FrameLine) bool) {
 		for id := range p.before(loop) {
 			if p.graph.Blocks[id].Flow != isa.Branch {
 				continue
@@ -96,9 +96,9 @@ func (p *Placer) guards(loop loops.LoopID) iter.Seq2[loops.BlockID, Position] {
 	}
 }
 
-func (p *Placer) endOf(id loops.BlockID) Position {
+func (p *Placer) endOf(id loops.BlockID) FrameLine {
 	stmt, _ := p.proc.Tree.Find(p.graph.Blocks[id].Last)
-	return positionOf(&stmt)
+	return lineOf(&stmt)
 }
 
 // siblings yields the nearby loops that have the same parent and frame as this one.

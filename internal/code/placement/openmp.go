@@ -17,7 +17,7 @@ func (p *Placer) placeOnDirective(loop loops.LoopID) bool {
 		return false
 	}
 	if parent := p.graph.Loops.Loops[loop].Parent; parent != loops.None && p.outcomes[parent].chunks && p.runsOverChunk(loop, parent) {
-		*place = Place{Position: p.places[parent].Position, Rule: Directive}
+		*place = Placement{FrameLine: p.places[parent].FrameLine, Rule: Directive}
 		return true
 	}
 	found.chunks = !p.isInnermost(loop) && p.fetchesChunks(loop)
@@ -31,7 +31,7 @@ func (p *Placer) placeOnDirective(loop loops.LoopID) bool {
 	if line == 0 && p.liftIntoRegion(loop) {
 		line = cmp.Or(p.lineAboveBody(loop), place.Line)
 	}
-	if line == 0 || line == p.proc.Line && found.stepsBack && !found.chunks && p.findSplit(loop) == noSplit {
+	if line == 0 || line == p.proc.Line && found.stepsBack && !found.chunks && p.findSchedule(loop) == noSchedule {
 		return false
 	}
 	place.Line, place.Rule = line, Directive
@@ -42,7 +42,7 @@ func (p *Placer) placeOnDirective(loop loops.LoopID) bool {
 // left no entry marker. It moves the loop to the line of that call in the region.
 func (p *Placer) liftIntoRegion(loop loops.LoopID) bool {
 	place, tree := &p.places[loop], &p.proc.Tree
-	if !p.dialect.region || place.Frame == inline.Root || p.graph.Loops.Loops[loop].Parent != loops.None || !p.outcomes[loop].counted {
+	if !p.compiler.region || place.Frame == inline.Root || p.graph.Loops.Loops[loop].Parent != loops.None || !p.outcomes[loop].counted {
 		return false
 	}
 	var call inline.Call
@@ -52,24 +52,24 @@ func (p *Placer) liftIntoRegion(loop loops.LoopID) bool {
 	if call.Line == 0 {
 		return false
 	}
-	place.Position = Position{inline.Root, call.File, call.Line}
+	place.FrameLine = FrameLine{inline.Root, call.File, call.Line}
 	p.outcomes[loop].first, p.outcomes[loop].last = place.Line, place.Line
 	return true
 }
 
 // mayBeGenerated relies on gcc recording its options in the producer: a directive can also stand outside any region.
 func (p *Placer) mayBeGenerated(found *outcome) bool {
-	if p.dialect.region {
-		return found.headless || found.counted
+	if p.compiler.region {
+		return found.bodyOnly || found.counted
 	}
-	return p.dialect.gnu && found.headless && strings.Contains(p.unit.Producer(), " -fopenmp")
+	return p.compiler.gnu && found.bodyOnly && strings.Contains(p.unit.Producer(), " -fopenmp")
 }
 
 // runsOverChunk reports whether a loop is the one over the chunk that its parent fetches.
 // Without markers, a body that begins with a test looks like a loop statement.
 func (p *Placer) runsOverChunk(loop, parent loops.LoopID) bool {
 	found := &p.outcomes[loop]
-	return found.headless || !p.dialect.markers && found.first > p.places[parent].Line
+	return found.bodyOnly || !p.compiler.markers && found.first > p.places[parent].Line
 }
 
 func (p *Placer) isInnermost(loop loops.LoopID) bool { return p.graph.Loops.Loops[loop].End == loop+1 }
@@ -79,13 +79,13 @@ func (p *Placer) isShared(loop loops.LoopID) bool {
 	found := &p.outcomes[loop]
 	switch {
 	case !found.counted && (p.isInnermost(loop) || p.places[loop].Frame != inline.Root):
-		return p.findSplit(loop) != noSplit // OpenMP allows no break, but a test may have been copied
-	case !found.headless:
-		return p.dialect.region && p.findSplit(loop) == aboveBody
-	case p.dialect.fortran && found.first == found.last: // or else it is an array statement
-		return p.findSplit(loop) != noSplit
+		return p.findSchedule(loop) != noSchedule // OpenMP allows no break, but a test may have been copied
+	case !found.bodyOnly:
+		return p.compiler.region && p.findSchedule(loop) == aboveBody
+	case p.compiler.fortran && found.first == found.last: // or else it is an array statement
+		return p.findSchedule(loop) != noSchedule
 	}
-	return p.dialect.region || !p.dialect.fortran
+	return p.compiler.region || !p.compiler.fortran
 }
 
 func (p *Placer) fetchesChunks(loop loops.LoopID) bool {
@@ -101,18 +101,18 @@ func isNextChunk(link string) bool {
 	return strings.HasPrefix(link, "GOMP_loop_") && strings.HasSuffix(link, "_next")
 }
 
-// A split is where the code stands that divides a loop's iterations among the threads.
-type split uint8
+// A schedule is where the code stands that divides a loop's iterations among the threads.
+type schedule uint8
 
 const (
-	noSplit split = iota
+	noSchedule schedule = iota
 	aboveBody
 	inBody // scheduling has mixed it with code of the body
 )
 
-// findSplit looks before the loop for a static schedule: a test that gives some
+// findSchedule looks before the loop for a static schedule: a test that gives some
 // threads one more iteration, and right after it one that skips a thread with none.
-func (p *Placer) findSplit(loop loops.LoopID) split {
+func (p *Placer) findSchedule(loop loops.LoopID) schedule {
 	first := p.outcomes[loop].first
 	for id, guard := range p.guards(loop) {
 		if test, ok := p.triangleInto(id); ok {
@@ -127,7 +127,7 @@ func (p *Placer) findSplit(loop loops.LoopID) split {
 			break
 		}
 	}
-	return noSplit
+	return noSchedule
 }
 
 // triangleInto returns the block that reaches id both directly and through one other block.
@@ -145,8 +145,8 @@ func (p *Placer) triangleInto(id loops.BlockID) (loops.BlockID, bool) {
 // lineAboveBody returns the last line above the loop's body that has a test or a
 // statement before the loop. The directive of a region counts as one. It is 0 if there is none.
 func (p *Placer) lineAboveBody(loop loops.LoopID) (line int32) {
-	place := p.places[loop].Position
-	consider := func(at Position) {
+	place := p.places[loop].FrameLine
+	consider := func(at FrameLine) {
 		if at.Line > line && p.isAbove(loop, at) && (at.Line == p.proc.Line || !p.isBodyLine(loop, at)) {
 			line = at.Line
 		}
@@ -156,17 +156,17 @@ func (p *Placer) lineAboveBody(loop loops.LoopID) (line int32) {
 		if block.Flow == isa.Branch {
 			consider(p.endOf(id))
 		}
-		if p.dialect.fortran {
+		if p.compiler.fortran {
 			continue
 		}
 		for _, row := range p.unit.RowsIn(inline.Range{Start: block.Start, End: block.End}) {
 			if row.IsStmt && row.Line > p.declaredLine(place.Frame) {
-				consider(Position{place.Frame, p.unit.File(row), row.Line})
+				consider(FrameLine{place.Frame, p.unit.File(row), row.Line})
 			}
 		}
 	}
-	if p.dialect.region {
-		consider(Position{inline.Root, p.proc.File, p.proc.Line})
+	if p.compiler.region {
+		consider(FrameLine{inline.Root, p.proc.File, p.proc.Line})
 	}
 	if p.followsSibling(loop, line) {
 		return 0

@@ -31,16 +31,16 @@ type Code interface {
 	Calls(r inline.Range, matches func(link string) bool) bool
 }
 
-// A Position is a line in one frame of a tree of inline chains.
-type Position struct {
+// A FrameLine is a line in one frame of a tree of inline chains.
+type FrameLine struct {
 	Frame inline.NodeID
 	File  inline.StringID
 	Line  int32 // 0 if unknown
 }
 
-// A Place is where a loop stands, and why.
-type Place struct {
-	Position
+// A Placement is where a loop stands, and why.
+type Placement struct {
+	FrameLine
 	Rule Rule
 	// Around is the loop that it is shown in: its parent, unless the two are one loop of the source.
 	Around loops.LoopID
@@ -48,42 +48,42 @@ type Place struct {
 
 // A Placer is one goroutine's scratch space. The zero value is ready.
 type Placer struct {
-	proc    *inline.Proc
-	graph   *cfg.Graph
-	unit    Unit
-	code    Code
-	dialect dialect
+	proc     *inline.Proc
+	graph    *cfg.Graph
+	unit     Unit
+	code     Code
+	compiler compiler
 
-	places   []Place   // by LoopID
-	outcomes []outcome // by LoopID
+	places   []Placement // by LoopID
+	outcomes []outcome   // by LoopID
 
 	body      body
-	spine     spine
+	path      framePath
 	ballot    ballot
 	neighbors neighbors
 }
 
 // An outcome is what the vote on a loop leaves for the loops around it, and for the second look.
 type outcome struct {
-	size        int64    // of the code with a line, inner loops included
-	first, last int32    // of its lines in its frame
-	leftmost    column   // of its code there
-	headless    bool     // nothing in the loop looks like its loop statement
-	counted     bool     // it is left only at the end of an iteration
-	stepsBack   bool     // its line has an increment and a condition
-	chunks      bool     // it asks the OpenMP runtime for work
-	keyword     Position // of a headless loop: a likely keyword before it
-	runnerUp    Place    // of a loop whose line has no test: another line that has one
+	size        int64     // of the code with a line, inner loops included
+	first, last int32     // of its lines in its frame
+	leftmost    column    // of its code there
+	bodyOnly    bool      // nothing in the loop looks like its loop statement
+	counted     bool      // it is left only at the end of an iteration
+	stepsBack   bool      // its line has an increment and a condition
+	chunks      bool      // it asks the OpenMP runtime for work
+	keyword     FrameLine // of a bodyOnly loop: a likely keyword before it
+	runnerUp    Placement // of a loop whose line has no test: another line that has one
 }
 
 // Place returns the places of the graph's loops by LoopID, valid until the next
 // call. The procedure's tree must hold its inline chains and no loops.
-func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit, code Code) []Place {
+func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit, code Code) []Placement {
 	p.proc, p.graph, p.unit, p.code = proc, graph, unit, code
-	p.dialect = dialectOf(unit, proc)
+	p.compiler = compilerOf(unit, proc)
 	count := len(graph.Loops.Loops)
 	p.places, p.outcomes = scratch.Zeroed(p.places, count), scratch.Zeroed(p.outcomes, count)
-	p.spine.reset(proc)
+	p.path.reset(proc)
 	p.neighbors.reset(graph.Len())
 	for loop := loops.LoopID(count) - 1; loop >= 0; loop-- {
 		p.placeByBody(loop)
@@ -97,25 +97,25 @@ func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit, code Code
 
 func (p *Placer) placeByBody(loop loops.LoopID) {
 	p.readBody(loop)
-	p.spine.find(&p.body)
+	p.path.find(&p.body)
 	found := &p.outcomes[loop]
-	if found.size = p.spine.size; found.size == 0 {
+	if found.size = p.path.size; found.size == 0 {
 		return
 	}
 	p.vote(loop)
-	winner, rule, ok := p.ballot.count(p.spine.levels)
+	winner, rule, ok := p.ballot.count(p.path.levels)
 	if !ok {
 		return
 	}
-	level := &p.spine.levels[winner.level]
-	p.places[loop] = Place{Position: p.spine.position(winner.spot), Rule: rule}
+	level := &p.path.levels[winner.level]
+	p.places[loop] = Placement{FrameLine: p.path.frameLine(winner.pathLine), Rule: rule}
 	found.first, found.last, found.leftmost = level.start(), level.last, level.leftmost[0]
-	found.headless, found.counted = !p.isHead(winner), p.body.isCounted()
+	found.bodyOnly, found.counted = !p.isLoopStatement(winner), p.body.isCounted()
 	found.stepsBack = winner.rules.has(StepBack)
 	if other, rule, ok := p.ballot.alternativeTo(winner); ok {
-		found.runnerUp = Place{Position: p.spine.position(other.spot), Rule: rule}
+		found.runnerUp = Placement{FrameLine: p.path.frameLine(other.pathLine), Rule: rule}
 	}
-	if found.headless && p.dialect.keywords {
+	if found.bodyOnly && p.compiler.keywords {
 		found.keyword = p.keywordBefore(loop, winner)
 	}
 }

@@ -16,7 +16,7 @@ const prologue = "(1.9) 1.9 "
 
 var cases = []struct {
 	name   string
-	by     compiler
+	by     origin
 	frames []frameSketch
 	code   string
 	want   string
@@ -106,7 +106,7 @@ func TestPlaces(t *testing.T) {
 
 func TestEveryRuleCastsItsVote(t *testing.T) {
 	for rule, c := range map[Rule]struct {
-		by     compiler
+		by     origin
 		frames []frameSketch
 		code   string
 		line   int32
@@ -163,7 +163,7 @@ func randomSketch(t *rapid.T) *sketch {
 		succs := rapid.SliceOfNDistinct(rapid.IntRange(0, len(blocks)-1), 0, min(2, len(blocks)), rapid.ID).Draw(t, "successors")
 		blocks[i] = strings.Join(rapid.SliceOfN(word, 1, 4).Draw(t, "code"), " ") + " > " + strings.Trim(fmt.Sprint(succs), "[]")
 	}
-	by := rapid.SampledFrom([]compiler{gcc, gccRegion, gfortran, gfortranRegion, clang, golang, unknown}).Draw(t, "compiler")
+	by := rapid.SampledFrom([]origin{gcc, gccRegion, gfortran, gfortranRegion, clang, golang, unknown}).Draw(t, "compiler")
 	return newSketch(by, frames, strings.Join(blocks, ";"))
 }
 
@@ -194,7 +194,7 @@ func TestReuseAllocatesNothing(t *testing.T) {
 }
 
 // deepNest has a loop on each line from 2, each inside the one before.
-func deepNest(by compiler, depth int) *sketch {
+func deepNest(by origin, depth int) *sketch {
 	blocks := []string{prologue + "> 1"}
 	for i := 1; i <= depth; i++ {
 		blocks = append(blocks, fmt.Sprintf("%d.%d* > %d", i+2, i+1, i+1))
@@ -206,7 +206,7 @@ func deepNest(by compiler, depth int) *sketch {
 }
 
 // manyBreaks has one loop, on line 2.
-func manyBreaks(by compiler, breaks int) *sketch {
+func manyBreaks(by origin, breaks int) *sketch {
 	blocks := []string{prologue + "> 1"}
 	for i := 1; i <= breaks; i++ {
 		blocks = append(blocks, fmt.Sprintf("%d.9* > %d %d", i+2, i+1, breaks+2))
@@ -215,7 +215,7 @@ func manyBreaks(by compiler, breaks int) *sketch {
 }
 
 func TestHugeProceduresAreReadAFewTimes(t *testing.T) {
-	for _, by := range []compiler{gcc, clang, gfortran} {
+	for _, by := range []origin{gcc, clang, gfortran} {
 		for _, s := range []*sketch{deepNest(by, 200), manyBreaks(by, 50_000)} {
 			for i, place := range s.placeWith(new(Placer)) {
 				if place.Line != int32(i+2) {

@@ -14,21 +14,21 @@ import (
 	"github.com/loopscope/loopscope/loops"
 )
 
-// A compiler is what a unit says of its origin.
-type compiler struct {
+// An origin is what a unit says of its origin.
+type origin struct {
 	producer string
 	language debuginfo.Language
 	link     string // of the procedure
 }
 
 var (
-	gcc            = compiler{producer: "GNU C17 12.2.0 -O2"}
-	gccRegion      = compiler{producer: "GNU C17 12.2.0 -O2 -fopenmp", link: "f._omp_fn.0"}
-	gfortran       = compiler{producer: "GNU Fortran2008 12.2.0 -O3", language: 0x23}
-	gfortranRegion = compiler{producer: "GNU Fortran2008 12.2.0 -O3 -fopenmp", language: 0x23, link: "f_._omp_fn.0"}
-	clang          = compiler{producer: "clang version 19.1.7"}
-	golang         = compiler{producer: "Go cmd/compile go1.26"}
-	unknown        = compiler{}
+	gcc            = origin{producer: "GNU C17 12.2.0 -O2"}
+	gccRegion      = origin{producer: "GNU C17 12.2.0 -O2 -fopenmp", link: "f._omp_fn.0"}
+	gfortran       = origin{producer: "GNU Fortran2008 12.2.0 -O3", language: 0x23}
+	gfortranRegion = origin{producer: "GNU Fortran2008 12.2.0 -O3 -fopenmp", language: 0x23, link: "f_._omp_fn.0"}
+	clang          = origin{producer: "clang version 19.1.7"}
+	golang         = origin{producer: "Go cmd/compile go1.26"}
+	unknown        = origin{}
 )
 
 // A frameSketch is an inlined call. Frames are numbered from 1; the procedure, declared on line 1, is 0.
@@ -44,7 +44,7 @@ type frameSketch struct{ parent, callLine, declared int32 }
 //	+      an instruction with no row of its own
 //	@name  the same, calling name
 type sketch struct {
-	compiler
+	origin
 	proc  inline.Proc
 	graph cfg.Graph
 	rows  []debuginfo.Row
@@ -56,8 +56,8 @@ const sketchFile inline.StringID = 1
 
 const instSize = 8
 
-func newSketch(by compiler, frames []frameSketch, text string) *sketch {
-	s := &sketch{compiler: by, calls: map[uint64]string{}}
+func newSketch(by origin, frames []frameSketch, text string) *sketch {
+	s := &sketch{origin: by, calls: map[uint64]string{}}
 	s.proc = inline.Proc{LinkName: by.link, File: sketchFile, Line: 1}
 	for i, f := range frames {
 		s.proc.Tree.AddCall(inline.NodeID(f.parent), inline.Call{
@@ -144,12 +144,12 @@ func (s *sketch) Calls(r inline.Range, matches func(string) bool) bool {
 	return false
 }
 
-func (s *sketch) placeWith(p *Placer) []Place {
+func (s *sketch) placeWith(p *Placer) []Placement {
 	return slices.Clone(p.Place(&s.proc, &s.graph, s, s))
 }
 
 // describe gives each loop, outer ones first, as "frame/line rule".
-func describe(places []Place) string {
+func describe(places []Placement) string {
 	var parts []string
 	for _, place := range places {
 		parts = append(parts, fmt.Sprintf("%d/%d %v", place.Frame, place.Line, place.Rule))

@@ -14,7 +14,7 @@ import (
 func (p *Placer) findAround(loop loops.LoopID) {
 	place, parent := &p.places[loop], p.graph.Loops.Loops[loop].Parent
 	place.Around = parent
-	if parent != loops.None && p.dialect.gnu && place.Line > 0 && place.Position == p.places[parent].Position && p.endsParentToo(loop, parent) {
+	if parent != loops.None && p.compiler.gnu && place.Line > 0 && place.FrameLine == p.places[parent].FrameLine && p.endsParentToo(loop, parent) {
 		place.Around, place.Rule = p.places[parent].Around, SplitLoop
 	}
 }
@@ -22,7 +22,7 @@ func (p *Placer) findAround(loop loops.LoopID) {
 // endsParentToo reports whether the loop's condition, when it fails, always ends the parent as well.
 // In a real nest on one line, as from a macro, it goes on with the parent's next iteration.
 func (p *Placer) endsParentToo(loop, parent loops.LoopID) (tested bool) {
-	forest, at := p.graph.Loops, p.places[loop].Position
+	forest, at := p.graph.Loops, p.places[loop].FrameLine
 	for _, id := range forest.OwnBlocks(loop) {
 		if p.graph.Blocks[id].Flow != isa.Branch || p.seenFrom(at.Frame, p.endOf(id)) != at {
 			continue
@@ -40,10 +40,10 @@ func (p *Placer) endsParentToo(loop, parent loops.LoopID) (tested bool) {
 }
 
 // seenFrom returns the line of a frame that a position is on, or is inlined into.
-func (p *Placer) seenFrom(frame inline.NodeID, at Position) Position {
+func (p *Placer) seenFrom(frame inline.NodeID, at FrameLine) FrameLine {
 	for tree := &p.proc.Tree; at.Frame > frame; {
 		call, _ := tree.Call(at.Frame)
-		at = Position{tree.Parent(at.Frame), call.File, call.Line}
+		at = FrameLine{tree.Parent(at.Frame), call.File, call.Line}
 	}
 	return at
 }

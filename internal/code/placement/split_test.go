@@ -13,7 +13,7 @@ func TestSplitLoopsStandSideBySide(t *testing.T) {
 	const macro = prologue + "> 1; 5.3* > 2; 6.7* 5.3* > 3 2; 5.3* > 4 1; 11.1"
 	for _, c := range []struct {
 		name, code string
-		by         compiler
+		by         origin
 		around     loops.LoopID
 		rule       Rule
 	}{

@@ -7,18 +7,18 @@ import (
 
 // placeBySurroundings takes a second look at a loop, now that those around it have their final places.
 func (p *Placer) placeBySurroundings(loop loops.LoopID) {
-	place, found, outer := &p.places[loop], &p.outcomes[loop], p.outerPosition(loop)
+	place, found, outer := &p.places[loop], &p.outcomes[loop], p.outerLine(loop)
 	switch {
 	case place.Line == 0:
 		p.placeLineless(loop, outer)
 	case p.placeOnDirective(loop):
-	case place.Position == outer && found.runnerUp.Line > 0:
+	case place.FrameLine == outer && found.runnerUp.Line > 0:
 		*place = found.runnerUp
 	case found.keyword.Line > 0 && found.keyword != outer:
-		*place = Place{Position: found.keyword, Rule: Preheader}
-	case found.headless && p.placeOnTwin(loop):
-	case found.headless && p.dialect.fortran && p.placeOnDo(loop):
-	case place.Position == outer:
+		*place = Placement{FrameLine: found.keyword, Rule: Preheader}
+	case found.bodyOnly && p.placeOnTwin(loop):
+	case found.bodyOnly && p.compiler.fortran && p.placeOnDo(loop):
+	case place.FrameLine == outer:
 		place.Rule = SameStatement
 	}
 }
@@ -30,32 +30,32 @@ func (p *Placer) placeOnTwin(loop loops.LoopID) bool {
 		return false
 	}
 	for other := range p.siblings(loop) {
-		twin, at := &p.outcomes[other], p.places[other].Position
+		twin, at := &p.outcomes[other], p.places[other].FrameLine
 		above := at.File == p.places[loop].File && at.Line < found.first
-		if above && p.isInnermost(other) && !twin.headless && twin.last == found.last {
-			p.places[loop] = Place{Position: at, Rule: Twin}
+		if above && p.isInnermost(other) && !twin.bodyOnly && twin.last == found.last {
+			p.places[loop] = Placement{FrameLine: at, Rule: Twin}
 			return true
 		}
 	}
 	return false
 }
 
-// outerPosition returns the position of the loop around this one, if there is one.
-func (p *Placer) outerPosition(loop loops.LoopID) Position {
+// outerLine returns the position of the loop around this one, if there is one.
+func (p *Placer) outerLine(loop loops.LoopID) FrameLine {
 	if parent := p.graph.Loops.Loops[loop].Parent; parent != loops.None {
-		return p.places[parent].Position
+		return p.places[parent].FrameLine
 	}
-	return Position{}
+	return FrameLine{}
 }
 
 // placeLineless serves a loop none of whose code has a line. It stays in a
 // frame that holds all of it, and has no line unless its guard has one there.
-func (p *Placer) placeLineless(loop loops.LoopID, outer Position) {
+func (p *Placer) placeLineless(loop loops.LoopID, outer FrameLine) {
 	frame := p.commonFrame(loop)
-	p.places[loop] = Place{Position: Position{Frame: frame}, Rule: NoLines}
+	p.places[loop] = Placement{FrameLine: FrameLine{Frame: frame}, Rule: NoLines}
 	for _, guard := range p.guards(loop) {
 		if guard.Frame == frame && guard != outer {
-			p.places[loop] = Place{Position: guard, Rule: Preheader}
+			p.places[loop] = Placement{FrameLine: guard, Rule: Preheader}
 		}
 		return
 	}
@@ -77,19 +77,19 @@ func (p *Placer) commonFrame(loop loops.LoopID) (common inline.NodeID) {
 }
 
 // isFree reports whether a position is in the loop's frame, and below the statement of the loop around it.
-func (p *Placer) isFree(loop loops.LoopID, at Position) bool {
-	place, outer := p.places[loop], p.outerPosition(loop)
+func (p *Placer) isFree(loop loops.LoopID, at FrameLine) bool {
+	place, outer := p.places[loop], p.outerLine(loop)
 	return at.Frame == place.Frame && at.File == place.File && at.Line > 0 && (at.Frame != outer.Frame || at.Line > outer.Line)
 }
 
-// isAbove reports whether a position could be that of a headless loop's statement.
-func (p *Placer) isAbove(loop loops.LoopID, at Position) bool {
+// isAbove reports whether a position could be that of a bodyOnly loop's statement.
+func (p *Placer) isAbove(loop loops.LoopID, at FrameLine) bool {
 	return at.Line < p.outcomes[loop].first && p.isFree(loop, at)
 }
 
 // isBodyLine reports whether a line is in the body of an earlier loop beside
 // this one. Code with no line of its own inherits such a line.
-func (p *Placer) isBodyLine(loop loops.LoopID, at Position) bool {
+func (p *Placer) isBodyLine(loop loops.LoopID, at FrameLine) bool {
 	for other := range p.siblings(loop) {
 		if found := &p.outcomes[other]; found.first <= at.Line && at.Line <= found.last && found.last < p.outcomes[loop].first {
 			return true

@@ -2,48 +2,48 @@ package placement
 
 import "github.com/loopscope/loopscope/loops"
 
-// vote fills the ballot for the loop whose body and spine are at hand.
+// vote fills the ballot for the loop whose body and path are at hand.
 func (p *Placer) vote(loop loops.LoopID) {
 	p.ballot.reset()
 	switch {
-	case p.dialect.markers:
+	case p.compiler.markers:
 		for _, run := range p.body.runs {
 			p.readMarkers(run)
 		}
 		p.doubtEntries()
-		p.spine.confirmEntries()
-	case p.dialect.fortran:
+		p.path.confirmEntries()
+	case p.compiler.fortran:
 		p.readColumns()
-	case p.dialect.keywords:
+	case p.compiler.keywords:
 		p.readColumns()
-		p.body.bare = p.isBare()
+		p.body.inheritedTest = p.hasInheritedTest()
 		p.settleDeclaredLines()
 	}
-	p.spine.handicap()
+	p.path.penalize()
 	p.voteByTests()
 	p.voteByLines()
 	p.voteByGuard(loop)
 	p.voteByNested(loop)
 }
 
-// The handicaps of a frame, on the scale of the rules' weights.
+// The penalties of a frame, on the scale of the rules' weights.
 const (
-	enteredHandicap   = 200 // the loop calls the frame's function anew
-	exitBelowHandicap = 15  // a frame below holds a test that leaves the loop
-	strayHandicap     = 2   // for each percent of the loop that the frame lacks
-	maxMarkedHandicap = 40  // markers count for more than code, which moves
+	enteredPenalty   = 200 // the loop calls the frame's function anew
+	exitBelowPenalty = 15  // a frame below holds a test that leaves the loop
+	strayPenalty     = 2   // for each percent of the loop that the frame lacks
+	maxMarkedPenalty = 40  // markers count for more than code, which moves
 )
 
-func (s *spine) handicap() {
+func (s *framePath) penalize() {
 	markedBelow := false
 	for l := len(s.levels) - 1; l >= 0; l-- {
 		level := &s.levels[l]
 		size, marked := s.frames[level.frame].size, level.firstMarker != noLine
-		level.handicap = strayHandicap * int32(100-100*size/s.size)
+		level.penalty = strayPenalty * int32(100-100*size/s.size)
 		if level.entered {
-			level.handicap += enteredHandicap
+			level.penalty += enteredPenalty
 		} else if marked {
-			level.handicap = min(level.handicap, maxMarkedHandicap)
+			level.penalty = min(level.penalty, maxMarkedPenalty)
 		}
 		if l+1 < len(s.levels) && !s.levels[l+1].entered {
 			level.passing = s.frames[s.levels[l+1].frame].size == size || markedBelow && !marked
@@ -56,11 +56,11 @@ func (s *spine) handicap() {
 func (p *Placer) voteByTests() {
 	deepest := int32(0) // of the levels that hold an exit
 	for _, br := range p.body.branches {
-		at, inlined := p.spine.project(br.Position)
+		at, inlined := p.path.project(br.FrameLine)
 		if br.exits {
 			deepest = max(deepest, at.level)
 		}
-		switch level := &p.spine.levels[at.level]; {
+		switch level := &p.path.levels[at.level]; {
 		case inlined && br.exits:
 			p.ballot.add(at, InlinedTest)
 			if br.closes {
@@ -71,20 +71,20 @@ func (p *Placer) voteByTests() {
 		}
 	}
 	for level := deepest; level > 0; level-- {
-		p.ballot.add(p.spine.callSite(level), InlinedTest)
-		p.spine.levels[level-1].handicap += exitBelowHandicap
+		p.ballot.add(p.path.callSite(level), InlinedTest)
+		p.path.levels[level-1].penalty += exitBelowPenalty
 	}
 }
 
-func (p *Placer) voteByBranch(br branch, at spot, level *level) {
+func (p *Placer) voteByBranch(br branch, at pathLine, level *level) {
 	several := level.first < level.last
-	if p.dialect.keywords && (several && at.line == level.first || !p.body.bare && (br.closes || !several)) {
+	if p.compiler.keywords && (several && at.line == level.first || !p.body.inheritedTest && (br.closes || !several)) {
 		if row, _ := p.unit.RowAt(br.addr); level.standsOut(column{row.Line, row.Column}) {
 			p.ballot.add(at, KeywordColumn)
 		}
 	}
 	if !br.exits {
-		if !p.dialect.markers { // optimizing gcc gives its jumps no line
+		if !p.compiler.markers { // optimizing gcc gives its jumps no line
 			p.ballot.add(at, BackJump)
 		}
 		return
@@ -96,11 +96,11 @@ func (p *Placer) voteByBranch(br branch, at spot, level *level) {
 	switch {
 	case br.top && !br.backward:
 		p.ballot.add(at, TopTest)
-	case p.dialect.fortran && at.line == level.last && level.leftmost[0].line < at.line && level.leftmost[0].line == level.first:
+	case p.compiler.fortran && at.line == level.last && level.leftmost[0].line < at.line && level.leftmost[0].line == level.first:
 		// A "do" would give its test the leftmost column, so this one has inherited the last statement's line.
 	case br.closes:
 		p.ballot.add(at, ClosingTest)
-		if br.backward && several && p.dialect.doWhile && at.line == level.last && level.firstMarker >= level.first {
+		if br.backward && several && p.compiler.doWhile && at.line == level.last && level.firstMarker >= level.first {
 			p.ballot.add(at, BottomTest)
 		}
 	}
@@ -108,12 +108,12 @@ func (p *Placer) voteByBranch(br branch, at spot, level *level) {
 
 // voteByLines gives the votes that rest on a loop statement preceding its body.
 func (p *Placer) voteByLines() {
-	for l := range p.spine.levels {
-		switch level := &p.spine.levels[l]; {
+	for l := range p.path.levels {
+		switch level := &p.path.levels[l]; {
 		case level.firstMarker != noLine:
-			p.ballot.add(spot{int32(l), level.file, level.firstMarker}, FirstStatement)
+			p.ballot.add(pathLine{int32(l), level.file, level.firstMarker}, FirstStatement)
 		case level.first != noLine:
-			p.ballot.add(spot{int32(l), level.file, level.first}, FirstLine)
+			p.ballot.add(pathLine{int32(l), level.file, level.first}, FirstLine)
 		}
 	}
 }
@@ -121,9 +121,9 @@ func (p *Placer) voteByLines() {
 // voteByGuard votes for the copy of the loop's test that decides whether it runs at all.
 func (p *Placer) voteByGuard(loop loops.LoopID) {
 	for _, guard := range p.guards(loop) {
-		if p.spine.frames[guard.Frame].touched {
+		if p.path.frames[guard.Frame].touched {
 			// When clang rotates a loop with no condition, it copies a break.
-			if at, _ := p.spine.project(guard); !p.dialect.keywords || !p.spine.levels[at.level].surrounds(at) {
+			if at, _ := p.path.project(guard); !p.compiler.keywords || !p.path.levels[at.level].surrounds(at) {
 				p.ballot.add(at, Guard)
 			}
 		}
@@ -140,26 +140,26 @@ func (p *Placer) voteByNested(loop loops.LoopID) {
 		if place.Line == 0 || found.runnerUp.Line > 0 {
 			continue
 		}
-		switch at, inlined := p.spine.project(place.Position); {
+		switch at, inlined := p.path.project(place.FrameLine); {
 		case inlined:
-		case !p.dialect.fortran || found.first < found.last:
+		case !p.compiler.fortran || found.first < found.last:
 			p.ballot.add(at, NestedLoop)
-		case place.Position == soleExit:
+		case place.FrameLine == soleExit:
 			p.ballot.add(at, ArrayStatement)
 		}
 	}
 }
 
-// isHead reports whether the winner looks like a loop statement, rather than
+// isLoopStatement reports whether the winner looks like a loop statement, rather than
 // like a line of a body whose loop statement left no trace.
-func (p *Placer) isHead(winner candidate) bool {
-	level := &p.spine.levels[winner.level]
+func (p *Placer) isLoopStatement(winner candidate) bool {
+	level := &p.path.levels[winner.level]
 	switch has := winner.rules.has; {
 	case has(NestedLoop):
 		return false
 	case has(KeywordColumn) || has(StepBack):
 		return true
-	case p.dialect.region && p.body.fork == p.spine.position(winner.spot):
+	case p.compiler.region && p.body.fork == p.path.frameLine(winner.pathLine):
 		return false // an "if" opens the body, and the generated test has inherited its line
 	case has(FirstStatement) && winner.line < level.first: // it has no code, as "do" and "for (;;)"
 		return level.standsOut(column{winner.line, level.leftmost[0].number})

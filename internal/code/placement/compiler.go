@@ -7,8 +7,8 @@ import (
 	"github.com/loopscope/loopscope/internal/binary/names"
 )
 
-// A dialect is what a compiler's line table can be trusted to say.
-type dialect struct {
+// A compiler is what a compiler's line table can be trusted to say.
+type compiler struct {
 	gnu     bool
 	fortran bool
 	doWhile bool // the language can test a loop's condition on its last line
@@ -24,8 +24,8 @@ type dialect struct {
 // markerProbe is how many bytes from a procedure's entry are searched for a marker.
 const markerProbe = 256
 
-func dialectOf(unit Unit, proc *inline.Proc) dialect {
-	d := dialect{fortran: unit.Language().IsFortran()}
+func compilerOf(unit Unit, proc *inline.Proc) compiler {
+	d := compiler{fortran: unit.Language().IsFortran()}
 	d.doWhile = !d.fortran
 	switch producer := unit.Producer(); {
 	case strings.HasPrefix(producer, "GNU "):

@@ -8,9 +8,9 @@ import (
 	"github.com/loopscope/loopscope/internal/base/scratch"
 )
 
-// A spine is the frames that each hold over half of a loop's code. They form
+// A framePath is the frames that each hold over half of a loop's code. They form
 // one path from the procedure down, and the loop's statement is in one of them.
-type spine struct {
+type framePath struct {
 	proc    *inline.Proc
 	levels  []level
 	size    int64
@@ -21,11 +21,11 @@ type spine struct {
 type frame struct {
 	size    int64 // its callees' code included
 	touched bool
-	level   int32         // of the nearest frame of the spine, itself or around it
-	via     inline.NodeID // the call by which it hangs from that frame; Root if it is on the spine
+	level   int32         // of the nearest frame of the path, itself or around it
+	via     inline.NodeID // the call by which it hangs from that frame; Root if it is on the path
 }
 
-// A level is one frame of the spine, and what the loop shows of it.
+// A level is one frame of the path, and what the loop shows of it.
 type level struct {
 	frame       inline.NodeID
 	file        inline.StringID
@@ -39,7 +39,7 @@ type level struct {
 	surelyMarked  bool // likewise, some statement of the frame begins in the loop
 	opensWithTest bool // its first statement can leave the loop
 	passing       bool // it has nothing in the loop but a call that began before
-	handicap      int32
+	penalty       int32
 }
 
 const noLine = math.MaxInt32
@@ -57,17 +57,17 @@ func (l *level) spans(file inline.StringID, line int32) bool {
 	return line <= l.last && file == l.file && (line >= l.first || l.declared > 0 && line >= l.declared)
 }
 
-// surrounds reports whether the loop has lines both above and below a spot of the level.
-func (l *level) surrounds(at spot) bool {
+// surrounds reports whether the loop has lines both above and below a pathLine of the level.
+func (l *level) surrounds(at pathLine) bool {
 	return at.file == l.file && l.start() < at.line && at.line < l.last
 }
 
-func (s *spine) reset(proc *inline.Proc) {
+func (s *framePath) reset(proc *inline.Proc) {
 	s.proc, s.touched = proc, s.touched[:0]
 	s.frames = scratch.Zeroed(s.frames, proc.Tree.Len())
 }
 
-func (s *spine) find(b *body) {
+func (s *framePath) find(b *body) {
 	for _, id := range s.touched {
 		s.frames[id] = frame{}
 	}
@@ -94,7 +94,7 @@ func (s *spine) find(b *body) {
 
 // forgetEmptyFiles lets a level take the file of its code if its function's
 // own has none in the loop, as with included text. It reports whether any does.
-func (s *spine) forgetEmptyFiles() (found bool) {
+func (s *framePath) forgetEmptyFiles() (found bool) {
 	for l := range s.levels {
 		if level := &s.levels[l]; level.last == 0 && level.file != 0 {
 			level.file, found = 0, true
@@ -103,18 +103,18 @@ func (s *spine) forgetEmptyFiles() (found bool) {
 	return found
 }
 
-func (s *spine) weigh(pieces []piece) {
-	for _, piece := range pieces {
+func (s *framePath) weigh(pieces []lineBytes) {
+	for _, code := range pieces {
 		from := len(s.touched)
-		for id := piece.Frame; !s.frames[id].touched; id = s.proc.Tree.Parent(id) {
+		for id := code.Frame; !s.frames[id].touched; id = s.proc.Tree.Parent(id) {
 			s.frames[id].touched, s.touched = true, append(s.touched, id)
 		}
 		slices.Reverse(s.touched[from:])
-		s.frames[piece.Frame].size += piece.size
+		s.frames[code.Frame].size += code.size
 	}
 }
 
-func (s *spine) chooseLevels() {
+func (s *framePath) chooseLevels() {
 	for _, id := range s.touched {
 		f, parent := &s.frames[id], &s.frames[s.proc.Tree.Parent(id)]
 		if 2*f.size <= s.size {
@@ -135,45 +135,45 @@ func (s *spine) chooseLevels() {
 	}
 }
 
-// A spot is a line in a frame of the spine.
-type spot struct {
+// A pathLine is a line in a frame of the path.
+type pathLine struct {
 	level int32
 	file  inline.StringID
 	line  int32
 }
 
-// project returns where a position of the loop's code shows in the nearest frame of the spine.
-func (s *spine) project(at Position) (seen spot, inlined bool) {
+// project returns where a position of the loop's code shows in the nearest frame of the path.
+func (s *framePath) project(at FrameLine) (seen pathLine, inlined bool) {
 	f := &s.frames[at.Frame]
 	if f.via == inline.Root {
-		return spot{f.level, at.File, at.Line}, false
+		return pathLine{f.level, at.File, at.Line}, false
 	}
 	call, _ := s.proc.Tree.Call(f.via)
-	return spot{f.level, call.File, call.Line}, true
+	return pathLine{f.level, call.File, call.Line}, true
 }
 
-func (s *spine) position(at spot) Position {
-	return Position{s.levels[at.level].frame, at.file, at.line}
+func (s *framePath) frameLine(at pathLine) FrameLine {
+	return FrameLine{s.levels[at.level].frame, at.file, at.line}
 }
 
-// levelOf returns the level of a frame, if it is on the spine.
-func (s *spine) levelOf(id inline.NodeID) (int32, bool) {
+// levelOf returns the level of a frame, if it is on the path.
+func (s *framePath) levelOf(id inline.NodeID) (int32, bool) {
 	f := &s.frames[id]
 	return f.level, f.touched && f.via == inline.Root
 }
 
 // callSite returns the call that leads to a level from the one above.
-func (s *spine) callSite(level int32) spot {
+func (s *framePath) callSite(level int32) pathLine {
 	call, _ := s.proc.Tree.Call(s.levels[level].frame)
-	return spot{level - 1, call.File, call.Line}
+	return pathLine{level - 1, call.File, call.Line}
 }
 
 // measure finds the lines of each level: those of its own code, inner loops and calls.
-func (s *spine) measure(b *body) {
-	for _, pieces := range [...][]piece{b.code, b.nested} {
-		for _, piece := range pieces {
-			if f := &s.frames[piece.Frame]; f.via == inline.Root {
-				s.levels[f.level].include(piece.File, piece.Line)
+func (s *framePath) measure(b *body) {
+	for _, pieces := range [...][]lineBytes{b.code, b.nested} {
+		for _, code := range pieces {
+			if f := &s.frames[code.Frame]; f.via == inline.Root {
+				s.levels[f.level].include(code.File, code.Line)
 			}
 		}
 	}
