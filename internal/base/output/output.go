@@ -1,4 +1,8 @@
-// Package output writes results so that a file appears whole or not at all.
+// Package output writes results so that nothing of the user's is lost.
+//
+// A file or a directory appears whole or not at all. It never takes the place
+// of a file that package input has opened, or of one that the user may not
+// write. What it does replace keeps its mode, and links are followed.
 package output
 
 import (
@@ -20,60 +24,61 @@ const bufferSize = 64 << 10
 
 // Write gives fill a buffered writer for path. A regular file replaces an
 // earlier one only if fill succeeds and ctx is still live. "-" and "" are
-// stdout; a device, a pipe or an open descriptor is written in place; a symbolic link is followed.
+// stdout; a device, a pipe or an open descriptor is written in place.
+//
+// It does not wait for the disk, which would take longer than most analyses.
 func Write(ctx context.Context, path string, stdout io.Writer, fill func(io.Writer) error) error {
-	if path == Stdout || path == "" || path == "/dev/stdout" {
+	if IsStdout(path) {
 		return buffered(namedWriter{stdout, "standard output"}, fill)
 	}
-	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || isDescriptor(path)) {
+	if isStream(path) {
 		return writeInPlace(path, fill)
 	}
-	target := path
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		target = resolved
-	}
-	return replace(ctx, path, target, fill)
-}
-
-// Replace is Write for a name that we chose, not the user: whatever has that
-// name gives way to a regular file, and nothing is written through a link.
-func Replace(ctx context.Context, path string, fill func(io.Writer) error) error {
-	return replace(ctx, path, path, fill)
-}
-
-func replace(ctx context.Context, path, target string, fill func(io.Writer) error) error {
-	pending, err := create(target)
-	if err != nil {
-		return writeError(path, err)
-	}
-	// Once renamed, the temporary name is gone and this does nothing.
-	defer pending.discard()
-	// Work that is blocked cannot unwind, and the process may be ended around it.
-	defer context.AfterFunc(ctx, pending.discard)()
-	err = buffered(namedWriter{pending.file, path}, fill)
-	if err == nil {
-		err = writeError(path, pending.appear())
-	}
-	if closeErr := pending.file.Close(); err == nil {
-		err = writeError(path, closeErr)
-	}
-	if err == nil {
-		err = context.Cause(ctx)
-	}
+	file, err := Create(ctx, path)
 	if err != nil {
 		return err
 	}
-	// No fsync: waiting for the disk would take longer than the whole analysis.
-	return writeError(path, os.Rename(pending.name, target))
+	return file.fill(fill)
 }
 
-// isDescriptor reports whether path names what the shell has opened, perhaps to append to.
-func isDescriptor(path string) bool {
+// Store is Write for a file that may be impossible to make again. It is on the
+// disk before it replaces an earlier one.
+func Store(ctx context.Context, path string, fill func(io.Writer) error) error {
+	file, err := Create(ctx, path)
+	if err != nil {
+		return err
+	}
+	file.Durable = true
+	return file.fill(fill)
+}
+
+// Replace is Store for a name that we chose, not the user: a link of that name
+// gives way to a regular file, and nothing is written through it.
+func Replace(ctx context.Context, path string, fill func(io.Writer) error) error {
+	file, err := create(ctx, path, path)
+	if err != nil {
+		return err
+	}
+	file.Durable = true
+	return file.fill(fill)
+}
+
+// IsStdout reports whether Write takes path for standard output.
+func IsStdout(path string) bool { return path == Stdout || path == "" || path == "/dev/stdout" }
+
+// isStream reports whether path is a device, a pipe, or what the shell has opened, perhaps to append to.
+func isStream(path string) bool {
+	info, err := os.Stat(path)
 	dir := filepath.Dir(path)
-	return path == "/dev/stderr" || dir == "/dev/fd" || dir == "/proc/self/fd"
+	return err == nil && (!info.Mode().IsRegular() || path == "/dev/stderr" || dir == "/dev/fd" || dir == "/proc/self/fd")
 }
 
 func writeInPlace(path string, fill func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if err := refuseInput(path, info); err != nil {
+			return err
+		}
+	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return writeError(path, err)

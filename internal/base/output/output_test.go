@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/loopscope/loopscope/internal/base/input"
 )
 
 func writing(text string, then func() error) func(io.Writer) error {
@@ -81,17 +83,60 @@ func TestErrorsNameTheUsersPath(t *testing.T) {
 }
 
 func TestTemporaryNamesAreRecognised(t *testing.T) {
-	p, err := create(filepath.Join(t.TempDir(), "a.hpcstruct"))
+	p, err := Create(t.Context(), filepath.Join(t.TempDir(), "a.hpcstruct"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer p.file.Close()
-	if target, ok := TargetOf(filepath.Base(p.name)); !ok || target != "a.hpcstruct" {
-		t.Errorf("%s is for %q", p.name, target)
+	defer p.Discard()
+	if target, ok := TargetOf(filepath.Base(p.temporary)); !ok || target != "a.hpcstruct" {
+		t.Errorf("%s is for %q", p.temporary, target)
 	}
 	for _, name := range []string{"a.hpcstruct", ".a.hpcstruct", "a" + temporaryMark + "X", temporaryMark} {
 		if _, ok := TargetOf(name); ok {
 			t.Errorf("%s is taken for a temporary file", name)
 		}
+	}
+}
+
+func TestAnInputIsNeverReplaced(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "app.c")
+	alias := filepath.Join(t.TempDir(), "alias")
+	if err := errors.Join(os.WriteFile(path, []byte("source"), 0o600), os.Link(path, alias)); err != nil {
+		t.Fatal(err)
+	}
+	readsIt := func() error { _, err := input.ReadFile(alias); return err }
+	for _, fill := range []func() error{readsIt, succeed} { // while the output is written, and before
+		if err := Write(t.Context(), path, nil, writing("report", fill)); err == nil || !strings.Contains(err.Error(), "would replace the input") {
+			t.Error(err)
+		}
+		expect(t, path, "source", 0o600)
+	}
+}
+
+func TestAReadOnlyFileStays(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "kept")
+	if err := os.WriteFile(path, []byte("old"), 0o400); err != nil {
+		t.Fatal(err)
+	}
+	fill := writing("new", succeed)
+	if Check(path) == nil || Write(t.Context(), path, nil, fill) == nil || Replace(t.Context(), path, fill) == nil {
+		t.Error("it was not refused")
+	}
+	expect(t, path, "old", 0o400)
+}
+
+func TestDanglingLinksAreFollowed(t *testing.T) {
+	top := t.TempDir()
+	at := func(name string) string { return filepath.Join(top, name) }
+	err := errors.Join(os.MkdirAll(at("real/links"), 0o777), os.Mkdir(at("real/out"), 0o777), os.Symlink("real/links", at("links")),
+		os.Symlink("second", at("links/first")), os.Symlink("../out/file", at("links/second")), os.Symlink("loop", at("loop")))
+	if err := errors.Join(err, Store(t.Context(), at("links/first"), writing("x", succeed))); err != nil {
+		t.Fatal(err)
+	}
+	if data, err := os.ReadFile(at("real/out/file")); string(data) != "x" {
+		t.Error(err)
+	}
+	if Write(t.Context(), at("loop"), nil, writing("x", succeed)) == nil {
+		t.Error("a link to itself was replaced")
 	}
 }

@@ -1,10 +1,11 @@
 package output
 
 import (
+	"context"
 	"crypto/rand"
 	"os"
-	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // A temporary name is a dot, the end of the target's name, this mark, and random letters.
@@ -12,6 +13,12 @@ const (
 	temporaryMark = ".loopscope-"
 	maxTargetPart = 200
 )
+
+func temporaryName(target string) string {
+	return "." + nameEnd(target) + temporaryMark + rand.Text()[:10]
+}
+
+func nameEnd(name string) string { return name[max(0, len(name)-maxTargetPart):] }
 
 // TargetOf reports whether name is that of a temporary file, such as a killed
 // run leaves where files cannot be unnamed, and how its target's name ends.
@@ -23,42 +30,54 @@ func TargetOf(name string) (target string, isTemporary bool) {
 	return name[1:i], true
 }
 
-// A pendingFile is being written. Where the system allows, it has no name until
-// it is whole, so that not even SIGKILL leaves a part behind.
-type pendingFile struct {
-	file    *os.File
-	name    string // the temporary one, beside the target
-	unnamed bool
+// A pending is a temporary file or directory, which must not outlive the process.
+type pending struct {
+	ctx       context.Context
+	temporary string
+	mu        sync.Mutex // keeps removal from cutting into finish
 }
 
-// create gives the file the permissions of the target, if that exists.
-func create(target string) (*pendingFile, error) {
-	dir, base := filepath.Split(target)
-	p := &pendingFile{name: dir + "." + base[max(0, len(base)-maxTargetPart):] + temporaryMark + rand.Text()[:10]}
-	mode := os.FileMode(0o666)
-	old, statErr := os.Stat(target)
-	if statErr == nil {
-		mode = old.Mode().Perm()
+// unfinished is the set of every *pending that has not ended.
+var unfinished sync.Map
+
+// Abandon removes every output that is still being written. It is for a
+// process that is about to exit while its work goes on, or is blocked.
+func Abandon() {
+	for key := range unfinished.Range {
+		p := key.(*pending)
+		p.mu.Lock() // for good, so that nothing is committed from here on
+		p.remove()
 	}
-	if p.file = openUnnamed(dir+".", mode); p.file != nil {
-		p.unnamed = true
-	} else if file, err := os.OpenFile(p.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
-		return nil, err
-	} else {
-		p.file = file
-	}
-	if statErr == nil {
-		_ = p.file.Chmod(mode) // only undoes the umask, which some file systems refuse
-	}
-	return p, nil
 }
 
-// appear gives a whole file its temporary name.
-func (p *pendingFile) appear() error {
-	if !p.unnamed {
-		return nil
-	}
-	return link(p.file, p.name)
+func (p *pending) start(ctx context.Context, temporary string) {
+	p.ctx, p.temporary = ctx, temporary
+	unfinished.Store(p, struct{}{})
 }
 
-func (p *pendingFile) discard() { _ = os.Remove(p.name) }
+// finish calls commit unless the context has ended.
+func (p *pending) finish(commit func() error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := context.Cause(p.ctx); err != nil {
+		return err
+	}
+	return commit()
+}
+
+// end removes whatever still has the temporary name.
+func (p *pending) end() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.remove()
+	unfinished.Delete(p)
+}
+
+// remove tries again if a writer adds to a directory while it is being emptied.
+func (p *pending) remove() {
+	for range 10 {
+		if os.RemoveAll(p.temporary) == nil {
+			return
+		}
+	}
+}

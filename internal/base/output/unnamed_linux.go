@@ -10,7 +10,7 @@ import (
 // openUnnamed returns nil if dir cannot hold a file without a name, as on NFS,
 // or if there is no /proc through which to give it one.
 func openUnnamed(dir string, mode os.FileMode) *os.File {
-	file, err := os.OpenFile(dir, os.O_WRONLY|unix.O_TMPFILE, mode)
+	file, err := os.OpenFile(dir, os.O_RDWR|unix.O_TMPFILE, mode)
 	if err != nil {
 		return nil
 	}
