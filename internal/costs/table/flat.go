@@ -30,9 +30,9 @@ type flattener struct {
 // Flat sums costs by the values of some keys.
 func Flat(r *attribute.Result, keys []Key, o Options) *Table {
 	f := flattener{r: r, keys: keys, known: map[location]int{}}
-	f.sortNodes()
+	f.assignNodes()
 	var groups ordered[string, attribute.Thread]
-	m := newGroupMeter(r, func(thread attribute.Thread) int32 {
+	m := newGroupAggregator(r, func(thread attribute.Thread) int32 {
 		group := groups.number(identity(keys, func(k Key) Value { return k.ofThread(thread) }))
 		groups.values[group] = thread
 		return int32(group)
@@ -64,9 +64,9 @@ func (f *flattener) row(l location, thread attribute.Thread, cells []Cell) Row {
 	return row
 }
 
-// sortNodes charges each node to its own row, and each subtree to the rows of
+// assignNodes charges each node to its own row, and each subtree to the rows of
 // the calls and loops that lead to it.
-func (f *flattener) sortNodes() {
+func (f *flattener) assignNodes() {
 	r := f.r
 	byLine := slices.Contains(f.keys, Line)
 	for n, costly := range costlyNodes(r) {

@@ -51,7 +51,7 @@ func list(r *attribute.Result, o Options, outside func(frame attribute.ScopeID) 
 			row.inclusive.add(n, n+1)
 		}
 	}
-	t, m := &Table{}, newMeter(r)
+	t, m := &Table{}, newAggregator(r)
 	for i, s := range rows.keys {
 		row := Row{Class: s.class, Scope: s.scope, Cells: m.measure(rows.values[i])}
 		switch s.class {

@@ -38,9 +38,9 @@ func grow[T any](t *Table, r *attribute.Result, o Options, top []branch[T], belo
 
 // A tree is the cost tree as it is shown, with wrappers folded or not.
 type tree struct {
-	r     *attribute.Result
-	meter *meter
-	fold  bool
+	r          *attribute.Result
+	aggregator *aggregator
+	fold       bool
 }
 
 func (t tree) scope(n attribute.NodeID) *attribute.Scope { return &t.r.Scopes[t.r.Nodes[n].Scope] }
@@ -65,7 +65,7 @@ func (t tree) split(n attribute.NodeID) (children []attribute.NodeID, own spans)
 func (t tree) row(n attribute.NodeID) Row {
 	node := t.r.Nodes[n]
 	_, own := t.split(n)
-	row := Row{Scope: node.Scope, At: t.scope(n).Call, Cells: t.meter.measure(selection{own, spans{{n, node.End}}})}
+	row := Row{Scope: node.Scope, At: t.scope(n).Call, Cells: t.aggregator.measure(selection{own, spans{{n, node.End}}})}
 	if node.Site != attribute.NoScope {
 		row.At = t.r.Scopes[node.Site].Position
 	}
@@ -75,7 +75,7 @@ func (t tree) row(n attribute.NodeID) Row {
 // TopDown gives calls, inlined calls, loops and lines as one tree. A row's
 // inclusive cost is its own plus that of its children.
 func TopDown(r *attribute.Result, o Options) *Table {
-	t := tree{r, newMeter(r), o.Fold}
+	t := tree{r, newAggregator(r), o.Fold}
 	below := func(n attribute.NodeID) (branches []branch[attribute.NodeID]) {
 		children, _ := t.split(n)
 		for _, child := range children {
@@ -90,7 +90,7 @@ func TopDown(r *attribute.Result, o Options) *Table {
 // code costs more, or where the cost scatters into small parts. Time in runtimes
 // does not steer it, unless there is no other.
 func HotPath(r *attribute.Result, o Options) *Table {
-	t := tree{r, newMeter(r), o.Fold}
+	t := tree{r, newAggregator(r), o.Fold}
 	weight := workBelow(r)
 	path := &Table{ByInclusive: true}
 	for n := attribute.Root; ; {
@@ -123,8 +123,8 @@ func workBelow(r *attribute.Result) []attribute.Amount {
 	return r.Inclusive(&work)
 }
 
-// A climb is a node that has cost, and how far up its stack a bottom-up row is.
-type climb struct{ leaf, at attribute.NodeID }
+// A callerWalk goes up the stack of a node that has cost. at is how far it has come.
+type callerWalk struct{ leaf, at attribute.NodeID }
 
 // A callerKey joins all copies of a function, inlined or not.
 type callerKey struct {
@@ -137,20 +137,20 @@ type callerKey struct {
 // it, with the part of its own cost that comes through them. A hot spot is a
 // loop, or else a function's code outside loops.
 func BottomUp(r *attribute.Result, o Options) *Table {
-	t := tree{r, newMeter(r), o.Fold}
-	var climbs []climb
+	t := tree{r, newAggregator(r), o.Fold}
+	var walks []callerWalk
 	for n, costly := range costlyNodes(r) {
 		if leaf := attribute.NodeID(n); costly {
-			climbs = append(climbs, climb{leaf, t.hotSpot(leaf)})
+			walks = append(walks, callerWalk{leaf, t.hotSpot(leaf)})
 		}
 	}
-	callers := func(from []climb) []branch[[]climb] {
+	callers := func(from []callerWalk) []branch[[]callerWalk] {
 		for i := range from {
 			from[i].at = t.shown(r.Nodes[from[i].at].Parent)
 		}
 		return t.join(from)
 	}
-	return grow(&Table{OwnOnly: true}, r, o, t.join(climbs), callers)
+	return grow(&Table{OwnOnly: true}, r, o, t.join(walks), callers)
 }
 
 func costlyNodes(r *attribute.Result) []bool {
@@ -186,10 +186,10 @@ func (t tree) shown(n attribute.NodeID) attribute.NodeID {
 	return n
 }
 
-// join makes one branch of the climbs that have reached the same loop or function.
-func (t tree) join(climbs []climb) []branch[[]climb] {
-	var groups ordered[callerKey, []climb]
-	for _, c := range climbs {
+// join makes one branch of the walks that have reached the same loop or function.
+func (t tree) join(walks []callerWalk) []branch[[]callerWalk] {
+	var groups ordered[callerKey, []callerWalk]
+	for _, c := range walks {
 		if c.at == attribute.Root {
 			continue
 		}
@@ -200,14 +200,14 @@ func (t tree) join(climbs []climb) []branch[[]climb] {
 		group := groups.at(key)
 		*group = append(*group, c)
 	}
-	branches := make([]branch[[]climb], len(groups.values))
+	branches := make([]branch[[]callerWalk], len(groups.values))
 	for i, group := range groups.values {
 		var own spans
 		for _, c := range group {
 			own.add(c.leaf, c.leaf+1)
 		}
-		row := Row{Scope: t.r.Nodes[group[0].at].Scope, Cells: t.meter.measure(selection{own: own})}
-		branches[i] = branch[[]climb]{row, group}
+		row := Row{Scope: t.r.Nodes[group[0].at].Scope, Cells: t.aggregator.measure(selection{own: own})}
+		branches[i] = branch[[]callerWalk]{row, group}
 	}
 	return branches
 }
