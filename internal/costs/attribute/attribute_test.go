@@ -196,6 +196,15 @@ func TestRuntimesKeepWhatTheyAskOfTheSystemOnly(t *testing.T) {
 		"libgomp.so.1:GOMP_parallel app:region kernel:page_fault":   "",
 		"libgomp.so.1:GOMP_parallel libc.so.6:memset":               "",
 		"app:main libopenblas.so.0:dgemm":                           "",
+		"app:main libmpi_halo.so:exchange":                          "",
+		"app:main libmpi-utils.so:exchange":                         "",
+		"app:main libomp_solver.so:solve":                           "",
+		"app:main libopen_cfd.so.2:solve":                           "",
+		"app:main mca_model.so:fit":                                 "",
+		"libmpi.so.40:PMPI_Reduce libc_kernels.so:add":              "",
+		"libmpi.so.40:PMPI_Reduce libc-2.17.so:memcpy":              attribute.MPI,
+		"app:main libmpi_gnu_123.so.12:progress":                    attribute.MPI,
+		"app:main libmpi_mpifh.so.40:mpi_send_":                     attribute.MPI,
 		"app:main libopen-pal.so.40:progress":                       attribute.MPI,
 	} {
 		b, node := profile.NewBuilder("test", profile.Perf), profile.Root
