@@ -28,6 +28,7 @@ type analyzer struct {
 	proc   Proc
 	unit   *debuginfo.Unit
 	result inline.Proc
+	graph  *Graph // of result, if that has loops
 
 	reader     debuginfo.Reader
 	goReader   gotable.Reader
@@ -47,7 +48,7 @@ func (b *Binary) Analyze(p Proc) (result *inline.Proc, err error) {
 
 // analyze fills a.result. Damage that is tolerated leaves it with less detail.
 func (a *analyzer) analyze(p Proc, unit *debuginfo.Unit, depth depth) error {
-	a.Binary, a.proc, a.unit = p.binary, p, unit
+	a.Binary, a.proc, a.unit, a.graph = p.binary, p, unit, nil
 	a.result = inline.Proc{Strings: &a.strings, Entry: p.Entry(), Tree: a.result.Tree, Calls: a.result.Calls[:0]}
 	if err := objfile.Guard(a.describe); err != nil {
 		a.describeBare()
@@ -133,6 +134,7 @@ func (a *analyzer) addLoops() error {
 	a.recordDoubt(graph)
 	if graph.Loops != nil && len(graph.Loops.Loops) > 0 {
 		a.weaver.weave(&a.result.Tree, graph, a.placer.place(a, graph))
+		a.graph = graph
 	}
 	return err
 }

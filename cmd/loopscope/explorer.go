@@ -44,7 +44,7 @@ func (e *explorerFlags) finder(replacements []banal.Replacement) source.Finder {
 }
 
 func (e *explorerFlags) options(cmd *cobra.Command, o banal.Options) html.Options {
-	return html.Options{Source: e.source, Finder: e.finder(o.ReplacePaths), Jobs: o.Jobs,
+	return html.Options{Source: e.source, Finder: e.finder(o.ReplacePaths),
 		Note: func(note string) { say(cmd.ErrOrStderr(), note) }}
 }
 
@@ -52,6 +52,6 @@ func (e *explorerFlags) writeReport(cmd *cobra.Command, w io.Writer, r *attribut
 	return html.WriteReport(cmd.Context(), w, r, e.options(cmd, o))
 }
 
-func (e *explorerFlags) writeLoops(cmd *cobra.Command, w io.Writer, path string, input *looplist.Survey) (*looplist.Outcome, error) {
+func (e *explorerFlags) writeLoops(cmd *cobra.Command, w io.Writer, path string, input *looplist.Input) (*looplist.Outcome, error) {
 	return html.WriteLoops(cmd.Context(), w, filepath.Base(path), input, e.options(cmd, input.Binary))
 }

@@ -17,9 +17,9 @@ import (
 
 type loopsCommand struct {
 	binaryFlags
-	survey looplist.Options
-	view   nestview.Options
-	page   explorerFlags
+	list looplist.Options
+	view nestview.Options
+	page explorerFlags
 
 	output, format                        string
 	functions, files, addresses, ownFiles []string
@@ -45,9 +45,9 @@ instructions: nothing is run. GPU kernels that the binary carries are included.`
 	flags.StringArrayVar(&l.functions, "func", nil, "only procedures whose name matches `REGEX`; repeatable")
 	flags.StringArrayVar(&l.files, "file", nil, "only loops whose file, or whose label's, matches `GLOB`; repeatable")
 	flags.StringArrayVar(&l.addresses, "addr", nil, "only the loop at the hexadecimal `ADDRESS`, and those inside it; repeatable")
-	flags.BoolVar(&l.survey.Filter.Innermost, "innermost", false, "only loops with no loop inside")
-	flags.IntVar(&l.survey.Filter.MinDepth, "min-depth", 0, "only loops at depth `N` or more; an outermost loop has depth 1")
-	flags.StringSliceVar(&l.survey.Targets, "target", nil, "only the code for `ARCH`: host, or a GPU such as sm_80 or gfx90a; repeatable")
+	flags.BoolVar(&l.list.Filter.Innermost, "innermost", false, "only loops with no loop inside")
+	flags.IntVar(&l.list.Filter.MinDepth, "min-depth", 0, "only loops at depth `N` or more; an outermost loop has depth 1")
+	flags.StringSliceVar(&l.list.Targets, "target", nil, "only the code for `ARCH`: host, or a GPU such as sm_80 or gfx90a; repeatable")
 	flags.BoolVar(&l.view.Full, "full", false, "show whole names and paths, and every inlined call")
 	flags.BoolVar(&l.view.Explain, "explain", false, "say which evidence placed each loop on its line")
 	flags.BoolVar(&l.view.Asm, "asm", false, "list each loop's instructions, with source lines")
@@ -68,11 +68,11 @@ func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
 	if err := refuseToOverwrite(path, l.output); err != nil {
 		return err
 	}
-	l.survey.Binary, l.survey.Verbose = l.banalOptions(cmd), l.verbose > 0
+	l.list.Binary, l.list.Verbose = l.banalOptions(cmd), l.verbose > 0
 	if !l.writesToTerminal(cmd) { // there the results show the progress, and a bar would tear them
-		l.survey.Progress = cmd.ErrOrStderr()
+		l.list.Progress = cmd.ErrOrStderr()
 	}
-	input, err := looplist.Open(path, l.survey)
+	input, err := looplist.Open(path, l.list)
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
 	})
 }
 
-func (l *loopsCommand) write(cmd *cobra.Command, w io.Writer, path string, input *looplist.Survey) (*looplist.Outcome, error) {
+func (l *loopsCommand) write(cmd *cobra.Command, w io.Writer, path string, input *looplist.Input) (*looplist.Outcome, error) {
 	if l.format == "html" {
 		return l.page.writeLoops(cmd, w, path, input)
 	}
@@ -99,7 +99,7 @@ func (l *loopsCommand) writesToTerminal(cmd *cobra.Command) bool {
 }
 
 func (l *loopsCommand) parseFilters() (err error) {
-	if l.survey.Functions, err = looplist.NewPatterns(l.functions); err != nil {
+	if l.list.Functions, err = looplist.NewPatterns(l.functions); err != nil {
 		return fmt.Errorf("--func: %w", err)
 	}
 	for _, word := range l.addresses {
@@ -107,15 +107,15 @@ func (l *loopsCommand) parseFilters() (err error) {
 		if !ok {
 			return fmt.Errorf("--addr: %q is not a hexadecimal address", word)
 		}
-		l.survey.Filter.Addresses = append(l.survey.Filter.Addresses, addr)
+		l.list.Filter.Addresses = append(l.list.Filter.Addresses, addr)
 	}
-	if l.survey.Filter.MinDepth < 0 {
+	if l.list.Filter.MinDepth < 0 {
 		return errors.New("--min-depth: give a depth of 1 or more")
 	}
-	if l.survey.Filter.Files, err = nest.NewGlobs(l.files); err != nil {
+	if l.list.Filter.Files, err = nest.NewGlobs(l.files); err != nil {
 		return fmt.Errorf("--file: %w", err)
 	}
-	l.survey.Own, err = nest.NewOwn(l.ownFiles)
+	l.list.Own, err = nest.NewOwn(l.ownFiles)
 	return err
 }
 
@@ -126,7 +126,7 @@ func (l *loopsCommand) chooseView(cmd *cobra.Command) error {
 	case l.cfg && cmd.Flags().Changed("format"):
 		return errors.New("--cfg writes DOT, so it takes no --format")
 	case l.cfg:
-		l.view.Format, l.survey.Loopless = nestview.DOT, true
+		l.view.Format, l.list.Loopless = nestview.DOT, true
 	case l.view.Asm && l.view.Format == nestview.CSV:
 		return errors.New("CSV has a row for each loop and no listings; use --asm with text or JSON")
 	case (l.view.Asm || l.view.Explain) && l.format == "html":

@@ -109,7 +109,7 @@ func (r *reportCommand) checkFlags(cmd *cobra.Command) (err error) {
 		return r.checkShardFlags(cmd.Flags())
 	}
 	o := &r.attribution
-	o.ChargeOwn, o.NoDemangle = len(r.ownCode) > 0, r.options.NoDemangle
+	o.ChargeOwn, o.NoDemangle, o.KeepNests = len(r.ownCode) > 0, r.options.NoDemangle, r.page.source
 	if o.Own, err = nest.NewOwn(r.ownCode); err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/banal"
-	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/base/parallel"
 	"github.com/loopscope/loopscope/internal/base/progress"
 	"github.com/loopscope/loopscope/internal/binary/fatbin"
@@ -48,7 +47,7 @@ func (o *Options) wants(target string) bool {
 	return len(o.Targets) == 0 || slices.ContainsFunc(o.Targets, func(t string) bool { return strings.EqualFold(t, target) })
 }
 
-func (s *Survey) checkTargets(entries []fatbin.Entry) error {
+func (s *Input) checkTargets(entries []fatbin.Entry) error {
 	present := []string{Host}
 	for _, entry := range entries {
 		if entry.Skip == nil && !slices.Contains(present, entry.Target) {
@@ -92,7 +91,7 @@ func (r *run[T]) embedded(ctx context.Context, entries []fatbin.Entry) error {
 }
 
 // openEntry gives an error that wraps its cause.
-func (s *Survey) openEntry(entry fatbin.Entry) (b *banal.Binary, err error) {
+func (s *Input) openEntry(entry fatbin.Entry) (b *banal.Binary, err error) {
 	name := s.path + ":" + entry.Name()
 	data, err := entry.Data()
 	if err == nil {
@@ -125,11 +124,11 @@ func (r *run[T]) module(ctx context.Context, b *banal.Binary) (err error) {
 	plan.OnProgress = bar.Add
 	err = parallel.Ordered(ctx, r.Binary.Jobs, plan.Len(), func(_, i int) (*batch[T], error) {
 		results := new(batch[T])
-		return results, plan.Batch(i, func(p *inline.Proc) error {
-			if !r.confirms(b, p) {
+		return results, plan.BatchAnalyses(i, func(a banal.Analysis) error {
+			if !r.confirms(b, a.Proc) {
 				return nil
 			}
-			return r.visit(m, p, results)
+			return r.visit(m, a, results)
 		})
 	}, func(_ int, results *batch[T]) error { return r.deliver(m, results) })
 	if r.Verbose {

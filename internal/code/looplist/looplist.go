@@ -14,7 +14,6 @@ import (
 	"os"
 
 	"github.com/loopscope/loopscope/banal"
-	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/structxml"
@@ -45,8 +44,8 @@ type Module struct {
 	HasFacts bool
 }
 
-// A Survey is an open input.
-type Survey struct {
+// An Input is an open input.
+type Input struct {
 	Options
 	path      string
 	file      *os.File
@@ -55,12 +54,12 @@ type Survey struct {
 }
 
 // Open tells a structure file from a binary by its content.
-func Open(path string, o Options) (*Survey, error) {
+func Open(path string, o Options) (*Input, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	s := &Survey{Options: o, path: path, file: file, open: []io.Closer{file}}
+	s := &Input{Options: o, path: path, file: file, open: []io.Closer{file}}
 	const sniffed = 8 << 10
 	in := bufio.NewReaderSize(file, sniffed)
 	if start, _ := in.Peek(sniffed); structxml.Sniff(start) { // opening it as a binary reports any error
@@ -70,10 +69,10 @@ func Open(path string, o Options) (*Survey, error) {
 }
 
 // IsStructureFile reports whether the input has no code to read.
-func (s *Survey) IsStructureFile() bool { return s.structure != nil }
+func (s *Input) IsStructureFile() bool { return s.structure != nil }
 
 // Close closes the input.
-func (s *Survey) Close() (err error) {
+func (s *Input) Close() (err error) {
 	for i := len(s.open) - 1; i >= 0; i-- {
 		err = errors.Join(err, s.open[i].Close())
 	}
@@ -89,9 +88,9 @@ type Outcome struct {
 	Notes      []string // what the results lack, a line each
 }
 
-// A run is one pass over a survey.
+// A run is one pass over an input.
 type run[T any] struct {
-	*Survey
+	*Input
 	Outcome
 	format  func(*Module, *nest.Nest) (T, error)
 	consume func(*Module, T) error
@@ -102,8 +101,8 @@ type run[T any] struct {
 // Run calls format, concurrently, with each procedure that has a chosen loop,
 // and consume with the results, in order. A nest is valid only during its call,
 // unless KeepOpen is set. It is an error if no procedure is as the options ask.
-func Run[T any](ctx context.Context, s *Survey, format func(*Module, *nest.Nest) (T, error), consume func(*Module, T) error) (*Outcome, error) {
-	r := &run[T]{Survey: s, format: format, consume: consume}
+func Run[T any](ctx context.Context, s *Input, format func(*Module, *nest.Nest) (T, error), consume func(*Module, T) error) (*Outcome, error) {
+	r := &run[T]{Input: s, format: format, consume: consume}
 	err := r.read(ctx)
 	switch {
 	case err != nil:
@@ -158,25 +157,23 @@ type batch[T any] struct {
 	procedures, loops, chosen int
 }
 
-func (r *run[T]) visit(m *Module, p *inline.Proc, b *batch[T]) error {
+func (r *run[T]) visit(m *Module, a banal.Analysis, b *batch[T]) error {
 	b.procedures++
-	b.loops += p.Tree.NumLoops()
+	b.loops += a.Proc.Tree.NumLoops()
 	wanted := r.Loopless && len(r.Functions)+len(r.Filter.Addresses) > 0
-	if p.Tree.NumLoops() == 0 && !wanted {
+	if a.Proc.Tree.NumLoops() == 0 && !wanted {
 		return nil
 	}
 	if r.KeepOpen {
-		p = p.Clone()
+		a = a.Clone()
 	}
-	n := nest.Build(p, r.Own)
+	n := nest.Build(a, r.Own)
 	chosen := n.Choose(r.Filter)
 	if b.chosen += chosen; chosen == 0 && !wanted {
 		return nil
 	}
-	if m.HasFacts {
-		if err := n.Measure(m.Binary); err != nil {
-			return err
-		}
+	if err := n.Measure(); err != nil {
+		return err
 	}
 	result, err := r.format(m, n)
 	b.results = append(b.results, result)

@@ -10,7 +10,7 @@ import (
 )
 
 // procedures returns those that are asked for, and those whose names only analysis can tell.
-func (s *Survey) procedures(ctx context.Context, b *banal.Binary) ([]banal.Proc, error) {
+func (s *Input) procedures(ctx context.Context, b *banal.Binary) ([]banal.Proc, error) {
 	var procs []banal.Proc
 	for _, addr := range s.Filter.Addresses {
 		if proc, ok := b.ProcAt(addr); ok {

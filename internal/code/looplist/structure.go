@@ -22,7 +22,7 @@ func (r *run[T]) structureFile(ctx context.Context) error {
 		}
 		var results batch[T]
 		if visitErr = ctx.Err(); visitErr == nil && r.asksFor(p) {
-			visitErr = r.visit(m, withPathsReplaced(p, r.Binary.ReplacePaths), &results)
+			visitErr = r.visit(m, banal.Analysis{Proc: withPathsReplaced(p, r.Binary.ReplacePaths)}, &results)
 		}
 		if visitErr == nil {
 			visitErr = r.deliver(m, &results)

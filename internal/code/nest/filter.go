@@ -66,5 +66,5 @@ func (f Filter) admits(loop *Loop) bool {
 	if loop.Depth < f.MinDepth || f.Innermost && !loop.Innermost {
 		return false
 	}
-	return len(f.Files) == 0 || f.Files.Match(loop.Place.File) || loop.Label != nil && f.Files.Match(loop.Label.Place.File)
+	return len(f.Files) == 0 || f.Files.Match(loop.Position.File) || loop.Label != nil && f.Files.Match(loop.Label.Position.File)
 }

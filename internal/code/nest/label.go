@@ -14,10 +14,10 @@ import (
 type Label struct {
 	Function string // readable
 	LinkName string
-	// Place is where the function starts if it is inside the loop, and its call
+	// Position is where the function starts if it is inside the loop, and its call
 	// into the library if it is around it.
-	Place  Place
-	Inside bool // as a lambda that the loop calls
+	Position inline.Position
+	Inside   bool // as a lambda that the loop calls
 
 	Node inline.NodeID // of that call
 }
@@ -26,9 +26,9 @@ type Label struct {
 // "[from FUNCTION at FILE:LINE]" for code around it, with a short name and path.
 func (l *Label) Text(noDemangle bool) string {
 	if noDemangle && l.LinkName != "" {
-		return l.Format(l.LinkName, l.Place.Short())
+		return l.Format(l.LinkName, Where(l.Position, false))
 	}
-	return l.Format(Brief(l.Function), l.Place.Short())
+	return l.Format(Brief(l.Function), Where(l.Position, false))
 }
 
 // Brief shortens a function's name for use beside its place, which tells
@@ -124,18 +124,18 @@ func (n *Nest) nearer(callback inline.NodeID, distance int32, b *body) bool {
 func (n *Nest) ownFile(file inline.StringID) bool { return n.own.File(n.Proc.Strings.Get(file)) }
 
 // declaration tells where the callee of a call node is. gcc gives no place for a lambda.
-func (n *Nest) declaration(node inline.NodeID) Place {
+func (n *Nest) declaration(node inline.NodeID) inline.Position {
 	if call, _ := n.Proc.Tree.Call(node); call.DeclFile != 0 && call.DeclLine != 0 {
-		return placeOf(n.Proc, call.DeclFile, call.DeclLine)
+		return n.Proc.Position(call.DeclFile, call.DeclLine)
 	}
 	b := n.body(node)
-	return placeOf(n.Proc, b.file, b.line)
+	return n.Proc.Position(b.file, b.line)
 }
 
 // label finds the user's nearest frame. At equal distance the one inside wins,
 // since kernels that one line launches differ only there.
 func (n *Nest) label(loop *Loop) *Label {
-	if loop.Place.File == "" || n.own.File(loop.Place.File) {
+	if loop.Position.File == "" || n.own.File(loop.Position.File) {
 		return nil
 	}
 	around, distance := n.callerAround(loop.Node)
@@ -147,7 +147,7 @@ func (n *Nest) label(loop *Loop) *Label {
 		return nil
 	}
 	name, linkName := n.Function(around)
-	return &Label{name, linkName, n.Step(around).Place, false, around}
+	return &Label{name, linkName, n.Step(around).Position, false, around}
 }
 
 // callerAround finds the innermost call above node that the user's code makes,

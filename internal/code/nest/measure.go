@@ -38,7 +38,7 @@ func (p *program) Callee(inst isa.Inst) (name, linkName string) {
 
 func newReader(b *banal.Binary) (*facts.Reader, *program) {
 	p := &program{binary: b}
-	if !b.HasLoops() {
+	if b == nil || !b.HasLoops() {
 		return nil, p
 	}
 	return facts.NewReader(b.Machine(), b.Decoder(), p), p
@@ -51,38 +51,45 @@ func HasFacts(b *banal.Binary) bool {
 }
 
 // Listing gives the instructions of some code, or nil if it cannot be read.
-func Listing(b *banal.Binary, ranges []inline.Range) []facts.Instruction {
-	if reader, _ := newReader(b); reader != nil {
+func (n *Nest) Listing(ranges []inline.Range) []facts.Instruction {
+	if reader, _ := newReader(n.Binary); reader != nil {
 		return reader.List(ranges)
 	}
 	return nil
 }
 
-// Measure gives the loops their facts and roles. The procedure must come from b.
-func (n *Nest) Measure(b *banal.Binary) error {
-	reader, program := newReader(b)
-	proc, ok := b.ProcAt(n.Proc.Entry)
-	if reader == nil || !reader.Counts() || !ok || len(n.Loops) == 0 {
+// Vector words the loop's vector width, or is "" if it has no facts.
+func (l *Loop) Vector() string {
+	if l.Facts == nil {
+		return ""
+	}
+	return l.Facts.Vector.String()
+}
+
+// Measure gives the loops their facts and roles, if their code can be read.
+func (n *Nest) Measure() error {
+	reader, program := newReader(n.Binary)
+	if reader == nil || !reader.Counts() || len(n.Loops) == 0 {
+		return nil
+	}
+	proc, ok := n.Binary.ProcAt(n.Proc.Entry)
+	if !ok {
 		return nil
 	}
 	framePointer := sync.OnceValue(func() bool { return reader.KeepsFramePointer(fromEntry(proc)) })
 	for _, loop := range n.Loops {
 		loop.Facts = reader.Count(loop.Ranges, framePointer)
 	}
-	graph := sync.OnceValue(func() *banal.Graph {
-		graph, err := b.Graph(proc)
-		program.err = cmp.Or(program.err, err)
-		return graph
-	})
 	for _, loop := range n.Loops {
 		if len(loop.Versions) < 2 || loop.Versions[0] != loop {
 			continue
 		}
 		assignRoles(loop.Versions, func(from *Loop) []*Loop {
-			if !from.Innermost || graph() == nil {
+			graph, err := n.Graph()
+			if program.err = cmp.Or(program.err, err); err != nil || !from.Innermost {
 				return nil
 			}
-			return n.versionsAfter(graph(), from)
+			return n.versionsAfter(graph, from)
 		})
 	}
 	return program.err

@@ -29,12 +29,14 @@ func measure(t *testing.T, path string, visit func(*banal.Binary, *Nest)) {
 		t.Fatal(err)
 	}
 	own := new(Own)
-	err = b.AnalyzeAll(t.Context(), 1, func(p *inline.Proc) error {
-		n := Build(p, own)
-		err := n.Measure(b)
-		visit(b, n)
-		return err
-	})
+	for plan, i := b.Plan(b.Procs()), 0; i < plan.Len() && err == nil; i++ {
+		err = plan.BatchAnalyses(i, func(a banal.Analysis) error {
+			n := Build(a, own)
+			err := n.Measure()
+			visit(b, n)
+			return err
+		})
+	}
 	if closeErr := b.Close(); err != nil || closeErr != nil {
 		t.Fatal(err, closeErr)
 	}
@@ -164,14 +166,14 @@ func TestAnAtomicUpdateIsNoRemainder(t *testing.T) {
 
 func TestKokkosKernelsAreToldApart(t *testing.T) {
 	for _, compiler := range []string{"gcc", "clang"} {
-		labels, places := map[string]string{}, map[Place]bool{} // by position
+		labels, places := map[string]string{}, map[inline.Position]bool{} // by position
 		measure(t, testenv.Fixture("kokkos", compiler+".so"), func(_ *banal.Binary, n *Nest) {
 			for _, loop := range n.Loops {
 				if strings.HasPrefix(n.Proc.Name, "step(") && loop.Facts.FMA > 0 {
 					if loop.Label == nil {
-						t.Fatalf("%s: the kernel at %v has no label", compiler, loop.Place)
+						t.Fatalf("%s: the kernel at %v has no label", compiler, loop.Position)
 					}
-					labels[loop.Position], places[loop.Place] = loop.Label.Text(false), true
+					labels[loop.Number], places[loop.Position] = loop.Label.Text(false), true
 				}
 			}
 		})

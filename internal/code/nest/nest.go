@@ -3,7 +3,7 @@
 // and which of the user's code it belongs to when its line is a library's.
 //
 // Every order here depends only on the procedure's structure. A Nest refers to
-// the inline.Proc that it was built from, and lasts only as long as that does.
+// the analysis that it was built from, and lasts only as long as that does.
 package nest
 
 import (
@@ -13,56 +13,48 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/loops"
 )
 
-// A Place is a line of source. Either part may be unknown, and is then zero.
-type Place struct {
-	File string
-	Line int
-}
-
-func placeOf(p *inline.Proc, file inline.StringID, line int32) Place {
-	return Place{p.Strings.Get(file), int(line)}
-}
-
-// String gives the file's whole path and the line.
-func (p Place) String() string {
+// Where words a position for a listing of loops, with the file's whole path or its base name.
+func Where(p inline.Position, wholePath bool) string {
 	switch {
 	case p.File == "":
 		return "unknown line"
-	case p.Line == 0:
-		return p.File + ":?"
-	}
-	return p.File + ":" + strconv.Itoa(p.Line)
-}
-
-// Short gives the file's base name and the line.
-func (p Place) Short() string {
-	if p.File != "" {
+	case !wholePath:
 		p.File = path.Base(p.File)
 	}
-	return p.String()
+	if p.Line == 0 {
+		return p.File + ":?"
+	}
+	return p.File + ":" + strconv.Itoa(int(p.Line))
 }
 
 // A Nest is the loops of one procedure.
 type Nest struct {
-	Proc *inline.Proc
+	Proc   *inline.Proc
+	Binary *banal.Binary // nil if only a structure file or a listing is at hand
 	// Loops has each loop before those inside it. Neighbours are in source
 	// order, with the versions of one source loop together.
 	Loops []*Loop
 
 	own    *Own
-	byNode []*Loop           // by node: the innermost loop at or around it
-	bodies []body            // by node; empty until a label or a fold needs it
-	inner  [][]inline.NodeID // by node: the children that lead to loops, in source order
+	flow   flow
+	byNode []*Loop             // by node: the innermost loop at or around it
+	bodies []body              // by node; empty until a label or a fold needs it
+	lines  [][]inline.Position // by node; empty until Lines is called
+	inner  [][]inline.NodeID   // by node: the children that lead to loops, in source order
 }
 
-// A Loop is one loop of the machine code.
+// A Loop is one loop of the machine code, with all that is known of it. The
+// cost tree and the views refer to it, and copy nothing from it.
 type Loop struct {
+	Nest        *Nest
 	Node        inline.NodeID
-	Place       Place
+	Position    inline.Position
 	Header      uint64
 	Irreducible bool
 	Rule        string // the evidence that placed it; empty if read from a file
@@ -70,10 +62,9 @@ type Loop struct {
 	Parent    *Loop // nil for an outermost loop
 	Depth     int   // 1 for an outermost loop
 	Innermost bool
-	// Position numbers the source loop within its procedure: "2.1" is the first
-	// loop inside the second. Versions share it. It holds no line, so it
-	// survives edits that only move code.
-	Position string
+	// Number tells the source loop within its procedure: "2.1" is the first
+	// loop inside the second. Versions share it.
+	Number string
 	// Versions are the machine loops of this source loop under the same
 	// parent, by address. This loop is one of them.
 	Versions []*Loop
@@ -82,7 +73,8 @@ type Loop struct {
 	// user's own code, or none of that is inside or around it.
 	Label *Label
 
-	Ranges []inline.Range // its own code, without that of the loops inside
+	Ranges []inline.Range  // its own code, without that of the loops inside
+	blocks []loops.BlockID // see Blocks
 
 	// Set by Measure.
 	Facts *facts.Facts // of Ranges; nil without the code, or on other processors
@@ -91,10 +83,10 @@ type Loop struct {
 	Choice Choice // set by Choose
 }
 
-// Build describes the loops of p.
-func Build(p *inline.Proc, own *Own) *Nest {
-	n := &Nest{Proc: p, own: own}
-	if p.Tree.NumLoops() == 0 {
+// Build describes the loops of a procedure. The analysis may have no more than its Proc.
+func Build(a banal.Analysis, own *Own) *Nest {
+	n := &Nest{Proc: a.Proc, Binary: a.Binary, own: own, flow: flow{graph: a.Graph}}
+	if n.Proc.Tree.NumLoops() == 0 {
 		return n
 	}
 	n.findLoops()
@@ -114,6 +106,14 @@ func (n *Nest) LoopAround(node inline.NodeID) *Loop {
 		return nil
 	}
 	return n.byNode[node]
+}
+
+// LoopAt returns the innermost loop that holds an address, or nil.
+func (n *Nest) LoopAt(addr uint64) *Loop {
+	if s, ok := n.Proc.Tree.Find(addr); ok {
+		return n.LoopAround(s.Node)
+	}
+	return nil
 }
 
 // Inner returns the children of a node that are loops or lead to some, in source order.
@@ -139,7 +139,7 @@ func (n *Nest) Inlined(node inline.NodeID) []inline.NodeID {
 // findLoops fills byNode and inner, and gives each loop its code.
 func (n *Nest) findLoops() {
 	tree := &n.Proc.Tree
-	loops := make([]Loop, 0, tree.NumLoops())
+	all := make([]Loop, 0, tree.NumLoops())
 	n.byNode = make([]*Loop, tree.Len())
 	n.inner = make([][]inline.NodeID, tree.Len())
 	for node := inline.Root + 1; int(node) < tree.Len(); node++ {
@@ -149,9 +149,9 @@ func (n *Nest) findLoops() {
 		if !ok {
 			continue
 		}
-		loops = append(loops, Loop{Node: node, Place: placeOf(n.Proc, found.File, found.Line), Header: found.Header,
+		all = append(all, Loop{Nest: n, Node: node, Position: n.Proc.Position(found.File, found.Line), Header: found.Header,
 			Irreducible: found.Irreducible, Rule: found.Rule, Parent: parent, Depth: 1, Innermost: true})
-		loop := &loops[len(loops)-1]
+		loop := &all[len(all)-1]
 		if parent != nil {
 			loop.Depth, parent.Innermost = parent.Depth+1, false
 		}
@@ -190,26 +190,26 @@ func appendRange(ranges []inline.Range, r inline.Range) []inline.Range {
 	return append(ranges, r)
 }
 
-// A branch is what orders the children of a node.
-type branch struct {
-	place  Place
+// A sortKey orders the children of a node.
+type sortKey struct {
+	at     inline.Position
 	callee string // empty for a loop
 	header uint64
 }
 
-func (n *Nest) branch(node inline.NodeID) branch {
+func (n *Nest) sortKey(node inline.NodeID) sortKey {
 	if loop := n.loopAt(node); loop != nil {
-		return branch{place: loop.Place, header: loop.Header}
+		return sortKey{at: loop.Position, header: loop.Header}
 	}
 	call, _ := n.Proc.Tree.Call(node)
-	return branch{place: placeOf(n.Proc, call.File, call.Line), callee: n.Proc.Strings.Get(call.Callee)}
+	return sortKey{at: n.Proc.Position(call.File, call.Line), callee: n.Proc.Strings.Get(call.Callee)}
 }
 
 func (n *Nest) sortBySource(nodes []inline.NodeID) {
 	if len(nodes) > 1 {
 		slices.SortStableFunc(nodes, func(left, right inline.NodeID) int {
-			a, b := n.branch(left), n.branch(right)
-			return cmp.Or(strings.Compare(a.place.File, b.place.File), cmp.Compare(a.place.Line, b.place.Line),
+			a, b := n.sortKey(left), n.sortKey(right)
+			return cmp.Or(strings.Compare(a.at.File, b.at.File), cmp.Compare(a.at.Line, b.at.Line),
 				strings.Compare(a.callee, b.callee), cmp.Compare(a.header, b.header))
 		})
 	}
@@ -228,19 +228,19 @@ func (n *Nest) Path(loop *Loop) []Step {
 
 // A Step is an inlined call or a loop on the way to a loop.
 type Step struct {
-	Place    Place  // of the call site, or of the loop
-	Loop     *Loop  // nil for a call
-	Function string // the callee's readable name
-	LinkName string // the callee's link name, or its readable one where it has none
+	Position inline.Position // of the call site, or of the loop
+	Loop     *Loop           // nil for a call
+	Function string          // the callee's readable name
+	LinkName string          // the callee's link name, or its readable one where it has none
 }
 
 // Step describes a node other than the root.
 func (n *Nest) Step(node inline.NodeID) Step {
 	if loop := n.loopAt(node); loop != nil {
-		return Step{Place: loop.Place, Loop: loop}
+		return Step{Position: loop.Position, Loop: loop}
 	}
 	call, _ := n.Proc.Tree.Call(node)
-	return Step{Place: placeOf(n.Proc, call.File, call.Line),
+	return Step{Position: n.Proc.Position(call.File, call.Line),
 		Function: n.Proc.Strings.Get(call.Name), LinkName: n.Proc.Strings.Get(call.Callee)}
 }
 
@@ -254,4 +254,32 @@ func (n *Nest) Function(node inline.NodeID) (name, linkName string) {
 		}
 	}
 	return n.Proc.Name, n.Proc.LinkName
+}
+
+// Lines returns the positions of a node's statements and inlined calls, those
+// in loops inside it included, in the function that holds them. They are ordered by line.
+func (n *Nest) Lines(node inline.NodeID) []inline.Position {
+	if n.lines == nil {
+		n.findLines()
+	}
+	return n.lines[node]
+}
+
+func (n *Nest) findLines() {
+	tree := &n.Proc.Tree
+	n.lines = make([][]inline.Position, tree.Len())
+	for _, s := range tree.Stmts() {
+		n.lines[s.Node] = append(n.lines[s.Node], n.Proc.Position(s.File, s.Line))
+	}
+	for node := inline.NodeID(tree.Len() - 1); node >= inline.Root; node-- {
+		slices.SortFunc(n.lines[node], func(a, b inline.Position) int {
+			return cmp.Or(cmp.Compare(a.Line, b.Line), strings.Compare(a.File, b.File))
+		})
+		n.lines[node] = slices.Clone(slices.Compact(n.lines[node]))
+		if call, isCall := tree.Call(node); isCall {
+			n.lines[tree.Parent(node)] = append(n.lines[tree.Parent(node)], n.Proc.Position(call.File, call.Line))
+		} else if node != inline.Root {
+			n.lines[tree.Parent(node)] = append(n.lines[tree.Parent(node)], n.lines[node]...)
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
@@ -45,7 +46,7 @@ func (s *sketch) call(parent inline.NodeID, file string, line int32, callee, cal
 	return s.stmt(s.Tree.AddCall(parent, inline.Call{File: s.Strings.Intern(file), Line: line, Callee: name, Name: name}), calleeFile, 100)
 }
 
-func (s *sketch) build() *Nest { return Build(&s.Proc, new(Own)) }
+func (s *sketch) build() *Nest { return Build(banal.Analysis{Proc: &s.Proc}, new(Own)) }
 
 func TestLabels(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -89,7 +90,7 @@ func TestLoopsWithoutLabel(t *testing.T) {
 	s.loop(s.call(inline.Root, mine, 7, "each", library), "", 0)
 	for _, loop := range s.build().Loops {
 		if loop.Label != nil {
-			t.Errorf("the loop at %v has the label %v", loop.Place, loop.Label)
+			t.Errorf("the loop at %v has the label %v", loop.Position, loop.Label)
 		}
 	}
 }
@@ -111,7 +112,7 @@ func TestPositionsAndVersions(t *testing.T) {
 	s.loop(inline.Root, "", 0)
 	var got []string
 	for _, loop := range s.build().Loops {
-		got = append(got, fmt.Sprintf("%s line %d, %d/%d", loop.Position, loop.Place.Line, loop.Version, len(loop.Versions)))
+		got = append(got, fmt.Sprintf("%s line %d, %d/%d", loop.Number, loop.Position.Line, loop.Version, len(loop.Versions)))
 	}
 	want := []string{"1 line 0, 1/1", "2 line 0, 1/1", "3 line 10, 1/2", "3.1 line 12, 1/1", "3 line 10, 2/2", "3.1 line 12, 1/2",
 		"3.1 line 12, 2/2", "3.2 line 14, 1/1", "4 line 20, 1/1", "5 line 5, 1/1", "6 line 5, 1/1"}
@@ -140,16 +141,16 @@ func TestPositionsStandForPaths(t *testing.T) {
 		for i, loop := range n.Loops {
 			var path string
 			for _, step := range n.Path(loop) {
-				path += step.Place.String() + " " + step.Function + ";"
+				path += Where(step.Position, true) + " " + step.Function + ";"
 			}
-			if pathOf[loop.Position] == "" && positionOf[path] == "" {
-				pathOf[loop.Position], positionOf[path] = path, loop.Position
+			if pathOf[loop.Number] == "" && positionOf[path] == "" {
+				pathOf[loop.Number], positionOf[path] = path, loop.Number
 			}
-			if pathOf[loop.Position] != path || positionOf[path] != loop.Position {
-				t.Fatalf("position %s and path %s do not stand for each other", loop.Position, path)
+			if pathOf[loop.Number] != path || positionOf[path] != loop.Number {
+				t.Fatalf("position %s and path %s do not stand for each other", loop.Number, path)
 			}
-			if strings.Count(loop.Position, ".")+1 != loop.Depth || loop.Parent != nil && !slices.Contains(n.Loops[:i], loop.Parent) {
-				t.Fatalf("loop %s at depth %d is out of place", loop.Position, loop.Depth)
+			if strings.Count(loop.Number, ".")+1 != loop.Depth || loop.Parent != nil && !slices.Contains(n.Loops[:i], loop.Parent) {
+				t.Fatalf("loop %s at depth %d is out of place", loop.Number, loop.Depth)
 			}
 		}
 	})
@@ -184,7 +185,7 @@ func TestOwnLine(t *testing.T) {
 	loop := s.loop(inline.Root, mine, 1)
 	s.call(s.call(loop, mine, 2, "each", library), library, 3, "inner", library)
 	stmts := s.Tree.Stmts()
-	if place, node, ok := new(Own).OwnLine(&s.Proc, stmts[len(stmts)-1]); !ok || place != (Place{mine, 2}) || node != loop {
+	if place, node, ok := new(Own).OwnLine(&s.Proc, stmts[len(stmts)-1]); !ok || place != (inline.Position{mine, 2}) || node != loop {
 		t.Errorf("charged to %v in node %d", place, node)
 	}
 }

@@ -56,14 +56,14 @@ func (o *Own) File(file string) bool {
 
 // OwnLine gives the user's innermost line at or around a statement, and the
 // node that holds that line: where a library's inlined code is charged.
-func (o *Own) OwnLine(p *inline.Proc, s inline.Stmt) (Place, inline.NodeID, bool) {
-	if place := placeOf(p, s.File, s.Line); o.File(place.File) {
-		return place, s.Node, true
+func (o *Own) OwnLine(p *inline.Proc, s inline.Stmt) (inline.Position, inline.NodeID, bool) {
+	if at := p.Position(s.File, s.Line); o.File(at.File) {
+		return at, s.Node, true
 	}
 	for node := s.Node; node != inline.Root; node = p.Tree.Parent(node) {
 		if call, ok := p.Tree.Call(node); ok && o.File(p.Strings.Get(call.File)) {
-			return placeOf(p, call.File, call.Line), p.Tree.Parent(node), true
+			return p.Position(call.File, call.Line), p.Tree.Parent(node), true
 		}
 	}
-	return Place{}, inline.Root, false
+	return inline.Position{}, inline.Root, false
 }

@@ -19,9 +19,9 @@ const (
 	Copy         Role = "copy"
 )
 
-// maxGlue is how many blocks may lie between a body and its remainder. It
+// maxBetween is how many blocks may lie between a body and its remainder. It
 // keeps the search linear in a procedure with thousands of loops.
-const maxGlue = 64
+const maxBetween = 64
 
 // assignRoles marks the versions of one source loop; next gives those that control can go on to from one.
 func assignRoles(versions []*Loop, next func(*Loop) []*Loop) {
@@ -96,35 +96,26 @@ func work(f *facts.Facts) [3]int {
 	return [3]int{f.Loads - f.StackLoads, f.Stores - f.StackStores, f.PackedOther}
 }
 
-// LoopAt returns the innermost loop that holds an address, or nil.
-func (n *Nest) LoopAt(addr uint64) *Loop {
-	if s, ok := n.Proc.Tree.Find(addr); ok {
-		return n.LoopAround(s.Node)
-	}
-	return nil
-}
-
 // versionsAfter finds the versions that control reaches from a loop through no
 // other loop, and within one iteration of the loop around them.
 func (n *Nest) versionsAfter(graph *banal.Graph, loop *Loop) []*Loop {
 	header, ok := graph.BlockAt(loop.Header)
-	if !ok || !loop.Innermost {
+	if !ok {
 		return nil
 	}
 	var found []*Loop
 	seen := map[loops.BlockID]bool{header: true}
-	for queue, glue := []loops.BlockID{header}, 0; len(queue) > 0; queue = queue[1:] {
+	for queue, between := []loops.BlockID{header}, 0; len(queue) > 0; queue = queue[1:] {
 		for _, block := range graph.Succs(queue[0]) {
-			if glue >= maxGlue {
+			if between >= maxBetween {
 				return found
 			} else if seen[block] {
 				continue
 			}
 			seen[block] = true
-			start := graph.Blocks[block].Start
-			at := n.LoopAt(start)
+			start, at := graph.Blocks[block].Start, n.LoopOf(block)
 			if at != loop {
-				glue++
+				between++
 			}
 			switch {
 			case at == loop, at == loop.Parent && (at == nil || start != at.Header):

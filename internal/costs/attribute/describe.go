@@ -47,24 +47,30 @@ type describer struct {
 
 const procedureScope ScopeID = 1
 
-// describe places addresses in a procedure. The binary may be nil.
-func describe(proc *inline.Proc, binary *banal.Binary, addresses []uint64, o *Options) (description, error) {
-	d := &describer{o: o, proc: proc, nest: nest.Build(proc, o.Own),
-		byNode: make([]ScopeID, proc.Tree.Len()), byKey: map[scopeKey]ScopeID{}}
-	d.entry, d.scopes = proc.Entry, []Scope{{}, d.procedure()}
-	d.byNode[inline.Root] = procedureScope
-	inLoop := false
-	for _, address := range addresses {
-		at := d.place(address)
-		d.places, inLoop = append(d.places, at), inLoop || at.header != 0
+func newDescriber(n *nest.Nest, o *Options) *describer {
+	d := &describer{o: o, proc: n.Proc, nest: n, byNode: make([]ScopeID, n.Proc.Tree.Len()), byKey: map[scopeKey]ScopeID{}}
+	d.entry, d.scopes, d.byNode[inline.Root] = n.Proc.Entry, []Scope{{}, d.procedure()}, procedureScope
+	return d
+}
+
+// describe places addresses in a procedure.
+func describe(a banal.Analysis, addresses []uint64, o *Options) (description, error) {
+	keep := o.KeepNests || len(a.Proc.Calls) > 0 || slices.ContainsFunc(addresses, func(address uint64) bool { return inLoop(&a.Proc.Tree, address) })
+	if keep {
+		a = a.Clone()
 	}
-	for _, call := range proc.Calls {
+	d := newDescriber(nest.Build(a, o.Own), o)
+	for _, address := range addresses {
+		d.places = append(d.places, d.place(address))
+	}
+	for _, call := range a.Proc.Calls {
 		if call.HasTarget {
 			d.calls = append(d.calls, gpuCall{d.place(call.Start).scope, call.Target})
 		}
 	}
-	if inLoop && binary != nil {
-		if err := d.nest.Measure(binary); err != nil {
+	if keep {
+		d.scopes[procedureScope].Nest = d.nest
+		if err := d.nest.Measure(); err != nil {
 			return description{}, err
 		}
 	}
@@ -75,12 +81,16 @@ func describe(proc *inline.Proc, binary *banal.Binary, addresses []uint64, o *Op
 	return d.description, nil
 }
 
-func (d *describer) position(file inline.StringID, line int32) Position {
-	return Position{d.proc.Strings.Get(file), line}
+func inLoop(tree *inline.Tree, address uint64) (found bool) {
+	stmt, _ := tree.Find(address)
+	for node := stmt.Node; node != inline.Root && !found; node = tree.Parent(node) {
+		_, found = tree.Loop(node)
+	}
+	return found
 }
 
 func (d *describer) procedure() Scope {
-	scope := Scope{Kind: KindProcedure, Position: d.position(d.proc.File, d.proc.Line), Address: d.proc.Entry}
+	scope := Scope{Kind: KindProcedure, Position: d.proc.Position(d.proc.File, d.proc.Line), Address: d.proc.Entry}
 	scope.setNames(d.proc.Name, d.proc.LinkName, d.o.NoDemangle)
 	scope.Library = !d.o.Own.File(scope.File)
 	if strings.HasPrefix(d.proc.Name, inline.UnknownProc) {
@@ -137,10 +147,10 @@ func (d *describer) line(stmt inline.Stmt) ScopeID {
 func (d *describer) charged(node inline.NodeID, file inline.StringID, line int32) Position {
 	if d.o.ChargeOwn {
 		if own, _, ok := d.o.Own.OwnLine(d.proc, inline.Stmt{File: file, Line: line, Node: node}); ok {
-			return Position{own.File, int32(own.Line)}
+			return own
 		}
 	}
-	return d.position(file, line)
+	return d.proc.Position(file, line)
 }
 
 // absorbed reports whether a node is a library's inlined call that is charged to the user's line.
@@ -172,7 +182,7 @@ func (d *describer) inlined(parent ScopeID, node inline.NodeID, call inline.Call
 	site, link := d.charged(d.proc.Tree.Parent(node), call.File, call.Line), d.proc.Strings.Get(call.Callee)
 	id, scope := d.add(scopeKey{parent, KindInline, site, link})
 	if scope != nil {
-		scope.Call, scope.Position = site, d.position(call.DeclFile, call.DeclLine)
+		scope.Call, scope.Position = site, d.proc.Position(call.DeclFile, call.DeclLine)
 		scope.setNames(cmp.Or(d.proc.Strings.Get(call.Name), link), link, d.o.NoDemangle)
 		scope.Library, scope.Wrapper = d.nest.Library(node), d.nest.Wrapper(node)
 	}
@@ -180,9 +190,9 @@ func (d *describer) inlined(parent ScopeID, node inline.NodeID, call inline.Call
 }
 
 func (d *describer) loop(parent ScopeID, loop *nest.Loop) ScopeID {
-	id, scope := d.add(scopeKey{parent, KindLoop, Position{loop.Place.File, int32(loop.Place.Line)}, loop.Position})
+	id, scope := d.add(scopeKey{parent, KindLoop, loop.Position, loop.Number})
 	if scope != nil {
-		scope.Number, scope.Library = loop.Position, !d.o.Own.File(loop.Place.File)
+		scope.Number, scope.Library = loop.Number, !d.o.Own.File(loop.Position.File)
 		if loop.Label != nil {
 			scope.Label = loop.Label.Text(d.o.NoDemangle)
 		}
@@ -194,7 +204,7 @@ func (d *describer) loop(parent ScopeID, loop *nest.Loop) ScopeID {
 func (d *describer) addVersions() {
 	byNumber := map[string][]*nest.Loop{}
 	for _, loop := range d.nest.Loops {
-		byNumber[loop.Position] = append(byNumber[loop.Position], loop)
+		byNumber[loop.Number] = append(byNumber[loop.Number], loop)
 	}
 	for i := range d.scopes {
 		if scope := &d.scopes[i]; scope.Kind == KindLoop {
@@ -207,11 +217,9 @@ func (s *Scope) setVersions(loops []*nest.Loop) {
 	slices.SortFunc(loops, func(a, b *nest.Loop) int { return cmp.Compare(a.Header, b.Header) })
 	var widths []facts.Vector
 	for _, loop := range loops {
-		version := Version{Header: loop.Header, Role: string(loop.Role)}
-		if loop.Facts != nil {
-			version.Vector, widths = loop.Facts.Vector.String(), append(widths, loop.Facts.Vector)
+		if s.Versions = append(s.Versions, Version{Loop: loop}); loop.Facts != nil {
+			widths = append(widths, loop.Facts.Vector)
 		}
-		s.Versions = append(s.Versions, version)
 	}
 	if s.Address = loops[0].Header; len(widths) > 0 {
 		s.Vector = slices.MaxFunc(widths, func(a, b facts.Vector) int {

@@ -97,5 +97,5 @@ func (b *builder) namedScope(frame *profile.Frame) ScopeID {
 	if frame.File == "" || frame.Line == 0 || scope.Line != 0 {
 		return id
 	}
-	return b.sharedScope(Scope{Kind: KindLine, Parent: id, Module: module, Position: Position{frame.File, frame.Line}})
+	return b.sharedScope(Scope{Kind: KindLine, Parent: id, Module: module, Position: Position{File: frame.File, Line: frame.Line}})
 }

@@ -3,7 +3,6 @@ package attribute
 import (
 	"slices"
 
-	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/profile"
 )
@@ -24,10 +23,10 @@ func NewNests(o Options) *Nests {
 // AddModule makes m the module of the procedures that follow.
 func (ns *Nests) AddModule(m Module) { ns.r.Modules = append(ns.r.Modules, m) }
 
-// Add adds a procedure with those of its loops that are not omitted, and returns its scope.
-func (ns *Nests) Add(n *nest.Nest) ScopeID {
-	d := &describer{o: &ns.o, proc: n.Proc, nest: n, byNode: make([]ScopeID, n.Proc.Tree.Len()), byKey: map[scopeKey]ScopeID{}}
-	d.scopes, d.byNode[inline.Root] = []Scope{{}, d.procedure()}, procedureScope
+// Add adds a procedure with those of its loops that are not omitted.
+func (ns *Nests) Add(n *nest.Nest) {
+	d := newDescriber(n, &ns.o)
+	d.scopes[procedureScope].Nest = n
 	for _, loop := range n.Loops {
 		if loop.Choice != nest.Omitted {
 			d.scope(loop.Node)
@@ -42,7 +41,6 @@ func (ns *Nests) Add(n *nest.Nest) ScopeID {
 		ns.children[scope.Parent] = append(ns.children[scope.Parent], ScopeID(len(ns.r.Scopes)))
 		ns.r.Scopes, ns.children = append(ns.r.Scopes, scope), append(ns.children, nil)
 	}
-	return procedureScope + shift
 }
 
 // Result finishes the result.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/internal/base/parallel"
 	"github.com/loopscope/loopscope/internal/base/progress"
 	"github.com/loopscope/loopscope/internal/costs/modules"
@@ -205,8 +205,8 @@ func advice(miss *modules.Miss, kind profile.ModuleKind) string {
 func (b *builder) describeAll(ctx context.Context, s *modules.Structure, addresses []uint64, bar *progress.Bar) ([]description, error) {
 	var mu sync.Mutex
 	var found []description
-	err := s.Analyze(ctx, b.o.Jobs, addresses, func(proc *inline.Proc, held []uint64) error {
-		d, err := describe(proc, s.Binary, held, &b.o)
+	err := s.Analyze(ctx, b.o.Jobs, addresses, func(a banal.Analysis, held []uint64) error {
+		d, err := describe(a, held, &b.o)
 		bar.Add(int64(len(held)))
 		mu.Lock()
 		defer mu.Unlock()

@@ -1,9 +1,10 @@
 package attribute
 
 import (
-	"path"
 	"strconv"
 
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/profile"
 )
 
@@ -30,22 +31,8 @@ func (k Kind) String() string {
 // inner frames are attributed.
 type Reason = profile.Reason
 
-// A Position is a place in the source. File is empty when it is unknown.
-type Position struct {
-	File string
-	Line int32
-}
-
-// String gives the file's base name and the line, or "" if there is no file.
-func (p Position) String() string {
-	switch {
-	case p.File == "":
-		return ""
-	case p.Line == 0:
-		return path.Base(p.File)
-	}
-	return path.Base(p.File) + ":" + strconv.Itoa(int(p.Line))
-}
+// A Position is a line of a source file.
+type Position = inline.Position
 
 // A Scope is a place in a program, whoever called it.
 type Scope struct {
@@ -69,10 +56,14 @@ type Scope struct {
 	// BaseOnly says that only the base run has the scope, so its position is that build's.
 	BaseOnly bool
 
-	Number   string    // of a loop: its position in the procedure's nest, such as 2.1
+	Number   string    // of a loop: its number in the procedure's nest, such as 2.1
 	Label    string    // of a loop in a library's file: the user's nearest frame
 	Vector   string    // of a loop: that of its costliest version, or else of its widest; "" if unknown
 	Versions []Version // of a loop
+
+	// Nest is the analysis of a procedure. It is kept if the procedure has a
+	// loop among the scopes, or with Options.KeepNests.
+	Nest *nest.Nest
 
 	link string // of a procedure or an inlined callee
 	seat seat
@@ -87,10 +78,8 @@ type seat struct {
 
 // A Version is one machine loop of a source loop.
 type Version struct {
-	Header uint64
-	Role   string // vector body, remainder or other copy; "" if the code does not show
-	Vector string
-	Share  float64 // of the loop's own cost in the first event that it has any of, from 0 to 1
+	*nest.Loop
+	Share float64 // of the loop's own cost in the first event that it has any of, from 0 to 1
 }
 
 // Title names a scope as a frame of a stack: a loop is "loop at FILE:LINE" and
@@ -100,17 +89,17 @@ func (r *Result) Title(id ScopeID) string {
 	switch s.Kind {
 	case KindLoop:
 		if s.Label != "" {
-			return "loop at " + r.Place(id) + " " + s.Label
+			return "loop at " + r.Where(id) + " " + s.Label
 		}
-		return "loop at " + r.Place(id)
+		return "loop at " + r.Where(id)
 	case KindLine:
-		return r.Place(id)
+		return r.Where(id)
 	}
 	return s.Name
 }
 
-// Place gives a scope's position, or its module and address if it has none.
-func (r *Result) Place(id ScopeID) string {
+// Where gives a scope's position, or its module and address if it has none.
+func (r *Result) Where(id ScopeID) string {
 	s := &r.Scopes[id]
 	switch at := s.Position; {
 	case at.File != "" && (at.Line != 0 || s.Kind != KindLoop):

@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
@@ -201,6 +202,6 @@ func (s *Structure) visitFile(ctx context.Context, addresses []uint64, visit Vis
 			if err := context.Cause(ctx); err != nil || len(held) == 0 {
 				return err
 			}
-			return visit(proc, held)
+			return visit(banal.Analysis{Proc: proc, Binary: s.Binary}, held)
 		})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/base/parallel"
 	"github.com/loopscope/loopscope/internal/binary/names"
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
@@ -187,8 +188,8 @@ func (s *Structure) Notes(matters bool) []string {
 }
 
 // A Visitor is given a procedure and the addresses that it holds. It may be
-// called concurrently, and the procedure is valid only during the call.
-type Visitor func(proc *inline.Proc, held []uint64) error
+// called concurrently, and the analysis is valid only during the call.
+type Visitor func(a banal.Analysis, held []uint64) error
 
 // Analyze visits the procedures that hold some of the addresses, which are
 // sorted and distinct. No address is given twice.
@@ -206,7 +207,10 @@ func (s *Structure) Analyze(ctx context.Context, jobs int, addresses []uint64, v
 			procs, held[proc.Entry()] = append(procs, proc), append(held[proc.Entry()], address)
 		}
 	}
-	return s.Binary.Plan(procs).Run(ctx, jobs, func(proc *inline.Proc) error { return visit(proc, held[proc.Entry]) })
+	plan := s.Binary.Plan(procs)
+	return parallel.For(ctx, jobs, plan.Len(), func(i int) error {
+		return plan.BatchAnalyses(i, func(a banal.Analysis) error { return visit(a, held[a.Proc.Entry]) })
+	})
 }
 
 func (s *Structure) visitSymbols(addresses []uint64, visit Visitor) error {
@@ -222,7 +226,7 @@ func (s *Structure) visitSymbols(addresses []uint64, visit Visitor) error {
 	for id, addresses := range held {
 		link := table.Name(id)
 		proc := &inline.Proc{Strings: strings, Name: names.Readable(link), LinkName: link, Entry: table.Entry(id).Start}
-		err = errors.Join(err, visit(proc, addresses))
+		err = errors.Join(err, visit(banal.Analysis{Proc: proc}, addresses))
 	}
 	return err
 }

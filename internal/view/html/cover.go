@@ -1,6 +1,7 @@
 package html
 
 import (
+	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 )
 
@@ -24,11 +25,13 @@ func (e *encoder) cover() *coverage {
 		c.add(id, s.Position)
 		c.add(s.Parent, s.Call)
 		// A procedure or a loop covers all its code, sampled or not.
-		for _, position := range e.procedures[id].places {
-			c.add(id, position)
+		if s.Nest != nil {
+			for _, position := range s.Nest.Lines(inline.Root) {
+				c.add(id, position)
+			}
 		}
 		for _, version := range s.Versions {
-			for _, position := range e.code(id, version.Header).places {
+			for _, position := range version.Nest.Lines(version.Node) {
 				c.add(id, position)
 			}
 		}

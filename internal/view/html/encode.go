@@ -100,7 +100,7 @@ func (e *encoder) scope(id attribute.ScopeID) scopeID {
 		s := e.r.Scopes[at]
 		// The front end spells out the places that have a line.
 		if (s.Kind == attribute.KindLoop || s.Kind == attribute.KindLine) && (s.File == "" || s.Line == 0) {
-			s.Name = e.r.Place(at)
+			s.Name = e.r.Where(at)
 		}
 		e.scopeIDs[at] = e.addScope(&s, s.Kind.String())
 		e.scopes = append(e.scopes, at)

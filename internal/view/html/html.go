@@ -18,9 +18,8 @@ import (
 
 // Options say what goes into a page.
 type Options struct {
-	Source bool // source text and instructions
+	Source bool // source text and instructions; give attribute.Options.KeepNests too
 	Finder source.Finder
-	Jobs   int
 	Note   func(string) // told what became of the source files; may be nil
 }
 
@@ -38,9 +37,8 @@ type subject struct {
 	measured bool
 
 	members      attribute.Members
-	ranks        []int                             // by node; see rank
-	scopeWeights []float64                         // by scope: the sum of its nodes' weights
-	procedures   map[attribute.ScopeID]machineProc // by frame
+	ranks        []int     // by node; see rank
+	scopeWeights []float64 // by scope: the sum of its nodes' weights
 }
 
 // WriteReport writes the page of a profile.
@@ -48,11 +46,10 @@ func WriteReport(ctx context.Context, w io.Writer, r *attribute.Result, o Option
 	return newSubject(r, true).write(ctx, w, o, maxNodes)
 }
 
-// WriteLoops writes the page of the loops that a survey chooses, with no costs.
-func WriteLoops(ctx context.Context, w io.Writer, title string, input *looplist.Survey, o Options) (*looplist.Outcome, error) {
+// WriteLoops writes the page of the chosen loops of an input, with no costs.
+func WriteLoops(ctx context.Context, w io.Writer, title string, input *looplist.Input, o Options) (*looplist.Outcome, error) {
 	input.KeepOpen = true
 	nests := attribute.NewNests(attribute.Options{Own: input.Own, NoDemangle: input.Binary.NoDemangle})
-	procedures := map[attribute.ScopeID]machineProc{}
 	var current *looplist.Module
 	outcome, err := looplist.Run(ctx, input, func(_ *looplist.Module, n *nest.Nest) (*nest.Nest, error) { return n, nil },
 		func(m *looplist.Module, n *nest.Nest) error {
@@ -60,21 +57,21 @@ func WriteLoops(ctx context.Context, w io.Writer, title string, input *looplist.
 				current = m
 				nests.AddModule(attribute.Module{Path: m.Name, Name: path.Base(m.Name), Binary: m.Binary})
 			}
-			procedures[nests.Add(n)] = describe(n)
+			nests.Add(n)
 			return nil
 		})
 	if err != nil {
 		return outcome, err
 	}
 	s := newSubject(nests.Result(title), false)
-	s.r.Warnings, s.procedures = outcome.Notes, procedures
+	s.r.Warnings = outcome.Notes
 	return outcome, s.write(ctx, w, o, maxNodes)
 }
 
 func newSubject(r *attribute.Result, measured bool) *subject {
 	weights := weigh(r)
 	s := &subject{r: r, measured: measured, members: r.Members(), ranks: rank(weights),
-		scopeWeights: make([]float64, len(r.Scopes)), procedures: map[attribute.ScopeID]machineProc{}}
+		scopeWeights: make([]float64, len(r.Scopes))}
 	for n, node := range r.Nodes {
 		s.scopeWeights[node.Scope] += weights[n]
 	}
@@ -92,9 +89,6 @@ func (s *subject) write(ctx context.Context, w io.Writer, o Options, limit int) 
 			return err
 		}
 		e := newEncoder(s, limit)
-		if err := s.analyse(ctx, e.scopes, o); err != nil {
-			return err
-		}
 		cover := e.cover()
 		packed, size, err := pack(e.finish(cover, o.Source))
 		if err != nil {

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	"github.com/loopscope/loopscope/banal"
+	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/profile"
 )
@@ -58,7 +61,7 @@ func (g *generator) scope(parent attribute.ScopeID, below int) attribute.ScopeID
 	case below == 0:
 		s.Kind = attribute.KindLine
 	case choice == 1:
-		s.Kind, s.Vector, s.Versions = attribute.KindLoop, "scalar", []attribute.Version{{Header: 0x1000 + 64*uint64(id)}}
+		s.Kind, s.Vector, s.Versions = attribute.KindLoop, "scalar", []attribute.Version{{Loop: &nest.Loop{Nest: empty, Header: 0x1000 + 64*uint64(id)}}}
 	default:
 		s.Kind, s.Name, s.FullName, s.Call = attribute.KindInline, name, name+"<double, 3>(int)", s.Position
 		s.Library = g.random.IntN(2) == 0
@@ -79,3 +82,5 @@ func (g *generator) charge(node attribute.NodeID) {
 		}
 	}
 }
+
+var empty = nest.Build(banal.Analysis{Proc: new(inline.Proc)}, nil)

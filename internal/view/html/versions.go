@@ -26,17 +26,16 @@ func (e *encoder) addVersions(listings bool) {
 	for _, id := range loops {
 		scope := &e.r.Scopes[id]
 		for _, from := range scope.Versions {
-			code := e.code(id, from.Header)
-			v := loopVersion{Header: fmt.Sprintf("%#x", from.Header), Role: from.Role, Vector: from.Vector, Irreducible: code.irreducible}
-			if code.facts != nil {
-				v.Size, v.Facts = code.facts.Instructions, e.factsOf(code.facts)
+			v := loopVersion{Header: fmt.Sprintf("%#x", from.Header), Role: string(from.Role), Vector: from.Vector(), Irreducible: from.Irreducible && !scope.BaseOnly}
+			if from.Facts != nil && !scope.BaseOnly {
+				v.Size, v.Facts = from.Facts.Instructions, e.factsOf(from.Facts)
 			}
 			if !scope.BaseOnly {
 				v.Costs = costs[address{scope.Module, from.Header}]
 			}
 			if listings && e.r.Modules[scope.Module].Binary != nil {
-				if v.LeftOut = budget <= 0 || v.Size > budget; !v.LeftOut {
-					v.Listing = e.listing(scope.Module, code)
+				if v.LeftOut = budget <= 0 || v.Size > budget; !v.LeftOut && !scope.BaseOnly {
+					v.Listing = e.listing(scope.Module, from.Loop)
 					budget -= len(v.Listing)
 				}
 			}
@@ -81,19 +80,20 @@ func (e *encoder) versionCosts() map[address][]float64 {
 	return costs
 }
 
-func (e *encoder) listing(module attribute.ModuleID, code machineLoop) []instruction {
+func (e *encoder) listing(module attribute.ModuleID, loop *nest.Loop) []instruction {
+	proc := loop.Nest.Proc
 	var listing []instruction
 	var next uint64
 	position := func(file inline.StringID, line int32) [2]int32 {
-		return [2]int32{int32(e.strings.id(code.proc.Strings.Get(file))), line}
+		return [2]int32{int32(e.strings.id(proc.Strings.Get(file))), line}
 	}
-	for _, from := range nest.Listing(e.r.Modules[module].Binary, code.ranges) {
-		stmt, _ := code.proc.Tree.Find(from.Addr)
+	for _, from := range loop.Nest.Listing(loop.Ranges) {
+		stmt, _ := proc.Tree.Find(from.Addr)
 		in := instruction{Address: fmt.Sprintf("%x", from.Addr), Text: shown(from.Text), Gap: listing != nil && from.Addr != next}
 		in.At = position(stmt.File, stmt.Line)
 		in.InLoop = in.At
-		for node := stmt.Node; ; node = code.proc.Tree.Parent(node) {
-			call, isCall := code.proc.Tree.Call(node)
+		for node := stmt.Node; ; node = proc.Tree.Parent(node) {
+			call, isCall := proc.Tree.Call(node)
 			if !isCall {
 				break
 			}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/code/facts"
 	"github.com/loopscope/loopscope/internal/code/looplist"
@@ -65,13 +66,13 @@ func (l *csvLayout) loopCells(n *nest.Nest, loop *nest.Loop) []string {
 	}
 	var label [3]string
 	if own := loop.Label; own != nil {
-		label = [3]string{l.name(own.Function, own.LinkName), own.Place.File, strconv.Itoa(own.Place.Line)}
+		label = [3]string{l.name(own.Function, own.LinkName), own.Position.File, strconv.Itoa(int(own.Position.Line))}
 	}
 	var path []string
 	for _, call := range l.calls(n, n.Proc.Tree.Path(loop.Node)) {
-		path = append(path, call.Function+" at "+l.place(nest.Place(call.jsonPlace)))
+		path = append(path, call.Function+" at "+l.where(inline.Position(call.jsonPosition)))
 	}
-	return []string{loop.Position, loop.Place.File, strconv.Itoa(loop.Place.Line), text.Hex(loop.Header), parent, strconv.Itoa(loop.Depth),
+	return []string{loop.Number, loop.Position.File, strconv.Itoa(int(loop.Position.Line)), text.Hex(loop.Header), parent, strconv.Itoa(loop.Depth),
 		strconv.FormatBool(loop.Innermost), strconv.FormatBool(loop.Irreducible), strconv.Itoa(loop.Version),
 		strconv.Itoa(len(loop.Versions)), string(loop.Role), label[0], label[1], label[2], strings.Join(path, "; ")}
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/loopscope/loopscope/loops"
 )
 
-// placesPerBlock keeps a block of much inlined code small.
-const placesPerBlock = 4
+// positionsPerBlock keeps a block of much inlined code small.
+const positionsPerBlock = 4
 
 type dotLayout struct{ Options }
 
@@ -26,7 +26,6 @@ func (dotLayout) end(*looplist.Outcome) []byte { return nil }
 // A dotGraph is one procedure being printed.
 type dotGraph struct {
 	Options
-	module *looplist.Module
 	nest   *nest.Nest
 	graph  *banal.Graph
 	blocks map[*nest.Loop][]loops.BlockID // by innermost loop; nil is outside all
@@ -34,16 +33,15 @@ type dotGraph struct {
 	out    bytes.Buffer
 }
 
-func (l dotLayout) procedure(m *looplist.Module, n *nest.Nest) ([]byte, error) {
-	proc, _ := m.Binary.ProcAt(n.Proc.Entry)
-	graph, err := m.Binary.Graph(proc)
+func (l dotLayout) procedure(_ *looplist.Module, n *nest.Nest) ([]byte, error) {
+	graph, err := n.Graph()
 	if err != nil {
 		return nil, err
 	}
-	g := dotGraph{Options: l.Options, module: m, nest: n, graph: graph,
+	g := dotGraph{Options: l.Options, nest: n, graph: graph,
 		blocks: map[*nest.Loop][]loops.BlockID{}, inner: map[*nest.Loop][]*nest.Loop{}}
-	for id, block := range graph.Blocks {
-		loop := n.LoopAt(block.Start)
+	for id := range graph.Blocks {
+		loop := n.LoopOf(loops.BlockID(id))
 		g.blocks[loop] = append(g.blocks[loop], loops.BlockID(id))
 	}
 	for _, loop := range n.Loops {
@@ -51,7 +49,7 @@ func (l dotLayout) procedure(m *looplist.Module, n *nest.Nest) ([]byte, error) {
 	}
 	name := l.name(n.Proc.Name, n.Proc.LinkName)
 	fmt.Fprintf(&g.out, "digraph \"%s\" {\n  label=%s; labelloc=t; labeljust=l; fontname=monospace\n  node [shape=box, fontname=monospace]\n",
-		text.Hex(n.Proc.Entry), dotLabel(name, l.knownPlace(placeOfProcedure(n))))
+		text.Hex(n.Proc.Entry), dotLabel(name, l.whereIfKnown(n.Proc.Position(n.Proc.File, n.Proc.Line))))
 	g.cluster("  ", nil)
 	g.edges()
 	g.out.WriteString("}\n")
@@ -89,32 +87,32 @@ func (g *dotGraph) blockLines(id loops.BlockID) []string {
 	block := inline.Range{Start: g.graph.Blocks[id].Start, End: g.graph.Blocks[id].End}
 	lines := []string{text.Hex(block.Start) + "-" + text.Hex(block.End)}
 	if g.Asm {
-		var place nest.Place
-		for _, inst := range g.list(g.module, g.nest, block) {
-			if inst.place != place {
-				place, lines = inst.place, append(lines, g.place(inst.place))
+		var at inline.Position
+		for _, inst := range g.list(g.nest, block) {
+			if inst.at != at {
+				at, lines = inst.at, append(lines, g.where(inst.at))
 			}
 			lines = append(lines, "  "+inst.text)
 		}
 		return lines
 	}
 	for s, ok := g.nest.Proc.Tree.Find(block.Start); ok && s.Start < block.End; s, ok = g.nest.Proc.Tree.Find(s.End) {
-		place := g.place(placeOfStmt(g.nest, s))
-		if s.Line == 0 || slices.Contains(lines, place) {
+		at := g.where(g.nest.Proc.Position(s.File, s.Line))
+		if s.Line == 0 || slices.Contains(lines, at) {
 			continue
 		}
-		if len(lines) > placesPerBlock {
+		if len(lines) > positionsPerBlock {
 			return append(lines, "...")
 		}
-		lines = append(lines, place)
+		lines = append(lines, at)
 	}
 	return lines
 }
 
 // edges draws back edges dashed, and keeps them from pulling the layout upwards.
 func (g *dotGraph) edges() {
-	for from, block := range g.graph.Blocks {
-		around := g.nest.LoopAt(block.Start)
+	for from := range g.graph.Blocks {
+		around := g.nest.LoopOf(loops.BlockID(from))
 		for _, to := range g.graph.Succs(loops.BlockID(from)) {
 			style := ""
 			for loop := around; loop != nil; loop = loop.Parent {

@@ -15,24 +15,24 @@ import (
 // jsonStart holds the schema's number, which changes when a field goes or changes its meaning.
 const jsonStart = `{"schema":1,"counts":"static","procedures":[`
 
-type jsonPlace struct {
+type jsonPosition struct {
 	File string `json:"file"`
-	Line int    `json:"line"`
+	Line int32  `json:"line"`
 }
 
 type jsonProcedure struct {
 	Module   string `json:"module"`
 	Name     string `json:"name"`
 	LinkName string `json:"link_name,omitempty"`
-	jsonPlace
+	jsonPosition
 	Address string     `json:"address"`
 	Partial bool       `json:"partial,omitempty"`
 	Loops   []jsonLoop `json:"loops"`
 }
 
 type jsonLoop struct {
-	Position string `json:"position"`
-	jsonPlace
+	Number string `json:"position"`
+	jsonPosition
 	Address     string      `json:"address"`
 	Parent      string      `json:"parent,omitempty"`
 	Depth       int         `json:"depth"`
@@ -54,7 +54,7 @@ type jsonLoop struct {
 
 type jsonCall struct {
 	Function string `json:"function"`
-	jsonPlace
+	jsonPosition
 }
 
 type jsonLabel struct {
@@ -65,7 +65,7 @@ type jsonLabel struct {
 type jsonInstruction struct {
 	Address string `json:"address"`
 	Text    string `json:"text"`
-	jsonPlace
+	jsonPosition
 }
 
 type jsonLayout struct {
@@ -98,17 +98,17 @@ func marshal[T any](value T) ([]byte, error) {
 
 func (l *jsonLayout) procedure(m *looplist.Module, n *nest.Nest) ([]byte, error) {
 	p := jsonProcedure{Module: m.Name, Name: l.name(n.Proc.Name, n.Proc.LinkName), LinkName: n.Proc.LinkName,
-		jsonPlace: jsonPlace(placeOfProcedure(n)), Address: text.Hex(n.Proc.Entry), Partial: n.Proc.Partial}
+		jsonPosition: jsonPosition(n.Proc.Position(n.Proc.File, n.Proc.Line)), Address: text.Hex(n.Proc.Entry), Partial: n.Proc.Partial}
 	for _, loop := range n.Loops {
 		if loop.Choice == nest.Chosen {
-			p.Loops = append(p.Loops, l.loop(m, n, loop))
+			p.Loops = append(p.Loops, l.loop(n, loop))
 		}
 	}
 	return marshal(p)
 }
 
-func (l *jsonLayout) loop(m *looplist.Module, n *nest.Nest, loop *nest.Loop) jsonLoop {
-	j := jsonLoop{Position: loop.Position, jsonPlace: jsonPlace(loop.Place), Address: text.Hex(loop.Header), Depth: loop.Depth,
+func (l *jsonLayout) loop(n *nest.Nest, loop *nest.Loop) jsonLoop {
+	j := jsonLoop{Number: loop.Number, jsonPosition: jsonPosition(loop.Position), Address: text.Hex(loop.Header), Depth: loop.Depth,
 		Innermost: loop.Innermost, Irreducible: loop.Irreducible, Version: loop.Version, Versions: len(loop.Versions),
 		Role: loop.Role, Path: l.calls(n, n.Proc.Tree.Path(loop.Node)), Inlined: l.calls(n, n.Inlined(loop.Node)),
 		Ranges: [][2]string{}, Facts: l.withNames(loop.Facts)}
@@ -116,7 +116,7 @@ func (l *jsonLayout) loop(m *looplist.Module, n *nest.Nest, loop *nest.Loop) jso
 		j.Parent = text.Hex(loop.Parent.Header)
 	}
 	if label := loop.Label; label != nil {
-		j.Label = &jsonLabel{jsonCall{l.name(label.Function, label.LinkName), jsonPlace(label.Place)}, label.Inside}
+		j.Label = &jsonLabel{jsonCall{l.name(label.Function, label.LinkName), jsonPosition(label.Position)}, label.Inside}
 	}
 	for _, r := range loop.Ranges {
 		j.Ranges = append(j.Ranges, [2]string{text.Hex(r.Start), text.Hex(r.End)})
@@ -125,15 +125,15 @@ func (l *jsonLayout) loop(m *looplist.Module, n *nest.Nest, loop *nest.Loop) jso
 		j.Rule, j.Explanation = loop.Rule, banal.RuleMeaning(loop.Rule)
 	}
 	if l.Asm {
-		j.Listing = l.listing(m, n, loop)
+		j.Listing = l.listing(n, loop)
 	}
 	return j
 }
 
-func (l *jsonLayout) listing(m *looplist.Module, n *nest.Nest, loop *nest.Loop) (listing []jsonInstruction) {
+func (l *jsonLayout) listing(n *nest.Nest, loop *nest.Loop) (listing []jsonInstruction) {
 	for _, r := range loop.Ranges {
-		for _, inst := range l.list(m, n, r) {
-			listing = append(listing, jsonInstruction{text.Hex(inst.addr), inst.text, jsonPlace(inst.place)})
+		for _, inst := range l.list(n, r) {
+			listing = append(listing, jsonInstruction{text.Hex(inst.addr), inst.text, jsonPosition(inst.at)})
 		}
 	}
 	return listing
@@ -144,7 +144,7 @@ func (o Options) calls(n *nest.Nest, nodes []inline.NodeID) []jsonCall {
 	calls := []jsonCall{}
 	for _, node := range nodes {
 		if step := n.Step(node); step.Loop == nil {
-			calls = append(calls, jsonCall{o.name(step.Function, step.LinkName), jsonPlace(step.Place)})
+			calls = append(calls, jsonCall{o.name(step.Function, step.LinkName), jsonPosition(step.Position)})
 		}
 	}
 	return calls

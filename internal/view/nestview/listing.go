@@ -11,23 +11,19 @@ import (
 	"github.com/loopscope/loopscope/internal/costs/source"
 )
 
-// A listed instruction has its place in the source.
+// A listed instruction has its position in the source.
 type listed struct {
-	addr  uint64
-	text  string
-	place nest.Place
-}
-
-func placeOfStmt(n *nest.Nest, s inline.Stmt) nest.Place {
-	return nest.Place{File: n.Proc.Strings.Get(s.File), Line: int(s.Line)}
+	addr uint64
+	text string
+	at   inline.Position
 }
 
 // list gives the instructions of some code; for a GPU, whose instructions have no text here, its statements.
-func (o Options) list(m *looplist.Module, n *nest.Nest, r inline.Range) []listed {
+func (o Options) list(n *nest.Nest, r inline.Range) []listed {
 	var lines []listed
-	for _, inst := range nest.Listing(m.Binary, []inline.Range{r}) {
+	for _, inst := range n.Listing([]inline.Range{r}) {
 		s, _ := n.Proc.Tree.Find(inst.Addr)
-		line := listed{inst.Addr, inst.Text, placeOfStmt(n, s)}
+		line := listed{inst.Addr, inst.Text, n.Proc.Position(s.File, s.Line)}
 		if inst.Callee != "" {
 			line.text += " <" + o.name(inst.Callee, inst.CalleeLinkName) + ">"
 		}
@@ -38,22 +34,22 @@ func (o Options) list(m *looplist.Module, n *nest.Nest, r inline.Range) []listed
 	}
 	for s, ok := n.Proc.Tree.Find(r.Start); ok && s.Start < r.End; s, ok = n.Proc.Tree.Find(s.End) {
 		start := max(s.Start, r.Start)
-		lines = append(lines, listed{start, fmt.Sprintf("(%d bytes, not disassembled)", min(s.End, r.End)-start), placeOfStmt(n, s)})
+		lines = append(lines, listed{start, fmt.Sprintf("(%d bytes, not disassembled)", min(s.End, r.End)-start), n.Proc.Position(s.File, s.Line)})
 	}
 	return lines
 }
 
 // listing prints a loop's own instructions, under a heading for each run of one source line.
 func (t *textTree) listing(indent string, loop *nest.Loop) {
-	var place nest.Place
+	var at inline.Position
 	for i, r := range loop.Ranges {
 		if i > 0 {
 			t.line(indent, "  ...")
 		}
-		for _, inst := range t.Options.list(t.module, t.nest, r) {
-			if inst.place != place {
-				place = inst.place
-				t.line(indent, t.place(place), t.sources.line(t.module, place))
+		for _, inst := range t.Options.list(t.nest, r) {
+			if inst.at != at {
+				at = inst.at
+				t.line(indent, t.where(at), t.sources.line(t.module, at))
 			}
 			mark := ' '
 			if inst.addr == loop.Header {
@@ -105,15 +101,15 @@ func (c *sourceCache) load(finder source.Finder, m *looplist.Module, n *nest.Nes
 }
 
 // line gives the text of a line, unless the file may have changed since the build.
-func (c *sourceCache) line(m *looplist.Module, place nest.Place) string {
+func (c *sourceCache) line(m *looplist.Module, at inline.Position) string {
 	c.mu.Lock()
-	file := c.files[sourceKey{m.Name, place.File}]
+	file := c.files[sourceKey{m.Name, at.File}]
 	c.mu.Unlock()
 	switch {
-	case place.Line < 1 || place.Line > len(file.Lines):
+	case at.Line < 1 || int(at.Line) > len(file.Lines):
 		return ""
 	case file.Status != source.Current:
 		return "(the file " + string(file.Status) + ")"
 	}
-	return strings.Join(strings.Fields(file.Lines[place.Line-1]), " ")
+	return strings.Join(strings.Fields(file.Lines[at.Line-1]), " ")
 }

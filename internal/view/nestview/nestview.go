@@ -8,6 +8,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/binary/names"
 	"github.com/loopscope/loopscope/internal/code/looplist"
 	"github.com/loopscope/loopscope/internal/code/nest"
@@ -45,8 +46,8 @@ type layout interface {
 	end(outcome *looplist.Outcome) []byte
 }
 
-// Write prints the loops that a survey chooses.
-func Write(ctx context.Context, w io.Writer, s *looplist.Survey, o Options) (*looplist.Outcome, error) {
+// Write prints the chosen loops of an input.
+func Write(ctx context.Context, w io.Writer, s *looplist.Input, o Options) (*looplist.Outcome, error) {
 	var l layout
 	switch o.Format {
 	case JSON:
@@ -82,7 +83,7 @@ func (o Options) name(readable, link string) string {
 	return names.Short(readable)
 }
 
-// briefName is for a name that stands beside a place.
+// briefName is for a name that stands beside a position.
 func (o Options) briefName(readable, link string) string {
 	if o.Full || o.NoDemangle {
 		return o.name(readable, link)
@@ -90,13 +91,6 @@ func (o Options) briefName(readable, link string) string {
 	return nest.Brief(readable)
 }
 
-func (o Options) place(p nest.Place) string {
-	if o.Full {
-		return p.String()
-	}
-	return p.Short()
-}
-
-func placeOfProcedure(n *nest.Nest) nest.Place {
-	return nest.Place{File: n.Proc.Strings.Get(n.Proc.File), Line: int(n.Proc.Line)}
+func (o Options) where(p inline.Position) string {
+	return nest.Where(p, o.Full)
 }

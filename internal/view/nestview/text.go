@@ -66,7 +66,7 @@ func (l *textLayout) procedure(m *looplist.Module, n *nest.Nest) ([]byte, error)
 			return nil, err
 		}
 	}
-	t.line("", t.name(n.Proc.Name, n.Proc.LinkName), t.knownPlace(placeOfProcedure(n)), text.Hex(n.Proc.Entry))
+	t.line("", t.name(n.Proc.Name, n.Proc.LinkName), t.whereIfKnown(n.Proc.Position(n.Proc.File, n.Proc.Line)), text.Hex(n.Proc.Entry))
 	if n.Proc.Partial {
 		t.line(callIndent, "(some jumps could not be followed, so loops may be missing)")
 	}
@@ -87,11 +87,11 @@ func (t *textTree) line(indent string, fields ...string) {
 	t.out = append(t.out, '\n')
 }
 
-func (o Options) knownPlace(p nest.Place) string {
+func (o Options) whereIfKnown(p inline.Position) string {
 	if p.File == "" {
 		return ""
 	}
-	return o.place(p)
+	return o.where(p)
 }
 
 func (t *textTree) shownUnder(node inline.NodeID) []inline.NodeID {
@@ -127,7 +127,7 @@ func (t *textTree) call(indent string, node inline.NodeID) {
 
 func (t *textTree) callText(node inline.NodeID) string {
 	step := t.nest.Step(node)
-	return t.briefName(step.Function, step.LinkName) + " at " + t.place(step.Place)
+	return t.briefName(step.Function, step.LinkName) + " at " + t.where(step.Position)
 }
 
 func (t *textTree) loop(indent string, loop *nest.Loop) {
@@ -153,14 +153,14 @@ func (o Options) loopHeading(loop *nest.Loop) []string {
 	if loop.Irreducible {
 		irreducible = "irreducible"
 	}
-	return []string{"loop " + loop.Position + " at " + o.place(loop.Place) + o.labelText(loop.Label), text.Hex(loop.Header), vector, versions, irreducible}
+	return []string{"loop " + loop.Number + " at " + o.where(loop.Position) + o.labelText(loop.Label), text.Hex(loop.Header), vector, versions, irreducible}
 }
 
 func (o Options) labelText(label *nest.Label) string {
 	if label == nil {
 		return ""
 	}
-	return " " + label.Format(o.briefName(label.Function, label.LinkName), o.place(label.Place))
+	return " " + label.Format(o.briefName(label.Function, label.LinkName), o.where(label.Position))
 }
 
 func (t *textTree) details(indent string, loop *nest.Loop) {

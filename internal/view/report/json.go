@@ -227,7 +227,7 @@ func (out *jsonRow) setScope(r *attribute.Result, row table.Row) {
 		out.Address = text.Hex(scope.Address)
 	}
 	for _, v := range scope.Versions {
-		out.Versions = append(out.Versions, jsonVersion{text.Hex(v.Header), v.Role, v.Vector, rounded(v.Share)})
+		out.Versions = append(out.Versions, jsonVersion{text.Hex(v.Header), string(v.Role), v.Vector(), rounded(v.Share)})
 	}
 }
 

@@ -163,7 +163,7 @@ func (p *printer) place(id attribute.ScopeID) string {
 	if scope := &p.r.Scopes[id]; p.o.Full && scope.Line != 0 {
 		return p.position(scope.Position)
 	}
-	return p.r.Place(id)
+	return p.r.Where(id)
 }
 
 func (p *printer) position(at attribute.Position) string {

@@ -10,36 +10,36 @@ import (
 // A sourceStep is a call or a loop of the source, under the one with the number parent.
 type sourceStep struct {
 	parent int
-	place  Place
+	at     inline.Position
 	callee inline.StringID
 	header uint64 // only for a loop with no line, which cannot be told to be a copy
 }
 
-// A numbering gives every copy of a source loop the same position, although
+// A numbering gives every copy of a source loop the same number, although
 // the copies may lie in different versions of the loop around them.
 type numbering struct {
-	steps     map[sourceStep]int // from 1; 0 is the procedure
-	positions map[int]string     // by step, for loops
-	inside    map[string]int     // by position: source loops found directly inside so far
+	steps   map[sourceStep]int // from 1; 0 is the procedure
+	numbers map[int]string     // by step, for loops
+	inside  map[string]int     // by number: source loops found directly inside so far
 }
 
-// number lists the loops in order, with their positions and versions.
+// number lists the loops in order, with their numbers and versions.
 func (n *Nest) number() {
 	type visit struct {
 		node   inline.NodeID
 		parent int
 	}
-	numbers := numbering{map[sourceStep]int{}, map[int]string{}, map[string]int{}}
+	seen := numbering{map[sourceStep]int{}, map[int]string{}, map[string]int{}}
 	n.Loops = make([]*Loop, 0, n.Proc.Tree.NumLoops())
 	for stack := []visit{{}}; len(stack) > 0; {
 		at := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
 		step := 0
 		if at.node != inline.Root {
-			step = numbers.step(n.sourceStep(at.node, at.parent))
+			step = seen.step(n.sourceStep(at.node, at.parent))
 		}
 		if loop := n.loopAt(at.node); loop != nil {
-			loop.Position = numbers.position(step, loop.Parent)
+			loop.Number = seen.number(step, loop.Parent)
 			n.Loops = append(n.Loops, loop)
 		}
 		n.groupVersions(n.inner[at.node])
@@ -55,11 +55,11 @@ func (n *Nest) sourceStep(node inline.NodeID, parent int) sourceStep {
 	case loop == nil:
 		call, _ := n.Proc.Tree.Call(node)
 		// Zero is kept for loops, and a callee may have no name.
-		return sourceStep{parent: parent, place: placeOf(n.Proc, call.File, call.Line), callee: call.Callee + 1}
-	case loop.Place.Line == 0:
+		return sourceStep{parent: parent, at: n.Proc.Position(call.File, call.Line), callee: call.Callee + 1}
+	case loop.Position.Line == 0:
 		return sourceStep{parent: parent, header: loop.Header}
 	}
-	return sourceStep{parent: parent, place: loop.Place}
+	return sourceStep{parent: parent, at: loop.Position}
 }
 
 func (m numbering) step(s sourceStep) int {
@@ -69,16 +69,16 @@ func (m numbering) step(s sourceStep) int {
 	return m.steps[s]
 }
 
-func (m numbering) position(step int, parent *Loop) string {
-	if m.positions[step] == "" {
+func (m numbering) number(step int, parent *Loop) string {
+	if m.numbers[step] == "" {
 		prefix := ""
 		if parent != nil {
-			prefix = parent.Position + "."
+			prefix = parent.Number + "."
 		}
 		m.inside[prefix]++
-		m.positions[step] = prefix + strconv.Itoa(m.inside[prefix])
+		m.numbers[step] = prefix + strconv.Itoa(m.inside[prefix])
 	}
-	return m.positions[step]
+	return m.numbers[step]
 }
 
 // groupVersions joins the loops of one line among sorted siblings.
@@ -90,9 +90,9 @@ func (n *Nest) groupVersions(siblings []inline.NodeID) {
 			continue
 		}
 		versions := []*Loop{first}
-		for ; len(siblings) > 0 && first.Place.Line != 0; siblings = siblings[1:] {
+		for ; len(siblings) > 0 && first.Position.Line != 0; siblings = siblings[1:] {
 			next := n.loopAt(siblings[0])
-			if next == nil || next.Place != first.Place {
+			if next == nil || next.Position != first.Position {
 				break
 			}
 			versions = append(versions, next)
