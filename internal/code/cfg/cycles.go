@@ -18,17 +18,16 @@ type cycleNode struct {
 	open  bool   // it is on the search's path
 }
 
-func (b *Builder) mayCycle() bool {
-	c := &b.cycles
-	c.at.reset(b.size)
+func (c *cycleTest) mayCycle(d *decoding) bool {
+	c.at.reset(d.size)
 	c.nodes = c.nodes[:0]
-	for i := range b.transfers {
-		t := &b.transfers[i]
+	for i := range d.transfers {
+		t := &d.transfers[i]
 		if t.flow < isa.Branch {
 			continue
 		}
 		node := cycleNode{at: t.at, next: [2]pos{t.to, nowhere}}
-		if (t.fallsThrough() || t.flow == isa.Trap) && t.end() < b.partOf(t.at).end() {
+		if (t.fallsThrough() || t.flow == isa.Trap) && t.end() < d.partOf(t.at).end() {
 			node.next[1] = t.end()
 		}
 		c.at.add(t.at)
@@ -36,15 +35,14 @@ func (b *Builder) mayCycle() bool {
 	}
 	c.at.index()
 	for i := range c.nodes {
-		if n := &c.nodes[i]; n.taken == 0 && n.next[0] != nowhere && n.next[0] <= n.at && b.reachesCycle(int32(i)) {
+		if n := &c.nodes[i]; n.taken == 0 && n.next[0] != nowhere && n.next[0] <= n.at && c.reachesCycle(d, int32(i)) {
 			return true
 		}
 	}
 	return false
 }
 
-func (b *Builder) reachesCycle(start int32) bool {
-	c := &b.cycles
+func (c *cycleTest) reachesCycle(d *decoding, start int32) bool {
 	c.stack = append(c.stack[:0], start)
 	for len(c.stack) > 0 {
 		n := &c.nodes[c.stack[len(c.stack)-1]]
@@ -57,7 +55,7 @@ func (b *Builder) reachesCycle(start int32) bool {
 			continue
 		}
 		switch id := c.at.rank(to); {
-		case int(id) == len(c.nodes) || c.nodes[id].at >= b.partOf(to).end():
+		case int(id) == len(c.nodes) || c.nodes[id].at >= d.partOf(to).end():
 		case c.nodes[id].open:
 			return true
 		case c.nodes[id].taken == 0:

@@ -1,7 +1,6 @@
 package cfg
 
 import (
-	"math"
 	"slices"
 	"sync/atomic"
 
@@ -22,106 +21,6 @@ const (
 	likelyNeverReturns // likewise, but its name or its callers suggest so
 	exitsOnStatus      // it exits unless its first argument is zero
 )
-
-// callStops reports whether control never comes back from transfer i, a call.
-//
-// After a call that it knows not to return, a compiler goes on with unrelated
-// code, which some other edge must reach. So a call that is followed by code
-// that nothing else reaches does return, and few callees need a look.
-func (b *Builder) callStops(i int) bool {
-	t := &b.transfers[i]
-	next := b.pastPadding(t.end())
-	switch {
-	case t.predicated:
-		return false
-	case b.pads.has(next) || next >= b.partOf(t.at).end():
-		return true
-	case b.isTransfer(i+1, next, isa.Invalid) && !b.transfers[i+1].unknown():
-		return true
-	case t.target == 0 && t.flow == isa.IndirectCall:
-		return false
-	case !b.targets.has(next) && !b.isTransfer(i+1, next, isa.Jump):
-		// A cold part that stands alone is entered at places that it does not show.
-		alone := b.proc.Name == "" && (!b.returns || b.leaks)
-		return alone && b.verdictOn(t.target) == neverReturns
-	}
-	switch b.verdictOn(t.target) {
-	case neverReturns:
-		return true
-	case undecided:
-		return b.declaredNeverToReturn(t.target)
-	case likelyNeverReturns:
-		return b.declaredNeverToReturn(t.target) || !b.everResumes(t.target)
-	case exitsOnStatus:
-		return b.lifter != nil && b.passesStatus(t.at, maxStatusSteps)
-	}
-	return false
-}
-
-func (b *Builder) declaredNeverToReturn(target uint64) bool {
-	return b.proc.Declarations != nil && b.proc.Declarations.NeverReturns(b.program.Callee(target).Name)
-}
-
-func (b *Builder) isTransfer(i int, at pos, flow isa.Flow) bool {
-	return i < len(b.transfers) && b.transfers[i].at == at && b.transfers[i].flow == flow
-}
-
-// everResumes reports whether some call to target in this procedure is followed by its own continuation.
-func (b *Builder) everResumes(target uint64) bool {
-	resumes, known := b.resumes[target]
-	if !known {
-		b.budget -= len(b.transfers) / 8
-		resumes = b.budget < 0 || slices.ContainsFunc(b.transfers, func(t transfer) bool {
-			return t.target == target && t.flow.IsCall() && !b.targets.has(b.pastPadding(t.end()))
-		})
-		if b.resumes == nil {
-			b.resumes = map[uint64]bool{}
-		}
-		b.resumes[target] = resumes
-	}
-	return resumes
-}
-
-// maxStatusSteps is how far back to look for a status: at -Os, several failures share one call.
-const maxStatusSteps = 24
-
-// passesStatus reports whether every way to the instruction at a position sets
-// the first argument to an exit status other than zero, as opposed to a pointer.
-func (b *Builder) passesStatus(at pos, steps int) bool {
-	argument := b.lifter.Convention().FirstArgument
-	for ; steps > 0 && at != b.entry && b.budget >= 0; steps-- {
-		if b.targets.has(at) && !b.jumpsPassStatus(at, steps-1) {
-			return false
-		}
-		if !b.fallsInto(at) {
-			return true
-		}
-		end := at
-		at = b.starts.before(at)
-		b.tables.scratch = b.lift(b.tables.scratch[:0], at, end)
-		if slices.ContainsFunc(b.tables.scratch, func(e isa.Effect) bool { return e.Writes()&argument.Set() != 0 }) {
-			status, known := constantAfter(b.tables.scratch, argument)
-			return known && status != 0 && status >= -1 && status <= math.MaxUint8
-		}
-	}
-	return false
-}
-
-func (b *Builder) jumpsPassStatus(to pos, steps int) bool {
-	b.budget -= 1 + len(b.transfers)/8
-	return !slices.ContainsFunc(b.transfers, func(t transfer) bool { return t.to == to && !b.passesStatus(t.at, steps) })
-}
-
-// fallsInto reports whether the instruction before a position can lead to it.
-// It serves while calls are being judged, which goes in address order.
-func (b *Builder) fallsInto(at pos) bool {
-	if at == b.partOf(at).base {
-		return false
-	}
-	previous := b.starts.before(at)
-	rest := b.transfersFrom(previous)
-	return len(rest) == 0 || rest[0].at != previous || rest[0].fallsThrough()
-}
 
 // A verdictCache remembers verdicts by address. They are pure, so it may forget any.
 type verdictCache [1 << 14]atomic.Uint64

@@ -7,6 +7,17 @@ import (
 	"github.com/loopscope/loopscope/internal/code/isa"
 )
 
+// A decoding is what a linear sweep finds in a procedure.
+type decoding struct {
+	layout
+	transfers []transfer // by position
+	starts    bitset     // of instructions, and size
+	nops      bitset
+	anchors   []pos // instruction starts that a plain sweep misses, sorted
+	garbled   bool  // some opcode is unknown
+	returns   bool  // some instruction is a return
+}
+
 // A transfer is an instruction whose flow is not plain.
 type transfer struct {
 	target     uint64
@@ -34,56 +45,56 @@ func (t *transfer) unknown() bool { return t.flow == isa.Invalid && t.len == 1 }
 // sweep decodes every byte of the procedure, in address order. That is cheaper
 // than following branches, and tells instruction starts before any table is
 // read. What it makes of data is never reached, and so does no harm.
-func (b *Builder) sweep() {
-	b.transfers, b.returns, b.garbled = b.transfers[:0], false, false
-	b.starts.reset(b.size)
-	b.nops.reset(b.size)
-	b.starts.add(b.size)
-	b.budget -= int(b.size)
-	anchors := b.anchors
-	for i := range b.parts {
-		p := &b.parts[i]
+func (d *decoding) sweep() {
+	d.transfers, d.returns, d.garbled = d.transfers[:0], false, false
+	d.starts.reset(d.size)
+	d.nops.reset(d.size)
+	d.starts.add(d.size)
+	d.budget -= int(d.size)
+	anchors := d.anchors
+	for i := range d.parts {
+		p := &d.parts[i]
 		from := p.base
 		for ; len(anchors) > 0 && anchors[0] < p.end(); anchors = anchors[1:] {
-			b.sweepRun(p, from, anchors[0])
+			d.sweepRun(p, from, anchors[0])
 			from = anchors[0]
 		}
-		b.sweepRun(p, from, p.end())
+		d.sweepRun(p, from, p.end())
 	}
 }
 
 // sweepRun decodes from at up to end. An instruction that runs past end is cut
 // there, as when a branch skips a lock prefix.
-func (b *Builder) sweepRun(p *part, at, end pos) {
+func (d *decoding) sweepRun(p *part, at, end pos) {
 	// Decoders are faster with bytes to spare, which the next procedure provides.
 	code, pc := p.code[at-p.base:cap(p.code)], p.addr+uint64(at-p.base)
-	decoder, starts := b.decoder, b.starts
+	decoder, starts := d.decoder, d.starts
 	for at < end {
 		starts.add(at)
 		inst := decoder.Decode(code, pc)
 		if inst.Flow != isa.Next {
-			inst.Len = b.record(inst, code, pc, at, end)
+			inst.Len = d.record(inst, code, pc, at, end)
 		}
 		at, pc, code = at+pos(inst.Len), pc+uint64(inst.Len), code[inst.Len:]
 	}
 }
 
 // record notes an instruction that is not plain, and returns its length.
-func (b *Builder) record(inst isa.Inst, code []byte, pc uint64, at, end pos) uint8 {
+func (d *decoding) record(inst isa.Inst, code []byte, pc uint64, at, end pos) uint8 {
 	const nearby = 64
 	var via isa.Reg
-	if inst.Flow == isa.Call && inst.Target-pc < nearby && b.thunks != nil {
-		if thunk, reg, ok := b.thunks.Thunk(code); ok {
+	if inst.Flow == isa.Call && inst.Target-pc < nearby && d.thunks != nil {
+		if thunk, reg, ok := d.thunks.Thunk(code); ok {
 			inst, via = thunk, reg
 		}
 	}
 	switch {
 	case inst.Flow == isa.Nop:
-		b.nops.add(at)
+		d.nops.add(at)
 	case at+pos(inst.Len) <= end:
-		b.returns = b.returns || inst.Flow == isa.Return
-		b.garbled = b.garbled || inst.Flow == isa.Invalid && inst.Len == 1
-		b.transfers = append(b.transfers, transfer{
+		d.returns = d.returns || inst.Flow == isa.Return
+		d.garbled = d.garbled || inst.Flow == isa.Invalid && inst.Len == 1
+		d.transfers = append(d.transfers, transfer{
 			target: inst.Target, at: at, to: nowhere, len: inst.Len, flow: inst.Flow, via: via, predicated: inst.Predicated,
 		})
 	}
@@ -92,28 +103,38 @@ func (b *Builder) record(inst isa.Inst, code []byte, pc uint64, at, end pos) uin
 
 // addAnchors notes where reached code branches into the middle of what the sweep
 // took for an instruction, and reports whether a new sweep is needed.
-func (b *Builder) addAnchors() bool {
-	known := len(b.anchors)
-	for _, stray := range b.strays {
-		b.anchors = append(b.anchors, stray.to)
+func (d *decoding) addAnchors(strays []link) bool {
+	known := len(d.anchors)
+	for _, stray := range strays {
+		d.anchors = append(d.anchors, stray.to)
 	}
-	if !b.starts.has(b.entry) {
-		b.anchors = append(b.anchors, b.entry)
+	if !d.starts.has(d.entry) {
+		d.anchors = append(d.anchors, d.entry)
 	}
-	slices.Sort(b.anchors)
-	b.anchors = slices.Compact(b.anchors)
-	return len(b.anchors) > known
+	slices.Sort(d.anchors)
+	d.anchors = slices.Compact(d.anchors)
+	return len(d.anchors) > known
 }
 
 // transfersFrom returns the transfers at or after a position.
-func (b *Builder) transfersFrom(at pos) []transfer {
-	return b.transfers[sort.Search(len(b.transfers), func(i int) bool { return b.transfers[i].at >= at }):]
+func (d *decoding) transfersFrom(at pos) []transfer {
+	return d.transfers[sort.Search(len(d.transfers), func(i int) bool { return d.transfers[i].at >= at }):]
 }
 
-// pastPadding returns the first position from at on that is not a nop which nothing branches to.
-func (b *Builder) pastPadding(at pos) pos {
-	for b.nops.has(at) && !b.targets.has(at) {
-		at = b.starts.after(at)
+// following returns the position of the next instruction in the same range, or nowhere.
+func (d *decoding) following(at pos) pos {
+	if next := d.starts.after(at); next < d.partOf(at).end() {
+		return next
 	}
-	return at
+	return nowhere
+}
+
+// lift appends the effects of the instructions from start up to end, which lie in one part.
+func (d *decoding) lift(effects []isa.Effect, start, end pos) []isa.Effect {
+	p := d.partOf(start)
+	for at := start; at < end; at = d.starts.after(at) {
+		d.budget--
+		effects = d.lifter.Lift(effects, p.code[at-p.base:cap(p.code)], p.addr+uint64(at-p.base))
+	}
+	return effects
 }

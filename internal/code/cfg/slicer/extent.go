@@ -1,4 +1,4 @@
-package cfg
+package slicer
 
 import (
 	"slices"
@@ -7,10 +7,10 @@ import (
 	"github.com/loopscope/loopscope/loops"
 )
 
-// An extent is what the code before a jump says of its table's length.
-type extent struct {
-	least int // some path checks the index against this length
-	most  int // no path can go beyond this one
+// An Extent is what the code before a jump says of its table's length.
+type Extent struct {
+	Least int // some path checks the index against this length
+	Most  int // no path can go beyond this one
 }
 
 const (
@@ -19,8 +19,8 @@ const (
 	maxCheckBlocks = 48
 )
 
-func (e extent) or(other extent) extent {
-	return extent{max(e.least, other.least), max(e.most, other.most)}
+func (e Extent) or(other Extent) Extent {
+	return Extent{max(e.Least, other.Least), max(e.Most, other.Most)}
 }
 
 // A trail follows one path back from a table's load, to the comparison that
@@ -42,33 +42,33 @@ type check struct {
 
 // tracked is where a value was earlier, and how far it has been shifted left since.
 type tracked struct {
-	place
+	location
 	shifted int
 	lost    bool
 }
 
 // extentOf looks for the bounds checks on an index.
-func (s *slicer) extentOf(index operand) extent {
+func (s *Slicer) extentOf(index operand) Extent {
 	if index.reg == isa.Zero {
-		return extent{1, 1}
+		return Extent{1, 1}
 	}
 	s.fuel = maxCheckBlocks
-	return s.followBack(trail{index: tracked{place: place{base: index.reg}}, most: maxEntries}, index.at)
+	return s.followBack(trail{index: tracked{location: location{base: index.reg}}, most: maxEntries}, index.at)
 }
 
-func (s *slicer) followBack(t trail, at site) extent {
+func (s *Slicer) followBack(t trail, at site) Extent {
 	for first := s.lifted[at.block].first; at.effect > first; {
 		at.effect--
-		s.b.budget--
+		*s.budget--
 		if found, done := s.stepBack(&t, at); done {
 			return found
 		}
 	}
-	preds := s.b.graph.Preds(at.block)
+	preds := s.graph.Preds(at.block)
 	if s.fuel -= len(preds); s.fuel < 0 || len(preds) == 0 {
-		return extent{most: t.most}
+		return Extent{Most: t.most}
 	}
-	var all extent
+	var all Extent
 	for _, pred := range preds {
 		end := s.endOf(pred)
 		all = all.or(s.followBack(s.crossEdge(t, end, at.block), end))
@@ -77,14 +77,14 @@ func (s *slicer) followBack(t trail, at site) extent {
 }
 
 // crossEdge notes what taking the edge from a block's end says about the flags.
-func (s *slicer) crossEdge(t trail, end site, to loops.BlockID) trail {
-	effects, succs := s.effectsBefore(end), s.b.graph.Succs(end.block)
+func (s *Slicer) crossEdge(t trail, end site, to loops.BlockID) trail {
+	effects, succs := s.effectsBefore(end), s.graph.Succs(end.block)
 	if len(effects) == 0 || len(succs) == 0 {
 		return t
 	}
 	if last := effects[len(effects)-1]; last.Op == isa.BranchIf {
 		t.flags, t.cond = last.Base, last.Cond
-		if s.b.blocks[end.block].end == s.b.blocks[to].start {
+		if s.code.FallsInto(end.block, to) {
 			t.cond = t.cond.Not()
 		}
 	}
@@ -92,7 +92,7 @@ func (s *slicer) crossEdge(t trail, end site, to loops.BlockID) trail {
 }
 
 // stepBack moves t from after the effect at a site to before it, and reports whether that settles the path.
-func (s *slicer) stepBack(t *trail, at site) (extent, bool) {
+func (s *Slicer) stepBack(t *trail, at site) (Extent, bool) {
 	e := s.effects[at.effect]
 	if t.index.setBy(&e) && t.index.shifted == 0 {
 		switch {
@@ -100,7 +100,7 @@ func (s *slicer) stepBack(t *trail, at site) (extent, bool) {
 			t.most = min(t.most, int(e.Imm)+1)
 		case e.Op == isa.Add && e.Base == isa.Zero && e.Index == isa.Zero && e.Imm >= 0 && e.Imm < maxEntries:
 			// A state machine's first state says nothing about the others.
-			return extent{most: t.most}, true
+			return Extent{Most: t.most}, true
 		}
 	}
 	t.index.undo(&e)
@@ -115,17 +115,17 @@ func (s *slicer) stepBack(t *trail, at site) (extent, bool) {
 		}
 	}
 	if t.index.lost {
-		return extent{most: t.most}, true
+		return Extent{Most: t.most}, true
 	}
 	if i := slices.IndexFunc(t.checks[:t.checked], func(c check) bool { return c.tracked == t.index }); i >= 0 {
 		length := min(t.checks[i].length, t.most)
-		return extent{length, length}, true
+		return Extent{length, length}, true
 	}
-	return extent{}, false
+	return Extent{}, false
 }
 
 // checkBy returns the upper limit that a comparison sets if cond holds.
-func (s *slicer) checkBy(e *isa.Effect, cond isa.Cond, at site) (check, bool) {
+func (s *Slicer) checkBy(e *isa.Effect, cond isa.Cond, at site) (check, bool) {
 	if e.Op != isa.Compare {
 		return check{}, false
 	}
@@ -138,20 +138,20 @@ func (s *slicer) checkBy(e *isa.Effect, cond isa.Cond, at site) (check, bool) {
 		limit++
 	}
 	ok := known && subject != isa.Zero && limit > 0 && limit <= maxEntries
-	return check{tracked{place: place{base: subject}}, int(limit)}, ok
+	return check{tracked{location: location{base: subject}}, int(limit)}, ok
 }
 
 // constantAt returns the number in reg, which RISC-V compares against and may set before a loop.
-func (s *slicer) constantAt(reg isa.Reg, at site) (int64, bool) {
+func (s *Slicer) constantAt(reg isa.Reg, at site) (int64, bool) {
 	if reg == isa.Zero {
 		return 0, true
 	}
 	s.defs = s.defs[:0]
-	if s.definitions(place{base: reg}, at, 2); len(s.defs) != 1 {
+	if s.definitions(location{base: reg}, at, 2); len(s.defs) != 1 {
 		return 0, false
 	}
 	def := s.defs[0]
-	return constantAfter(s.effectsBefore(site{def.block, def.effect + 1}), reg)
+	return ConstantAfter(s.effectsBefore(site{def.block, def.effect + 1}), reg)
 }
 
 // undo finds where the value was before e.
@@ -161,9 +161,9 @@ func (t *tracked) undo(e *isa.Effect) {
 	case !t.setBy(e):
 		t.lost = t.inMemory && e.Writes()&(t.base.Set()|t.index.Set()) != 0
 	case e.Op == isa.Store:
-		t.place = place{base: e.Reg}
+		t.location = location{base: e.Reg}
 	case e.Op == isa.Load:
-		t.place = memoryOf(e)
+		t.location = memoryOf(e)
 	case e.Op == isa.Extend, e.Op == isa.Mask, e.Op == isa.Add && e.Index == isa.Zero && e.Imm == 0:
 		t.base = e.Base
 	case e.Op == isa.Add && e.Base == isa.Zero && e.Imm == 0:

@@ -9,7 +9,19 @@ import (
 	"github.com/loopscope/loopscope/loops"
 )
 
-// A block is what the Builder keeps about a Block.
+// A blockSet is a procedure cut into blocks, and their graph.
+type blockSet struct {
+	jumpTargets
+	calls   callJudge
+	leaders rankedSet // the starts of blocks
+	blocks  []block   // by BlockID
+	edges   []loops.Edge
+	linked  []loops.BlockID // by BlockID: one more than the last block with an edge to it
+	strays  []link          // edges into the middle of a swept instruction
+	graph   Graph
+}
+
+// A block is a Block in positions.
 type block struct {
 	start, end                 pos
 	firstTransfer, endTransfer int32
@@ -17,21 +29,17 @@ type block struct {
 }
 
 // connect cuts the code into blocks and joins them, by what is known so far.
-func (b *Builder) connect() {
+func (b *blockSet) connect() {
 	slices.SortFunc(b.links, func(x, y link) int { return cmp.Or(cmp.Compare(x.from, y.from), cmp.Compare(x.to, y.to)) })
 	b.findLeaders()
 	b.join()
 }
 
-func (b *Builder) findLeaders() {
+func (b *blockSet) findLeaders() {
 	b.leaders.bitset = append(b.leaders.bitset[:0], b.targets...)
-	clear(b.resumes)
+	b.calls.markStops(&b.jumpTargets)
 	for i := range b.transfers {
-		t := &b.transfers[i]
-		if t.flow.IsCall() {
-			t.stops = b.callStops(i)
-		}
-		switch {
+		switch t := &b.transfers[i]; {
 		case !t.endsBlock():
 		case t.fallsThrough():
 			b.leaders.add(t.end())
@@ -51,7 +59,7 @@ func (b *Builder) findLeaders() {
 }
 
 // join makes a block of each leader, and the graph of their edges.
-func (b *Builder) join() {
+func (b *blockSet) join() {
 	g := &b.graph
 	b.leaders.index()
 	count := int(b.leaders.rank(b.size))
@@ -77,7 +85,7 @@ func (b *Builder) join() {
 }
 
 // cut returns the block from start up to limit or its first jump. Its transfers are from next on.
-func (b *Builder) cut(start, limit pos, next int32) block {
+func (b *blockSet) cut(start, limit pos, next int32) block {
 	for int(next) < len(b.transfers) && b.transfers[next].at < start {
 		next++
 	}
@@ -93,7 +101,7 @@ func (b *Builder) cut(start, limit pos, next int32) block {
 }
 
 // lastTransfer returns the last instruction of blk if that is a transfer, or nil.
-func (b *Builder) lastTransfer(blk *block) *transfer {
+func (b *blockSet) lastTransfer(blk *block) *transfer {
 	if blk.endTransfer > blk.firstTransfer {
 		if t := &b.transfers[blk.endTransfer-1]; t.end() == blk.end {
 			return t
@@ -103,7 +111,7 @@ func (b *Builder) lastTransfer(blk *block) *transfer {
 }
 
 // addBlock adds blk and its edges, and returns the links that start after it.
-func (b *Builder) addBlock(p *part, blk block, links []link) []link {
+func (b *blockSet) addBlock(p *part, blk block, links []link) []link {
 	var last pos
 	flow, to, falls := isa.Next, nowhere, true
 	if t := b.lastTransfer(&blk); t != nil {
@@ -134,7 +142,7 @@ func (b *Builder) addBlock(p *part, blk block, links []link) []link {
 }
 
 // addEdge adds an edge from the block being added.
-func (b *Builder) addEdge(last, to pos) {
+func (b *blockSet) addEdge(last, to pos) {
 	if !b.leaders.has(to) {
 		b.strays = append(b.strays, link{last, to})
 		return
@@ -147,4 +155,4 @@ func (b *Builder) addEdge(last, to pos) {
 }
 
 // blockAt returns the block that starts at a leader.
-func (b *Builder) blockAt(leader pos) loops.BlockID { return loops.BlockID(b.leaders.rank(leader)) }
+func (b *blockSet) blockAt(leader pos) loops.BlockID { return loops.BlockID(b.leaders.rank(leader)) }

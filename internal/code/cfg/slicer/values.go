@@ -1,4 +1,4 @@
-package cfg
+package slicer
 
 import (
 	"math"
@@ -17,7 +17,7 @@ type value struct {
 	anchored bool // offset includes an address
 	offset   uint64
 	index    operand // the unknown, or the index of the table entry
-	table    table   // of a tableEntry
+	table    Table   // of a tableEntry
 }
 
 type valueKind uint8
@@ -46,26 +46,49 @@ const (
 	maxAlternatives = 16
 )
 
-// jumpTargets returns the constants and table entries that the jump ending a block may go to.
-// computed is false if its target is just an argument or a global pointer.
-func (s *slicer) jumpTargets(id loops.BlockID, via isa.Reg) (targets []value, computed bool) {
+// A Table is an array whose entries give the targets of a jump: each is Base + entry<<Shift.
+// With a Size of 0 it has no entries, and stands for the one target Base.
+type Table struct {
+	Addr   uint64
+	Base   uint64
+	Size   uint8 // of an entry
+	Stride uint8 // log2 of the distance between entries
+	Shift  uint8
+	Signed bool
+	Extent Extent
+}
+
+// Jump returns the tables of the indirect jump that ends a block, which are valid until the next call.
+// via is the register that holds its target, or isa.Zero if the block's last effect names it.
+// A tail call takes the stack frame down first, or goes to an argument or a global pointer.
+func (s *Slicer) Jump(id loops.BlockID, via isa.Reg) (tables []Table, tailCall bool) {
 	at := s.endOf(id)
 	if effects := s.effectsBefore(at); via == isa.Zero && len(effects) > 0 && effects[len(effects)-1].Op == isa.Goto {
 		via = effects[len(effects)-1].Base
 	}
-	s.values, s.defs = s.values[:0], s.defs[:0]
+	s.values, s.defs, s.tables = s.values[:0], s.defs[:0], s.tables[:0]
 	const maxCopies = 4
-	computed = via != isa.Zero && s.collect(place{base: via}, at, maxCopies)
-	return s.values, computed
+	tailCall = via == isa.Zero || !s.collect(location{base: via}, at, maxCopies) || s.popsFrame(id)
+	for _, v := range s.values {
+		var t Table
+		if v.kind == tableEntry {
+			t, t.Shift = v.table, v.shift
+			t.Extent = s.extentOf(v.index)
+		}
+		t.Base = v.offset
+		s.tables = append(s.tables, t)
+	}
+	// The handlers of a threaded interpreter all load from one table.
+	return slices.Compact(s.tables), tailCall
 }
 
 // collect evaluates every definition of p, since computed gotos can share one
 // jump, and reports whether there is any that is neither a copy nor a constant.
-func (s *slicer) collect(p place, at site, copies int) (computed bool) {
+func (s *Slicer) collect(p location, at site, copies int) (computed bool) {
 	computed = p.inMemory
 	first := len(s.defs)
 	s.definitions(p, at, math.MaxInt32)
-	for i, end := first, len(s.defs); i < end && s.b.budget >= 0; i++ {
+	for i, end := first, len(s.defs); i < end && *s.budget >= 0; i++ {
 		def := s.defs[i]
 		if source, ok := s.copiedFrom(&s.effects[def.effect]); ok && copies > 0 {
 			computed = s.collect(source, def, copies-1) || computed
@@ -83,31 +106,31 @@ func (s *slicer) collect(p place, at site, copies int) (computed bool) {
 }
 
 // copiedFrom returns the source of a move, a spill or a reload.
-func (s *slicer) copiedFrom(e *isa.Effect) (place, bool) {
+func (s *Slicer) copiedFrom(e *isa.Effect) (location, bool) {
 	switch {
 	case e.Op == isa.Store:
-		return place{base: e.Reg}, true
+		return location{base: e.Reg}, true
 	case e.Index != isa.Zero || e.Base == isa.Zero:
 	case e.Op == isa.Add && e.Imm == 0, e.Op == isa.Extend && e.Size == 8:
-		return place{base: e.Base}, true
+		return location{base: e.Base}, true
 	case e.Op == isa.Load && e.Size == 8 && s.inFrame(e):
 		return memoryOf(e), true
 	}
-	return place{}, false
+	return location{}, false
 }
 
 // inFrame reports whether e accesses a stack slot. Where the frame register
 // serves as an ordinary one, no store matches and no harm is done.
-func (s *slicer) inFrame(e *isa.Effect) bool {
+func (s *Slicer) inFrame(e *isa.Effect) bool {
 	return e.Base == s.convention.Stack || e.Base == s.convention.Frame && e.Imm != 0
 }
 
 // evaluate returns the value of reg at a site. Table entries count only if asked for.
-func (s *slicer) evaluate(reg isa.Reg, at site, entries bool) value {
+func (s *Slicer) evaluate(reg isa.Reg, at site, entries bool) value {
 	if reg == isa.Zero {
 		return value{kind: constant}
 	}
-	if v := s.valueIn(place{base: reg}, at, entries); v.informative() {
+	if v := s.valueIn(location{base: reg}, at, entries); v.informative() {
 		return v
 	}
 	return value{index: operand{reg, at}}
@@ -116,7 +139,7 @@ func (s *slicer) evaluate(reg isa.Reg, at site, entries bool) value {
 // valueIn takes the nearest definition that is informative. A compiler gives a
 // table's address the same value on all paths, so those that disagree are false
 // ones, through a call that never returns.
-func (s *slicer) valueIn(p place, at site, entries bool) (v value) {
+func (s *Slicer) valueIn(p location, at site, entries bool) (v value) {
 	if s.fuel--; s.fuel < 0 {
 		return value{}
 	}
@@ -135,7 +158,7 @@ func (s *slicer) valueIn(p place, at site, entries bool) (v value) {
 }
 
 // doubt orders definitions: an address needs no more work, and a reload is the likeliest to lie on a false path.
-func (s *slicer) doubt(def site) int {
+func (s *Slicer) doubt(def site) int {
 	switch s.effects[def.effect].Op {
 	case isa.Address, isa.Page:
 		return 0
@@ -146,7 +169,7 @@ func (s *slicer) doubt(def site) int {
 }
 
 // result returns the value that the effect at a site produces.
-func (s *slicer) result(at site, entries bool) value {
+func (s *Slicer) result(at site, entries bool) value {
 	e := s.effects[at.effect]
 	if source, ok := s.copiedFrom(&e); ok {
 		return s.valueIn(source, at, entries)
@@ -160,8 +183,8 @@ func (s *slicer) result(at site, entries bool) value {
 		return s.loaded(&e, at, entries)
 	case isa.Extend:
 		v := s.evaluate(e.Base, at, entries)
-		if v.kind == tableEntry && v.table.size >= e.Size && v.offset == 0 {
-			v.table.size, v.table.signed = e.Size, e.Signed
+		if v.kind == tableEntry && v.table.Size >= e.Size && v.offset == 0 {
+			v.table.Size, v.table.Signed = e.Size, e.Signed
 		}
 		return v
 	case isa.Mask: // it may extract an index that is already scaled
@@ -177,7 +200,7 @@ func (s *slicer) result(at site, entries bool) value {
 	return value{}
 }
 
-func (s *slicer) sum(e *isa.Effect, at site, entries bool) value {
+func (s *Slicer) sum(e *isa.Effect, at site, entries bool) value {
 	term := value{index: operand{e.Index, at}}
 	if e.Shift == 0 || entries {
 		term = s.evaluate(e.Index, at, entries)
@@ -196,22 +219,22 @@ func (s *slicer) sum(e *isa.Effect, at site, entries bool) value {
 		return value{}
 	}
 	term.offset += base.offset + uint64(e.Imm)
-	term.anchored = term.anchored || base.anchored || uint64(e.Imm) >= minAddress && s.b.program.At(uint64(e.Imm)) != nil
+	term.anchored = term.anchored || base.anchored || uint64(e.Imm) >= minAddress && s.code.At(uint64(e.Imm)) != nil
 	return term
 }
 
-func (s *slicer) loaded(e *isa.Effect, at site, entries bool) value {
+func (s *Slicer) loaded(e *isa.Effect, at site, entries bool) value {
 	if !entries && (e.Size != 8 || e.Index != isa.Zero) {
 		return value{}
 	}
 	switch addr := s.sum(e, at, false); {
 	case addr.kind == constant && e.Size == 8: // a GOT or TOC slot
-		pointer, _ := s.b.program.Pointer(addr.offset)
-		return value{kind: constant, anchored: pointer != 0 && s.b.program.At(pointer) != nil, offset: pointer}
+		pointer, _ := s.code.Pointer(addr.offset)
+		return value{kind: constant, anchored: pointer != 0 && s.code.At(pointer) != nil, offset: pointer}
 	case addr.kind == constant && e.Size == 4 && entries: // the compiler knew the index
-		return value{kind: tableEntry, table: table{addr: addr.offset, size: e.Size, signed: e.Signed}}
+		return value{kind: tableEntry, table: Table{Addr: addr.offset, Size: e.Size, Signed: e.Signed}}
 	case addr.kind == unknown && entries && addr.shift < 8 && 1<<addr.shift >= e.Size && (addr.anchored || e.Base == isa.Zero):
-		return value{kind: tableEntry, index: addr.index, table: table{addr: addr.offset, size: e.Size, stride: addr.shift, signed: e.Signed}}
+		return value{kind: tableEntry, index: addr.index, table: Table{Addr: addr.offset, Size: e.Size, Stride: addr.shift, Signed: e.Signed}}
 	}
 	return value{}
 }
