@@ -16,6 +16,11 @@ type Builder struct {
 	firsts   []firsts          // by NodeID
 	children map[uint64]NodeID // by parent and frame
 	samples  map[sampleKey]int32
+
+	consumer Consumer // the first of those that emitted samples go to
+	staged   bool     // there are others than the one that sums
+	clock    Clock
+	sum      RawSample // scratch for EmitSum
 }
 
 // firsts holds a node's first child and first sample. Most nodes have no
@@ -34,7 +39,7 @@ type sampleKey struct {
 
 // NewBuilder starts an empty profile.
 func NewBuilder(path string, format Format) *Builder {
-	return &Builder{
+	b := &Builder{
 		profile:  Profile{Path: path, Format: format, Nodes: []Node{{Frame: -1}}},
 		events:   map[Event]EventID{},
 		modules:  map[Module]ModuleID{},
@@ -44,6 +49,8 @@ func NewBuilder(path string, format Format) *Builder {
 		children: map[uint64]NodeID{},
 		samples:  map[sampleKey]int32{},
 	}
+	b.consumer = summer{b}
+	return b
 }
 
 // Profile returns the profile as it stands. Later calls of the Builder change it.
@@ -143,11 +150,16 @@ func (b *Builder) Stack(frames []FrameID) NodeID {
 	return node
 }
 
-// Add charges a cost to a stack. The cost of an empty stack is kept, as having no mapping.
-func (b *Builder) Add(s Sample) {
-	if s.Node == Root {
-		s.Node = b.Child(Root, b.Missed(NoModule, NoMapping))
+func (b *Builder) nonEmpty(stack NodeID) NodeID {
+	if stack == Root {
+		return b.Child(Root, b.Missed(NoModule, NoMapping))
 	}
+	return stack
+}
+
+// Add sums a cost into the profile, past all consumers. A reader calls [Builder.Emit] instead.
+func (b *Builder) Add(s Sample) {
+	s.Node = b.nonEmpty(s.Node)
 	if i := int(b.sampleIndex(s)); i < len(b.profile.Samples) {
 		b.profile.Samples[i].Count += s.Count
 		b.profile.Samples[i].Value += s.Value

@@ -18,6 +18,9 @@ type Options struct {
 	Binaries Binaries  // without it no stack dump is unwound
 	Progress io.Writer // shows a bar if it is a terminal
 
+	Stages    []Stage // see each sample before it is summed
+	Registers bool    // some stage reads them
+
 	Kallsyms   string // perf: the recorded kernel's symbol list
 	Vmlinux    string // perf: the recorded kernel's image
 	BuildIDDir string // perf: its build-ID cache, which holds symbol lists of kernels too

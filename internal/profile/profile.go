@@ -1,6 +1,10 @@
 // Package profile is the model that every profile reader yields: call stacks
 // of places in load modules, with a cost for each event.
 //
+// A reader emits a stream of samples, each with whatever it has of time, CPU and
+// registers, to the consumers that a command asks for: see [Stage]. The last of
+// them sums the samples by stack, into a Profile.
+//
 // A Profile is plain data and knows nothing of source structure. Stacks share
 // a prefix tree and equal samples are summed, so its size follows the number
 // of distinct stacks, not of samples. The address of a calling frame already

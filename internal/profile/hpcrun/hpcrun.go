@@ -70,7 +70,7 @@ func read(ctx context.Context, path string, files []string, o profile.Options) (
 	}
 	bar := progress.New(o.Progress, "reading profiles", int64(len(files)))
 	defer bar.Close()
-	merged, skipped := newMerger(path), new(hpcrun.Skipped)
+	merged, skipped := newMerger(path, o.Stages), new(hpcrun.Skipped)
 	readers := make([]hpcrun.Reader, parallel.Workers(o.Jobs, len(files)))
 	err := parallel.Ordered(ctx, o.Jobs, len(files),
 		func(worker, i int) (outcome, error) {
@@ -89,5 +89,9 @@ func read(ctx context.Context, path string, files []string, o profile.Options) (
 	for _, warning := range skipped.Warnings() {
 		merged.builder.Warn("%s", warning)
 	}
-	return merged.builder.Profile(), skipped, err
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := merged.builder.Finish()
+	return p, skipped, err
 }

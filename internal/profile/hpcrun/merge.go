@@ -35,13 +35,13 @@ type step struct {
 
 const noEvent profile.EventID = -1
 
-func newMerger(path string) *merger {
+func newMerger(path string, stages []profile.Stage) *merger {
 	dir := Directory(path)
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute
 	}
 	return &merger{
-		builder: profile.NewBuilder(path, profile.HPCRun),
+		builder: profile.NewStream(path, profile.HPCRun, stages),
 		dir:     dir,
 		modules: map[string]*module{},
 		steps:   map[step]profile.NodeID{},
@@ -61,6 +61,7 @@ func (m *merger) add(file *hpcrun.Profile) {
 	}
 	who := m.builder.Context(contextOf(file))
 	m.addTree(file)
+	sample := profile.RawSample{CPU: profile.Unknown}
 	for _, v := range file.Values {
 		if events[v.Metric] == noEvent {
 			continue
@@ -71,7 +72,9 @@ func (m *merger) add(file *hpcrun.Profile) {
 			m.builder.Warn("left out values of %s that are not numbers", metric.Name)
 			continue
 		}
-		m.builder.Add(profile.Sample{Context: who, Node: m.stacks[v.Node], Event: events[v.Metric], Value: cost})
+		sample.Sample = profile.Sample{Context: who, Node: m.stacks[v.Node], Event: events[v.Metric], Value: cost}
+		sample.InputNode = uint32(file.Nodes[v.Node].ID)
+		m.builder.Emit(&sample)
 	}
 }
 

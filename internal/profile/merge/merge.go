@@ -7,7 +7,26 @@ type merger struct{ *profile.Builder }
 
 func newMerger() merger { return merger{profile.NewBuilder("", "")} }
 
-func (m merger) add(p *profile.Profile) {
+// IDs gives, for each index of one input, that in the merged profile.
+type IDs struct {
+	Events   []profile.EventID
+	Contexts []profile.ContextID
+	Nodes    []profile.NodeID
+}
+
+func sameIDs(p *profile.Profile) IDs {
+	return IDs{upTo[profile.EventID](len(p.Events)), upTo[profile.ContextID](len(p.Contexts)), upTo[profile.NodeID](len(p.Nodes))}
+}
+
+func upTo[ID ~int32](n int) []ID {
+	ids := make([]ID, n)
+	for i := range ids {
+		ids[i] = ID(i)
+	}
+	return ids
+}
+
+func (m merger) add(p *profile.Profile) IDs {
 	all := m.Profile()
 	if all.Format == "" {
 		all.Path, all.Format = p.Path, p.Format
@@ -35,6 +54,7 @@ func (m merger) add(p *profile.Profile) {
 		s.Context, s.Node, s.Event = contexts[s.Context], nodes[s.Node], events[s.Event]
 		all.Samples = append(all.Samples, s)
 	}
+	return IDs{events, contexts, nodes}
 }
 
 func translate[T, ID any](items []T, id func(T) ID) []ID {

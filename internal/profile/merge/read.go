@@ -20,6 +20,9 @@ type Collector struct {
 	// Near, if set, is told the directories that the profiles are in, before any
 	// is read, or were in when their parts were made. Binaries may lie beside them.
 	Near func(dirs ...string)
+	// Merged, if set, is told where each input went, in their order and one at a time.
+	// A consumer knows its input as the Profile of its Builder. Parts pass through no stage.
+	Merged func(input *profile.Profile, ids IDs)
 }
 
 func (c Collector) tellNear(dirs []string) {
@@ -95,7 +98,11 @@ func (c Collector) readShare(ctx context.Context, inputs []input, shard Shard) (
 	c.tellNear(directories(inputs, shard))
 	list := batches(inputs, shard)
 	if len(list) == 1 {
-		return list[0].read(ctx, load.New(c.Options), c.Options)
+		p, err := list[0].read(ctx, load.New(c.Options), c.Options)
+		if err == nil && c.Merged != nil {
+			c.Merged(p, sameIDs(p))
+		}
+		return p, err
 	}
 	bar := progress.New(c.Progress, "reading profiles", int64(len(list)))
 	defer bar.Close()
@@ -105,7 +112,9 @@ func (c Collector) readShare(ctx context.Context, inputs []input, shard Shard) (
 	err := parallel.Ordered(ctx, c.Jobs, len(list),
 		func(_, i int) (*profile.Profile, error) { return list[i].read(ctx, loader, o) },
 		func(_ int, p *profile.Profile) error {
-			m.add(p)
+			if ids := m.add(p); c.Merged != nil {
+				c.Merged(p, ids)
+			}
 			bar.Add(1)
 			return nil
 		})

@@ -24,6 +24,7 @@ type chainKey struct {
 type waitingSample struct {
 	thread   *running
 	time     uint64
+	cpu      int32
 	maxStack int
 	frames   []profile.FrameID
 	costs    []profile.Sample
@@ -36,7 +37,7 @@ type deferredChains struct {
 
 func (s *session) await(sm *sample, thread *running, cookie uint64) {
 	d, key := &s.deferred, chainKey{sm.tid, cookie}
-	w := waitingSample{thread, sm.time, sm.attr.maxStack, slices.Clone(s.frames), slices.Clone(s.costs)}
+	w := waitingSample{thread, sm.time, sm.cpu, sm.attr.maxStack, slices.Clone(s.frames), slices.Clone(s.costs)}
 	for _, chains := range []map[chainKey]words{d.recent, d.older} {
 		if chain, known := chains[key]; known {
 			s.complete(w, chain)
@@ -71,7 +72,7 @@ func (s *session) complete(w waitingSample, chain words) {
 	if chain.len() == 0 || chain.len() == w.maxStack {
 		s.addStop()
 	}
-	s.charge(w.thread.context, w.costs)
+	s.charge(w.thread.context, w.time, w.cpu, w.costs)
 }
 
 // flushDeferred charges the samples whose chains never came.

@@ -92,7 +92,7 @@ func (r *Reader) read(ctx context.Context, name, path string, files ...*io.Secti
 	if err := objfile.Guard(func() error { return s.run(ctx) }); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return s.b.Profile(), nil
+	return s.b.Finish()
 }
 
 // A session is the reading of one recording.
@@ -116,12 +116,13 @@ type session struct {
 	costs    []profile.Sample  // of that sample
 	frames   []profile.FrameID // of that sample, innermost first
 	stopped  *profile.FrameID
+	emitted  profile.RawSample
 	unwinder
 }
 
 func newSession(r *Reader, rec *recording, name, path string) *session {
 	return &session{
-		Reader: r, recording: rec, path: path, b: profile.NewBuilder(name, profile.Perf),
+		Reader: r, recording: rec, path: path, b: profile.NewStream(name, profile.Perf, r.options.Stages),
 		tasks: newTasks(), binaries: map[profile.Module]*binaryFile{}, counts: map[counterKey]uint64{},
 	}
 }
@@ -134,6 +135,7 @@ func (s *session) run(ctx context.Context) error {
 		return err
 	}
 	s.addEvents()
+	s.startClock()
 	s.replay()
 	if err := s.startKernel(); err != nil {
 		return err

@@ -33,6 +33,7 @@ type sample struct {
 	ip       uint64
 	pid, tid int32
 	time     uint64
+	cpu      int32
 	period   uint64
 	counters []counter // the events that were read with it
 	chain    words
@@ -47,7 +48,7 @@ type counter struct{ id, value uint64 }
 
 // parse reads the fields up to the stack dump, and reports whether they were all there.
 func (s *sample) parse(r record, a *attr) bool {
-	*s = sample{attr: a, mode: r.mode(), pid: profile.Unknown, tid: profile.Unknown, period: a.period, counters: s.counters[:0]}
+	*s = sample{attr: a, mode: r.mode(), pid: profile.Unknown, tid: profile.Unknown, cpu: profile.Unknown, period: a.period, counters: s.counters[:0]}
 	c := r.fields()
 	c.Skip(8 * uint64(a.count(hasIdentifier)))
 	if a.has(hasIP) {
@@ -59,7 +60,10 @@ func (s *sample) parse(r record, a *attr) bool {
 	if a.has(hasTime) {
 		s.time = c.U64()
 	}
-	c.Skip(8 * uint64(a.count(hasAddr|hasID|hasStreamID|hasCPU)))
+	c.Skip(8 * uint64(a.count(hasAddr|hasID|hasStreamID)))
+	if a.has(hasCPU) {
+		s.cpu = int32(c.U64())
+	}
 	if a.has(hasPeriod) {
 		s.period = c.U64()
 	}

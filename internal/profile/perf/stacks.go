@@ -51,7 +51,7 @@ func (s *session) takeSample(sm *sample) {
 	if !s.addUserFrames(sm, thread.image, chain) {
 		s.addStop()
 	}
-	s.charge(thread.context, s.costs)
+	s.charge(thread.context, sm.time, sm.cpu, s.costs)
 }
 
 // A counterKey tells counters apart. One that is inherited counts for each thread by itself.
@@ -84,11 +84,15 @@ func (s *session) weigh(sm *sample) {
 	}
 }
 
-func (s *session) charge(context profile.ContextID, costs []profile.Sample) {
+func (s *session) charge(context profile.ContextID, time uint64, cpu int32, costs []profile.Sample) {
+	if !s.timed {
+		time = 0
+	}
 	node := s.b.Stack(s.frames)
 	for _, cost := range costs {
 		cost.Context, cost.Node = context, node
-		s.b.Add(cost)
+		s.emitted = profile.RawSample{Sample: cost, Time: profile.Time(time), CPU: cpu}
+		s.b.Emit(&s.emitted)
 	}
 }
 

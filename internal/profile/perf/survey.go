@@ -15,8 +15,10 @@ type tally struct {
 	samples     int
 	inKernel    bool
 	during      addrspace.Span // the times of the samples
-	lost        uint64         // by the kernel, for want of room
-	lostSamples uint64         // the same, as newer versions of perf sum it up, or by the processor
+	maxDelay    uint64         // by how much a sample is older than one before it
+	deferred    bool
+	lost        uint64 // by the kernel, for want of room
+	lostSamples uint64 // the same, as newer versions of perf sum it up, or by the processor
 	unreadable  int
 	damaged     bool
 	traced      bool
@@ -30,6 +32,7 @@ func (s *session) survey(r record) {
 		s.tally.samples++
 		s.tally.inKernel = s.tally.inKernel || r.mode() == modeKernel
 		if time := s.sampleTime(r.body); time != 0 {
+			s.tally.maxDelay = max(s.tally.maxDelay, max(s.tally.during.Until, time)-time)
 			s.tally.during = addrspace.Span{From: min(cmp.Or(s.tally.during.From, time), time), Until: max(s.tally.during.Until, time)}
 		}
 	case recordMmap, recordMmap2, recordComm, recordFork, recordKsymbol:
@@ -50,6 +53,8 @@ func (s *session) survey(r record) {
 		if c := r.fields(); r.misc&miscFiltered == 0 {
 			s.tally.lostSamples += c.U64()
 		}
+	case recordDeferred:
+		s.tally.deferred = true
 	case recordAuxtrace:
 		s.tally.traced = true
 	default:
@@ -95,4 +100,18 @@ func (s *session) warn() {
 	if lost := max(s.tally.lost, s.tally.lostSamples); lost > 0 {
 		s.b.Warn("the kernel lost %s while recording: give perf record a larger -m, or a lower -F", text.Count(int(lost), "record"))
 	}
+}
+
+func (s *session) startClock() {
+	if !s.timed {
+		return
+	}
+	start, end, delay := s.tally.during.From, s.tally.during.Until, s.tally.maxDelay
+	for _, c := range s.changes {
+		start = min(start, cmp.Or(c.time, start))
+	}
+	if s.tally.deferred { // a sample may wait for its callers until the end
+		delay = end - start
+	}
+	s.b.SetClock(profile.Clock{Start: profile.Time(start), End: profile.Time(end), Host: s.hostname}, profile.Time(delay))
 }

@@ -39,7 +39,7 @@ func Is(head []byte) bool {
 
 // Read reads samples from r. Errors and the profile call it name.
 func Read(ctx context.Context, name string, r io.Reader, o profile.Options) (*profile.Profile, error) {
-	b := profile.NewBuilder(name, profile.Plain)
+	b := profile.NewStream(name, profile.Plain, o.Stages)
 	locate, err := newLocator(b, o)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -68,7 +68,7 @@ func Read(ctx context.Context, name string, r io.Reader, o profile.Options) (*pr
 		}
 		if count > 0 {
 			sample.Node, sample.Count, sample.Value = nodes[addr], count, float64(count)
-			b.Add(sample)
+			b.EmitSum(sample)
 		}
 	}
 	if err := errors.Join(lines.Err(), ctx.Err()); err != nil {
@@ -77,7 +77,7 @@ func Read(ctx context.Context, name string, r io.Reader, o profile.Options) (*pr
 	if len(nodes) == 0 {
 		return nil, fmt.Errorf("%s: no samples: want a hexadecimal address and an optional count on each line", name)
 	}
-	return b.Profile(), nil
+	return b.Finish()
 }
 
 // split cuts a line into words as a spreadsheet or a script may have written them. A comment has none.

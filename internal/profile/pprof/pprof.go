@@ -48,7 +48,7 @@ func Read(name string, r io.Reader, o profile.Options) (*profile.Profile, error)
 	if err != nil {
 		return nil, fmt.Errorf("%s: cannot read it as a pprof profile: %w", name, err)
 	}
-	b := profile.NewBuilder(name, profile.Pprof)
+	b := profile.NewStream(name, profile.Pprof, o.Stages)
 	columns, counts := readColumns(b, source)
 	places := newPlaces(b, o.Binaries)
 	for _, s := range source.Sample {
@@ -63,11 +63,11 @@ func Read(name string, r io.Reader, o profile.Options) (*profile.Profile, error)
 		}
 		for _, c := range columns {
 			if sample.Event, sample.Value = c.event, float64(s.Value[c.index])*c.scale; sample.Value != 0 {
-				b.Add(sample)
+				b.EmitSum(sample)
 			}
 		}
 	}
-	return b.Profile(), nil
+	return b.Finish()
 }
 
 func parse(r io.Reader) (*google.Profile, error) {

@@ -92,3 +92,20 @@ func Check(t testing.TB, p *profile.Profile) {
 		seen[s] = true
 	}
 }
+
+// Tap returns a stage that appends a copy of each sample to a list. It is for one input.
+func Tap(list *[]profile.RawSample) profile.Stage {
+	return func(_ *profile.Builder, next profile.Consumer) profile.Consumer { return tap{next, list} }
+}
+
+type tap struct {
+	profile.Consumer
+	list *[]profile.RawSample
+}
+
+func (t tap) Consume(s *profile.RawSample) {
+	kept := *s
+	kept.Registers = s.Registers.Clone()
+	*t.list = append(*t.list, kept)
+	t.Consumer.Consume(s)
+}

@@ -35,7 +35,7 @@ func (r *reader) addLibrary(row *row) {
 
 // tick reads: pc, time, whether a callback runs, the callback or the top of the stack, state, callers.
 func (r *reader) tick(row *row) {
-	pc, _, inCallback, top, state := row.number(), row.field(), row.number(), row.number(), row.number()
+	pc, microseconds, inCallback, top, state := row.number(), row.number(), row.number(), row.number(), row.number()
 	if row.faulty {
 		return
 	}
@@ -69,7 +69,12 @@ func (r *reader) tick(row *row) {
 	if len(r.stack) == 0 {
 		r.stack = append(r.stack, leaf.frame)
 	}
-	r.b.Add(profile.Sample{Context: r.b.Context(context), Node: r.b.Stack(r.stack), Event: r.event, Count: 1, Value: 1})
+	r.sample = profile.RawSample{
+		Sample: profile.Sample{Context: r.b.Context(context), Node: r.b.Stack(r.stack), Event: r.event, Count: 1, Value: 1},
+		Time:   max(profile.Time(microseconds*1000), r.b.Clock().End, r.b.Clock().Start),
+		CPU:    profile.Unknown,
+	}
+	r.b.Emit(&r.sample)
 }
 
 func (r *reader) pushCallers(row *row, previous uint64) {

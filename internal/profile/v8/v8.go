@@ -49,17 +49,19 @@ type reader struct {
 	code      codeMap
 	recent    [1 << 12]recentPlace
 	stack     []profile.FrameID
+	sample    profile.RawSample
 	ticks     int
 	running   bool // the profiler has begun and not ended
 }
 
 // Read reads a log from in. Errors and the profile call it name.
 func Read(ctx context.Context, name string, in io.Reader, o profile.Options) (*profile.Profile, error) {
-	r := &reader{b: profile.NewBuilder(name, profile.V8), options: o, states: States(), code: newCodeMap()}
+	r := &reader{b: profile.NewStream(name, profile.V8, o.Stages), options: o, states: States(), code: newCodeMap()}
 	if o.State != "" && !slices.Contains(r.states, o.State) {
 		return nil, fmt.Errorf("no V8 state %q: want one of %s", o.State, strings.Join(r.states, ", "))
 	}
 	r.event = r.b.Event(profile.Event{Name: "ticks", Unit: profile.Count, Counted: true})
+	r.b.SetClock(profile.Clock{Start: 1}, 0) // a log counts from its own start, and is in order
 	var faulty, firstFaulty int
 	lines := text.Lines(in)
 	lines.Split(r.wholeLines)
@@ -79,7 +81,7 @@ func Read(ctx context.Context, name string, in io.Reader, o profile.Options) (*p
 	case faulty > 0:
 		r.b.Warn("left out %s that cannot be read, from line %d on", text.Count(faulty, "row"), firstFaulty)
 	}
-	return r.b.Profile(), nil
+	return r.b.Finish()
 }
 
 // wholeLines drops the row in which a log was cut. A missing "profiler,end" does not show that: process.exit leaves none.
