@@ -45,23 +45,15 @@ type builder struct {
 	moduleOf   []ModuleID        // by profile.ModuleID
 	ownCost    [][]float64       // by event and ModuleID
 	needed     []bool            // by profile.NodeID: on the stack of a sample that counts
-	places     []place           // by FrameID, for those that are needed
+	locations  []Location        // by FrameID, for those that are needed
 	shared     map[frameKey]ScopeID
 	// gpuCalls has, for the frame of a GPU function, the scopes that hold calls of it.
 	gpuCalls map[ScopeID][]ScopeID
 }
 
-// A place is where a frame of the profile lies.
-type place struct {
-	scope   ScopeID // the innermost
-	located bool    // it is an instruction, with an address
-	address uint64
-	header  uint64
-}
-
 // Build attributes a profile. It analyses only the procedures that are on a stack.
 func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) {
-	b := &builder{p: p, o: o, places: make([]place, len(p.Frames)), shared: map[frameKey]ScopeID{}, gpuCalls: map[ScopeID][]ScopeID{},
+	b := &builder{p: p, o: o, locations: make([]Location, len(p.Frames)), shared: map[frameKey]ScopeID{}, gpuCalls: map[ScopeID][]ScopeID{},
 		r: &Result{Scopes: []Scope{{Name: "<root>", FullName: "<root>"}}, Warnings: slices.Clone(p.Warnings)}}
 	b.listModules()
 	b.listThreads()
@@ -72,7 +64,7 @@ func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) 
 		return nil, err
 	}
 	b.r.Run.Title = b.title()
-	if err := b.placeFrames(ctx); err != nil {
+	if err := b.locateFrames(ctx); err != nil {
 		return nil, err
 	}
 	b.growTree()

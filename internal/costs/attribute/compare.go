@@ -18,7 +18,7 @@ func (r *Result) Compare(base *Result) error {
 		return err
 	}
 	scopeOf := r.adoptScopes(base, r.adoptModules(base))
-	d := newDraft()
+	d := newTreeBuilder()
 	for _, node := range r.Nodes[1:] {
 		d.child(node.Parent, node.Scope, node.Site)
 	}
@@ -42,8 +42,8 @@ func (r *Result) Compare(base *Result) error {
 	var moved []NodeID
 	r.Nodes, moved = d.finish()
 	r.Base = &base.Run
-	r.settle(moved)
-	r.Base.settle(moved)
+	r.moveCosts(moved)
+	r.Base.moveCosts(moved)
 	for _, warning := range base.Warnings {
 		r.Warnings = append(r.Warnings, "base: "+warning)
 	}
@@ -249,20 +249,20 @@ func untagged(name string) string {
 // Otherwise a loop is known by its shape, and anything by its distance from its parent's line.
 var innerRules = []rule{
 	func(s, _ *Scope) (matchKey, bool) {
-		return matchKey{name: s.Name, a: int64(s.seat.index), b: int64(s.seat.of)}, s.seat.of > 0
+		return matchKey{name: s.Name, a: int64(s.sibling.index), b: int64(s.sibling.of)}, s.sibling.of > 0
 	},
-	func(s, _ *Scope) (matchKey, bool) { return matchKey{a: int64(s.seat.shape)}, s.seat.shape != 0 },
+	func(s, _ *Scope) (matchKey, bool) { return matchKey{a: int64(s.sibling.shape)}, s.sibling.shape != 0 },
 	func(s, parent *Scope) (matchKey, bool) {
-		at := s.stands()
+		at := s.positionInParent()
 		if path.Base(at.File) == path.Base(parent.File) {
 			at.Line -= parent.Line
 		}
-		return matchKey{name: s.Name + "\x00" + path.Base(at.File), a: int64(at.Line), b: int64(s.seat.loops)}, at.File != ""
+		return matchKey{name: s.Name + "\x00" + path.Base(at.File), a: int64(at.Line), b: int64(s.sibling.loops)}, at.File != ""
 	},
 }
 
-// stands gives the position that a scope has within its parent.
-func (s *Scope) stands() Position {
+// positionInParent gives the position that a scope has within its parent.
+func (s *Scope) positionInParent() Position {
 	if s.Kind == KindInline {
 		return s.Call
 	}

@@ -16,10 +16,10 @@ import (
 // A description is the sampled scopes of one procedure. Its IDs are its own:
 // scopes[0] stands for NoScope, and scopes[1] is the procedure.
 type description struct {
-	entry  uint64
-	scopes []Scope
-	places []place   // of the addresses asked for
-	calls  []gpuCall // all that the procedure makes
+	entry     uint64
+	scopes    []Scope
+	locations []Location // of the addresses asked for
+	calls     []gpuCall  // all that the procedure makes
 }
 
 type gpuCall struct {
@@ -53,7 +53,7 @@ func newDescriber(n *nest.Nest, o *Options) *describer {
 	return d
 }
 
-// describe places addresses in a procedure.
+// describe finds the scopes that hold some addresses of a procedure.
 func describe(a banal.Analysis, addresses []uint64, o *Options) (description, error) {
 	keep := o.KeepNests || len(a.Proc.Calls) > 0 || slices.ContainsFunc(addresses, func(address uint64) bool { return inLoop(&a.Proc.Tree, address) })
 	if keep {
@@ -61,11 +61,11 @@ func describe(a banal.Analysis, addresses []uint64, o *Options) (description, er
 	}
 	d := newDescriber(nest.Build(a, o.Own), o)
 	for _, address := range addresses {
-		d.places = append(d.places, d.place(address))
+		d.locations = append(d.locations, d.locate(address))
 	}
 	for _, call := range a.Proc.Calls {
 		if call.HasTarget {
-			d.calls = append(d.calls, gpuCall{d.place(call.Start).scope, call.Target})
+			d.calls = append(d.calls, gpuCall{d.locate(call.Start).Scope, call.Target})
 		}
 	}
 	if keep {
@@ -76,7 +76,7 @@ func describe(a banal.Analysis, addresses []uint64, o *Options) (description, er
 	}
 	d.addVersions()
 	if o.Comparable {
-		d.addSeats()
+		d.orderSiblings()
 	}
 	return d.description, nil
 }
@@ -108,12 +108,12 @@ func (s *Scope) setNames(readable, link string, noDemangle bool) {
 	}
 }
 
-func (d *describer) place(address uint64) place {
-	at := place{scope: procedureScope, located: true, address: address}
+func (d *describer) locate(address uint64) Location {
+	at := Location{Scope: procedureScope, HasAddress: true, Address: address}
 	if stmt, ok := d.proc.Tree.Find(address); ok {
-		at.scope = d.line(stmt)
+		at.Scope = d.line(stmt)
 		if loop := d.nest.LoopAround(stmt.Node); loop != nil {
-			at.header = loop.Header
+			at.Header = loop.Header
 		}
 	}
 	return at
@@ -132,7 +132,7 @@ func (d *describer) add(key scopeKey) (ScopeID, *Scope) {
 
 // line returns the scope of a statement's line, or the scope around it if it has none.
 func (d *describer) line(stmt inline.Stmt) ScopeID {
-	parent, at := d.scope(stmt.Node), d.charged(stmt.Node, stmt.File, stmt.Line)
+	parent, at := d.scope(stmt.Node), d.chargedLine(stmt.Node, stmt.File, stmt.Line)
 	if at.File == "" || at.Line == 0 {
 		return parent
 	}
@@ -143,8 +143,8 @@ func (d *describer) line(stmt inline.Stmt) ScopeID {
 	return id
 }
 
-// charged gives the line that a position within a node is charged to.
-func (d *describer) charged(node inline.NodeID, file inline.StringID, line int32) Position {
+// chargedLine gives the line that a position within a node is charged to.
+func (d *describer) chargedLine(node inline.NodeID, file inline.StringID, line int32) Position {
 	if d.o.ChargeOwn {
 		if own, _, ok := d.o.Own.OwnLine(d.proc, inline.Stmt{File: file, Line: line, Node: node}); ok {
 			return own
@@ -179,7 +179,7 @@ func (d *describer) scope(node inline.NodeID) ScopeID {
 }
 
 func (d *describer) inlined(parent ScopeID, node inline.NodeID, call inline.Call) ScopeID {
-	site, link := d.charged(d.proc.Tree.Parent(node), call.File, call.Line), d.proc.Strings.Get(call.Callee)
+	site, link := d.chargedLine(d.proc.Tree.Parent(node), call.File, call.Line), d.proc.Strings.Get(call.Callee)
 	id, scope := d.add(scopeKey{parent, KindInline, site, link})
 	if scope != nil {
 		scope.Call, scope.Position = site, d.proc.Position(call.DeclFile, call.DeclLine)

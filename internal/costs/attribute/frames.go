@@ -17,14 +17,14 @@ type frameKey struct {
 	parent ScopeID
 }
 
-// adopt adds the scopes of a module's procedures to the result, and returns the place of each address.
-func (b *builder) adopt(module ModuleID, found []description) map[uint64]place {
+// addProcedures adds the scopes of a module's procedures to the result, and returns the location of each address.
+func (b *builder) addProcedures(module ModuleID, found []description) map[uint64]Location {
 	scopes, addresses := 0, 0
 	for _, d := range found {
-		scopes, addresses = scopes+len(d.scopes), addresses+len(d.places)
+		scopes, addresses = scopes+len(d.scopes), addresses+len(d.locations)
 	}
 	b.r.Scopes = slices.Grow(b.r.Scopes, scopes+scopes/8) // with room for the smaller modules
-	places, frames := make(map[uint64]place, addresses), map[uint64]ScopeID{}
+	locations, frames := make(map[uint64]Location, addresses), map[uint64]ScopeID{}
 	for _, d := range found {
 		shift := ScopeID(len(b.r.Scopes)) - procedureScope
 		frames[d.entry] = procedureScope + shift
@@ -34,9 +34,9 @@ func (b *builder) adopt(module ModuleID, found []description) map[uint64]place {
 			}
 			b.addScope(scope)
 		}
-		for _, at := range d.places {
-			at.scope += shift
-			places[at.address] = at
+		for _, at := range d.locations {
+			at.Scope += shift
+			locations[at.Address] = at
 		}
 	}
 	for _, d := range found {
@@ -46,7 +46,7 @@ func (b *builder) adopt(module ModuleID, found []description) map[uint64]place {
 			}
 		}
 	}
-	return places
+	return locations
 }
 
 func (b *builder) addScope(scope Scope) ScopeID {

@@ -14,7 +14,7 @@ func (b *builder) launches() map[profile.NodeID]map[ScopeID]bool {
 			if sampled[node.Parent] == nil {
 				sampled[node.Parent] = map[ScopeID]bool{}
 			}
-			sampled[node.Parent][b.r.Frame(b.places[node.Frame].scope)] = true
+			sampled[node.Parent][b.r.Frame(b.locations[node.Frame].Scope)] = true
 		}
 	}
 	return sampled

@@ -40,7 +40,7 @@ type Result struct {
 
 	Modules []Module
 	Scopes  []Scope // a scope follows its parent
-	Nodes   []Node  // in preorder; siblings are ordered by place, not by cost
+	Nodes   []Node  // in preorder; siblings are ordered by scope, not by cost
 }
 
 // A Run is what was measured.

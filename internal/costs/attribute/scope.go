@@ -34,7 +34,7 @@ type Reason = profile.Reason
 // A Position is a line of a source file.
 type Position = inline.Position
 
-// A Scope is a place in a program, whoever called it.
+// A Scope is a piece of a program, whoever called it.
 type Scope struct {
 	Kind   Kind
 	Parent ScopeID // the scope around it in its procedure; NoScope for a frame
@@ -65,12 +65,13 @@ type Scope struct {
 	// loop among the scopes, or with Options.KeepNests.
 	Nest *nest.Nest
 
-	link string // of a procedure or an inlined callee
-	seat seat
+	link    string // of a procedure or an inlined callee
+	sibling siblingKey
 }
 
-// A seat is where a scope stands in its parent, in terms that outlast an edit.
-type seat struct {
+// A siblingKey tells a scope from the others in its parent without using line
+// numbers, which an edit shifts. Compare matches scopes by it.
+type siblingKey struct {
 	index, of int32  // among all the parent's scopes of its kind and name, sampled or not
 	loops     int32  // of a loop: how many are directly in it
 	shape     uint64 // a hash of a loop's lines relative to its own; 0 if a neighbour has the same

@@ -5,26 +5,26 @@ import (
 	"slices"
 )
 
-// A draft is a cost tree whose nodes are not yet in preorder. A parent precedes its children.
-type draft struct {
+// A treeBuilder holds a cost tree whose nodes are not yet in preorder. A parent precedes its children.
+type treeBuilder struct {
 	nodes []Node
 	// first has each node's first child, which is the only one of most; others has the rest.
 	first  []NodeID
 	others map[Node]NodeID
 }
 
-func newDraft() *draft {
-	return &draft{nodes: make([]Node, 1), first: make([]NodeID, 1), others: map[Node]NodeID{}}
+func newTreeBuilder() *treeBuilder {
+	return &treeBuilder{nodes: make([]Node, 1), first: make([]NodeID, 1), others: map[Node]NodeID{}}
 }
 
-func (d *draft) find(key Node) NodeID {
+func (d *treeBuilder) find(key Node) NodeID {
 	if first := d.first[key.Parent]; first == Root || d.nodes[first] == key {
 		return first
 	}
 	return d.others[key]
 }
 
-func (d *draft) child(parent NodeID, scope, site ScopeID) NodeID {
+func (d *treeBuilder) child(parent NodeID, scope, site ScopeID) NodeID {
 	key := Node{Parent: parent, Scope: scope, Site: site}
 	id := d.find(key)
 	if id != Root {
@@ -41,7 +41,7 @@ func (d *draft) child(parent NodeID, scope, site ScopeID) NodeID {
 }
 
 // finish returns the nodes in preorder, and the place that each has there.
-func (d *draft) finish() (nodes []Node, moved []NodeID) {
+func (d *treeBuilder) finish() (nodes []Node, moved []NodeID) {
 	size := slices.Repeat([]NodeID{1}, len(d.nodes))
 	for n := len(d.nodes) - 1; n > 0; n-- {
 		size[d.nodes[n].Parent] += size[n]
@@ -85,8 +85,8 @@ func sortedBy[T any](items []T, limit int, key func(T) int) []T {
 	return sorted
 }
 
-// settle moves a run's costs to their final nodes, and puts them in order.
-func (run *Run) settle(moved []NodeID) {
+// moveCosts moves a run's costs to their final nodes, and puts them in order.
+func (run *Run) moveCosts(moved []NodeID) {
 	for e := range run.Events {
 		costs := run.Events[e].Costs
 		for i := range costs {
@@ -113,54 +113,54 @@ func sumNeighbours[T any](list []T, equal func(x, y T) bool, add func(sum *T, x 
 	return sums
 }
 
-// A cursor is the innermost end of a stack: a node that is no line, and the line in it.
-type cursor struct {
+// A stackTop is the innermost end of a stack: a node that is no line, and the line in it.
+type stackTop struct {
 	node NodeID
 	line ScopeID
 }
 
-// enter calls a frame from a cursor, and goes down through its scopes to one of them.
-func (d *draft) enter(scopes []Scope, from cursor, id ScopeID) cursor {
+// enter pushes the frame that holds a scope, and then the inlined calls and loops down to that scope.
+func (d *treeBuilder) enter(scopes []Scope, from stackTop, id ScopeID) stackTop {
 	scope := &scopes[id]
 	if scope.Parent == NoScope {
-		return cursor{node: d.child(from.node, id, from.line)}
+		return stackTop{node: d.child(from.node, id, from.line)}
 	}
 	at := d.enter(scopes, from, scope.Parent)
 	if scope.Kind == KindLine {
-		return cursor{at.node, id}
+		return stackTop{at.node, id}
 	}
-	return cursor{node: d.child(at.node, id, NoScope)}
+	return stackTop{node: d.child(at.node, id, NoScope)}
 }
 
 // growTree expands each machine frame of the profile's stacks into its scopes.
 func (b *builder) growTree() {
-	d, launches := newDraft(), b.launches()
-	cursors := make([]cursor, len(b.p.Nodes))
-	for n := 1; n < len(cursors); n++ {
+	d, launches := newTreeBuilder(), b.launches()
+	tops := make([]stackTop, len(b.p.Nodes))
+	for n := 1; n < len(tops); n++ {
 		if !b.needed[n] {
 			continue
 		}
 		node := b.p.Nodes[n]
-		from, scope := cursors[node.Parent], b.places[node.Frame].scope
+		from, scope := tops[node.Parent], b.locations[node.Frame].Scope
 		if b.p.Frames[node.Frame].Flat {
 			for _, call := range b.gpuCallers(scope, launches[node.Parent]) {
 				from = d.enter(b.r.Scopes, from, call)
 			}
 		}
-		cursors[n] = d.enter(b.r.Scopes, from, scope)
+		tops[n] = d.enter(b.r.Scopes, from, scope)
 	}
 	for s := range b.samples() {
-		b.r.Events[s.Event].Costs = append(b.r.Events[s.Event].Costs, Cost{d.leaf(&cursors[s.Node]), b.threadOf[s.Context], amountOf(s)})
+		b.r.Events[s.Event].Costs = append(b.r.Events[s.Event].Costs, Cost{d.leaf(&tops[s.Node]), b.threadOf[s.Context], amountOf(s)})
 	}
 	var moved []NodeID
 	b.r.Nodes, moved = d.finish()
-	b.r.settle(moved)
+	b.r.moveCosts(moved)
 }
 
-// leaf moves a cursor into its line, and returns its node.
-func (d *draft) leaf(at *cursor) NodeID {
+// leaf returns the node that takes a stack's own cost: its line if it has one.
+func (d *treeBuilder) leaf(at *stackTop) NodeID {
 	if at.line != NoScope {
-		*at = cursor{node: d.child(at.node, at.line, NoScope)}
+		*at = stackTop{node: d.child(at.node, at.line, NoScope)}
 	}
 	return at.node
 }

@@ -21,16 +21,16 @@ import (
 type moduleWork struct {
 	id     profile.ModuleID
 	frames []profile.FrameID // those that are needed
-	// seen has every sighting, needed or not: no filter may change whether a binary is trusted.
+	// seen has every address, needed or not: no filter may change whether a binary is trusted.
 	seen      []modules.Sighting
 	structure *modules.Structure
 	addresses map[profile.FrameID]uint64 // of those frames that have one
 	miss      error
 }
 
-// placeFrames finds the scope of every frame that is needed.
-func (b *builder) placeFrames(ctx context.Context) error {
-	work, named := b.sortFrames()
+// locateFrames finds the scope of every frame that is needed.
+func (b *builder) locateFrames(ctx context.Context) error {
+	work, named := b.groupFrames()
 	err := parallel.For(ctx, b.o.Jobs, len(work), func(i int) error {
 		w := work[i]
 		w.structure, w.miss = b.o.Finder.Open(b.p.Modules[w.id], b.p.Format, w.seen)
@@ -52,12 +52,12 @@ func (b *builder) placeFrames(ctx context.Context) error {
 	bar := progress.New(b.o.Progress, "analysing sampled code", int64(total))
 	defer bar.Close()
 	for _, w := range work {
-		if err := b.placeInModule(ctx, w, bar); err != nil {
+		if err := b.locateInModule(ctx, w, bar); err != nil {
 			return err
 		}
 	}
 	for _, id := range named {
-		b.places[id] = place{scope: b.namedScope(&b.p.Frames[id])}
+		b.locations[id] = Location{Scope: b.namedScope(&b.p.Frames[id])}
 	}
 	return nil
 }
@@ -96,8 +96,8 @@ func (b *builder) joinEqualModules(work []*moduleWork) []*moduleWork {
 	})
 }
 
-// sortFrames divides the frames that are needed into those at addresses, by module, and the others.
-func (b *builder) sortFrames() (work []*moduleWork, named []profile.FrameID) {
+// groupFrames divides the frames that are needed into those at addresses, by module, and the others.
+func (b *builder) groupFrames() (work []*moduleWork, named []profile.FrameID) {
 	p := b.p
 	needed, calls, runs := make([]bool, len(p.Frames)), make([]bool, len(p.Frames)), make([]bool, len(p.Frames))
 	for n := 1; n < len(p.Nodes); n++ {
@@ -142,12 +142,12 @@ func (b *builder) isCall(caller, callee profile.FrameID) bool {
 	return kind != profile.Kernel && b.p.Frames[caller].Module != profile.NoModule
 }
 
-func (b *builder) placeInModule(ctx context.Context, w *moduleWork, bar *progress.Bar) error {
+func (b *builder) locateInModule(ctx context.Context, w *moduleWork, bar *progress.Bar) error {
 	module := b.module(w.id)
 	if w.miss != nil {
-		b.warnOf(w.miss, module)
+		b.warnOfMiss(w.miss, module)
 		for _, id := range w.frames {
-			b.places[id] = place{scope: b.unknownScope(module, modules.Reason(w.miss))}
+			b.locations[id] = Location{Scope: b.unknownScope(module, modules.Reason(w.miss))}
 		}
 		bar.Add(int64(len(w.frames)))
 		return nil
@@ -157,20 +157,20 @@ func (b *builder) placeInModule(ctx context.Context, w *moduleWork, bar *progres
 	if err != nil {
 		return err
 	}
-	places := b.adopt(module, found)
+	locations := b.addProcedures(module, found)
 	for _, id := range w.frames {
 		address, ok := w.addresses[id]
-		if b.places[id] = places[address]; !ok || !b.places[id].located {
-			b.places[id] = place{scope: b.unknownScope(module, profile.NoSymbol), located: ok, address: address}
+		if b.locations[id] = locations[address]; !ok || !b.locations[id].HasAddress {
+			b.locations[id] = Location{Scope: b.unknownScope(module, profile.NoSymbol), HasAddress: ok, Address: address}
 		}
 	}
-	b.r.Warnings = append(b.r.Warnings, w.structure.Notes(b.o.Verbose || b.matters(w.id))...)
+	b.r.Warnings = append(b.r.Warnings, w.structure.Notes(b.o.Verbose || b.isCostly(w.id))...)
 	return nil
 }
 
-// matters reports whether a module's own code has enough of some event for
+// isCostly reports whether a module's own code has enough of some event for
 // the user to want its debug info. Most of the system's libraries lack theirs.
-func (b *builder) matters(id profile.ModuleID) bool {
+func (b *builder) isCostly(id profile.ModuleID) bool {
 	const share = 0.1
 	module := b.module(id)
 	for e, event := range b.r.Events {
@@ -181,8 +181,8 @@ func (b *builder) matters(id profile.ModuleID) bool {
 	return false
 }
 
-// warnOf tells of a miss, unless it is a missing module that only calls others, as a profiler's own library does.
-func (b *builder) warnOf(err error, module ModuleID) {
+// warnOfMiss tells of a miss, unless it is a missing module that only calls others, as a profiler's own library does.
+func (b *builder) warnOfMiss(err error, module ModuleID) {
 	miss, _ := errors.AsType[*modules.Miss](err)
 	ran := slices.ContainsFunc(b.ownCost, func(costs []float64) bool { return costs[module] != 0 })
 	if miss.Reason == profile.BinaryMissing && !ran && !b.o.Verbose && !b.r.IsProgram(&b.r.Modules[module]) {

@@ -9,26 +9,27 @@ import (
 	"strings"
 )
 
-// addSeats says where each scope stands among its neighbours. Which of them
-// were sampled is chance, so the others are made too, and dropped again.
-func (d *describer) addSeats() {
+// orderSiblings sets each scope's siblingKey. Which siblings were sampled is
+// chance, so the others are made too, and dropped afterwards.
+func (d *describer) orderSiblings() {
 	sampled := len(d.scopes)
 	for _, stmt := range d.proc.Tree.Stmts() {
 		d.line(stmt)
 	}
 	inner := innerScopes(d.scopes)
 	for parent := int(procedureScope); parent < sampled; parent++ {
-		seatNeighbours(d.scopes, inner[parent])
-		shapeLoops(d.scopes, inner[parent], inner)
+		numberSiblings(d.scopes, inner[parent])
+		hashLoopBodies(d.scopes, inner[parent], inner)
 	}
 	d.scopes = d.scopes[:sampled]
 }
 
-func seatNeighbours(scopes []Scope, ids []ScopeID) {
+// numberSiblings numbers the scopes of each kind and name in source order.
+func numberSiblings(scopes []Scope, ids []ScopeID) {
 	sort := func(a, b *Scope) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), strings.Compare(a.Name, b.Name)) }
 	slices.SortFunc(ids, func(i, j ScopeID) int {
 		a, b := &scopes[i], &scopes[j]
-		return cmp.Or(sort(a, b), strings.Compare(a.stands().File, b.stands().File), cmp.Compare(a.stands().Line, b.stands().Line),
+		return cmp.Or(sort(a, b), strings.Compare(a.positionInParent().File, b.positionInParent().File), cmp.Compare(a.positionInParent().Line, b.positionInParent().Line),
 			cmp.Compare(len(a.Number), len(b.Number)), strings.Compare(a.Number, b.Number), strings.Compare(a.link, b.link))
 	})
 	for len(ids) > 0 {
@@ -37,13 +38,14 @@ func seatNeighbours(scopes []Scope, ids []ScopeID) {
 			count++
 		}
 		for i, id := range ids[:count] {
-			scopes[id].seat = seat{index: int32(i), of: int32(count)}
+			scopes[id].sibling = siblingKey{index: int32(i), of: int32(count)}
 		}
 		ids = ids[count:]
 	}
 }
 
-func shapeLoops(scopes []Scope, ids []ScopeID, inner [][]ScopeID) {
+// hashLoopBodies sets the shape of each loop among ids, unless another of them has the same.
+func hashLoopBodies(scopes []Scope, ids []ScopeID, inner [][]ScopeID) {
 	first := map[uint64]ScopeID{}
 	for _, id := range ids {
 		if scopes[id].Kind != KindLoop {
@@ -51,14 +53,14 @@ func shapeLoops(scopes []Scope, ids []ScopeID, inner [][]ScopeID) {
 		}
 		for _, child := range inner[id] {
 			if scopes[child].Kind == KindLoop {
-				scopes[id].seat.loops++
+				scopes[id].sibling.loops++
 			}
 		}
 		shape := shapeOf(scopes, id, inner[id])
 		if twin, known := first[shape]; known {
-			scopes[twin].seat.shape = 0
+			scopes[twin].sibling.shape = 0
 		} else {
-			first[shape], scopes[id].seat.shape = id, shape
+			first[shape], scopes[id].sibling.shape = id, shape
 		}
 	}
 }
@@ -67,9 +69,9 @@ func shapeLoops(scopes []Scope, ids []ScopeID, inner [][]ScopeID) {
 func shapeOf(scopes []Scope, loop ScopeID, inner []ScopeID) uint64 {
 	at, shape := scopes[loop].Position, uint64(1)
 	for _, id := range inner {
-		if s := &scopes[id]; s.stands().File == at.File && s.stands().Line >= at.Line {
+		if s := &scopes[id]; s.positionInParent().File == at.File && s.positionInParent().Line >= at.Line {
 			hash := fnv.New64a()
-			hash.Write(fmt.Appendf(nil, "%s %d %s %d", path.Base(at.File), s.Kind, s.Name, s.stands().Line-at.Line))
+			hash.Write(fmt.Appendf(nil, "%s %d %s %d", path.Base(at.File), s.Kind, s.Name, s.positionInParent().Line-at.Line))
 			shape += hash.Sum64()
 		}
 	}

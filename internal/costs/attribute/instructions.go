@@ -17,8 +17,8 @@ func (b *builder) sumInstructions() {
 	for e := range amounts {
 		var code []Instruction
 		for frame, amount := range amounts[e] {
-			if at := b.places[frame]; at.located && amount != (Amount{}) {
-				code = append(code, Instruction{b.r.Scopes[at.scope].Module, at.address, at.scope, at.header, amount})
+			if at := b.locations[frame]; at.HasAddress && amount != (Amount{}) {
+				code = append(code, Instruction{b.r.Scopes[at.Scope].Module, at.Address, at.Scope, at.Header, amount})
 			}
 		}
 		slices.SortFunc(code, byAddress)
