@@ -245,3 +245,25 @@ func TestCopiesOfABinaryAreOneModule(t *testing.T) {
 		t.Errorf("want one node with three ranks: %v", costs)
 	}
 }
+
+func TestOriginLeadsFromEachSampleToItsNodeAndLine(t *testing.T) {
+	o := attribute.Options{Events: []string{"cpu-clock"}, Comparable: true, KeepOrigin: true}
+	r := build(t, read(t, "report", "after", "app.data"), o)
+	if err := r.Compare(build(t, read(t, "report", "before", "app.data"), o)); err != nil {
+		t.Fatal(err)
+	}
+	from, own := r.Origin, make([]attribute.Amount, len(r.Nodes))
+	for _, s := range from.Profile.Samples {
+		if from.Events[s.Event] != 0 {
+			continue
+		}
+		node := from.Nodes[s.Node]
+		own[node].Add(attribute.Amount{Value: s.Value, Samples: s.Count})
+		if got, want := r.Nodes[node].Scope, from.Frames[from.Profile.Nodes[s.Node].Frame].Scope; got != want {
+			t.Errorf("a sample's node is %s, and its frame is %s", r.Title(got), r.Title(want))
+		}
+	}
+	if diff := cmp.Diff(r.Own(&r.Events[0]), own); diff != "" {
+		t.Error(diff)
+	}
+}

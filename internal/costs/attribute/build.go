@@ -23,6 +23,7 @@ type Options struct {
 	ChargeOwn  bool
 	NoDemangle bool
 	Comparable bool // the result will be given to Compare
+	KeepOrigin bool // the result keeps the profile, in Result.Origin
 	KeepNests  bool // every procedure keeps its Nest, for a view of all its source
 
 	Events []string // all that have a cost, if empty

@@ -42,7 +42,7 @@ func (r *Result) Compare(base *Result) error {
 	var moved []NodeID
 	r.Nodes, moved = d.finish()
 	r.Base = &base.Run
-	r.moveCosts(moved)
+	r.renumberNodes(moved)
 	r.Base.moveCosts(moved)
 	for _, warning := range base.Warnings {
 		r.Warnings = append(r.Warnings, "base: "+warning)

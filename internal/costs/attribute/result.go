@@ -36,6 +36,9 @@ type Result struct {
 	// runs have is one scope, at the position that it has in this run.
 	Base *Run
 
+	// Origin leads from the profile to the tree. It is nil without Options.KeepOrigin.
+	Origin *Origin
+
 	Warnings []string
 
 	Modules []Module

@@ -152,9 +152,15 @@ func (b *builder) growTree() {
 	for s := range b.samples() {
 		b.r.Events[s.Event].Costs = append(b.r.Events[s.Event].Costs, Cost{d.leaf(&tops[s.Node]), b.threadOf[s.Context], amountOf(s)})
 	}
+	if b.o.KeepOrigin {
+		b.r.Origin = &Origin{Profile: b.p, Frames: b.locations, Threads: b.threadOf, Events: b.eventOf, Modules: b.moduleOf, Nodes: make([]NodeID, len(tops))}
+		for n, top := range tops {
+			b.r.Origin.Nodes[n] = top.node
+		}
+	}
 	var moved []NodeID
 	b.r.Nodes, moved = d.finish()
-	b.r.moveCosts(moved)
+	b.r.renumberNodes(moved)
 }
 
 // leaf returns the node that takes a stack's own cost: its line if it has one.
