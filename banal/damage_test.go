@@ -167,3 +167,15 @@ func TestCancellationStopsAPlan(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestABugIsNoDamage(t *testing.T) {
+	b, err := banal.Open(testenv.Fixture("heat", "heat"), banal.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer b.Close()
+	bug := objfile.Guard(func() error { panic("ours") })
+	if got := banal.Tolerate(b, fmt.Errorf("in a unit: %w", bug)); !errors.Is(got, bug) || len(b.Damage()) > 0 {
+		t.Errorf("got %v, and the damage %v", got, b.Damage())
+	}
+}

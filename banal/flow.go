@@ -86,10 +86,7 @@ func (b *Binary) buildGraph(build func(*cfg.Image, cfg.Procedure) *Graph, p Proc
 // CalleeName returns the link name of what a call reaches through its target,
 // which may be code, a stub or a GOT slot. It is empty if that is unknown.
 func (b *Binary) CalleeName(target uint64) (name string) {
-	_ = objfile.Guard(func() error { // a file that shrank has no name for it
-		name = detach(b.flow.program.Callee(target).Name)
-		return nil
-	})
+	unlessShrunk(func() { name = detach(b.flow.program.Callee(target).Name) })
 	return name
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -96,8 +97,10 @@ func TestLinesAndChainsAreNvdisasms(t *testing.T) {
 func TestLoopsAndCallsAreNvdisasms(t *testing.T) {
 	cubintest.Each(t, func(t *testing.T, c *cubintest.Cubin) {
 		b := openGPU(t, c.Path, banal.Options{})
-		if !b.HasCalls() {
-			t.Skip(b.Notes())
+		if isOld := regexp.MustCompile(`sm_[56]\d\b`).MatchString(filepath.Base(c.Path)); b.HasCalls() == isOld {
+			t.Fatalf("exactly the generations from sm_70 on are decoded: %q", b.Notes())
+		} else if isOld {
+			return
 		}
 		procs, graphs, loops := analyzeGPU(t, b), c.Graphs(), 0
 		if len(procs) != len(graphs) {

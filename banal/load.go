@@ -45,6 +45,9 @@ func (b *Binary) load() error {
 		return err
 	}
 	b.flow.open(b)
+	if rejected := b.finder.Rejected(); b.options.Strict && !debug.HasDWARF() && len(rejected) > 0 {
+		return errors.New("cannot use " + rejected[0])
+	}
 	b.noteWhatIsMissing(debug)
 	return nil
 }

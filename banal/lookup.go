@@ -146,14 +146,13 @@ func (a *analyzer) describeBytes(p Proc, unit *debuginfo.Unit, bytes []inline.Ra
 	a.result = inline.Proc{Strings: &a.strings, Entry: p.Entry(), Tree: a.result.Tree}
 	a.result.Tree.Reset()
 	done := len(bytes) == 0
-	_ = objfile.Guard(func() error { // analyze meets any fault again
+	unlessShrunk(func() { // analyze meets any damage again
 		decl, _, err := a.reader.Declaration(unit, p.Entry())
 		if !done && err == nil && decl.File != 0 && decl.Line != 0 && a.reader.Chains(unit, bytes, &a.result.Tree) == nil {
 			a.result.File, a.result.Line = decl.File, decl.Line
 			a.setName(&decl)
 			done = true
 		}
-		return nil
 	})
 	if done {
 		return nil
@@ -169,14 +168,13 @@ func (d described) appendFrames(frames []Frame, p Proc, addr uint64) []Frame {
 	row, hasRow := d.unit.RowAt(addr)
 	frame.Column, frame.Discriminator = row.Column, row.Discriminator
 	if frame.File == "" {
-		// The model keeps no file without a line. If the binary has shrunk, it stays unknown.
-		_ = objfile.Guard(func() error {
+		// The model keeps no file without a line.
+		unlessShrunk(func() {
 			if hasRow {
 				frame.File, frame.Line = table.Get(d.unit.File(row)), row.Line
 			} else if owned && stmt.Node == inline.Root {
 				frame.File = p.fileBySymbol()
 			}
-			return nil
 		})
 	}
 	if !owned {

@@ -47,12 +47,15 @@ func (b *Binary) note(message string) {
 }
 
 // tolerate records a fault and returns nil if the work may go on without what it cost.
+// A bug of ours is no damage, and is never tolerated.
 func (b *Binary) tolerate(kind lossKind, id int, err error) error {
 	if err == nil {
 		return nil
 	}
 	causes := flatten(err)
-	if errors.Is(err, objfile.ErrChanged) {
+	if _, isBug := errors.AsType[*objfile.PanicError](err); isBug {
+		return err
+	} else if errors.Is(err, objfile.ErrChanged) {
 		return objfile.ErrChanged
 	} else if b.options.Strict {
 		return causes[0]
@@ -73,6 +76,14 @@ func (b *Binary) tolerate(kind lossKind, id int, err error) error {
 		b.log.losses[key] = cause
 	}
 	return nil
+}
+
+// unlessShrunk reads mapped files for a caller that has no error to return. If
+// a file has shrunk, read stops early and its result stays unknown. A bug panics.
+func unlessShrunk(read func()) {
+	if bug, ok := errors.AsType[*objfile.PanicError](objfile.Guard(func() error { read(); return nil })); ok {
+		panic(fmt.Errorf("%w\n%s", bug, bug.Stack))
+	}
 }
 
 func flatten(err error) []error {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/binary/names"
-	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
 )
 
@@ -73,10 +72,7 @@ func (p Proc) mappedLink() string {
 
 // detach copies a string out of the mapping. If the file has shrunk, it is empty.
 func detach(mapped string) (s string) {
-	_ = objfile.Guard(func() error {
-		s = strings.Clone(mapped)
-		return nil
-	})
+	unlessShrunk(func() { s = strings.Clone(mapped) })
 	return s
 }
 

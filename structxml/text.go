@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/loopscope/loopscope/inline"
@@ -51,10 +52,13 @@ func appendEscaped(out []byte, s string) []byte {
 			out = fmt.Appendf(out, "&#%d;", c)
 		default:
 			var r rune
-			if r, size = utf8.DecodeRuneInString(s[plain:]); size > 1 && r != 0xfffe && r != 0xffff {
-				out = append(out, s[plain:plain+size]...)
-			} else {
+			switch r, size = utf8.DecodeRuneInString(s[plain:]); {
+			case size == 1 || r == 0xfffe || r == 0xffff:
 				out, size = fmt.Appendf(out, `\x%02x`, c), 1
+			case unicode.IsGraphic(r):
+				out = append(out, s[plain:plain+size]...)
+			default: // a terminal or an editor would act on it, but a parser gives it back
+				out = fmt.Appendf(out, "&#x%x;", r)
 			}
 		}
 		s = s[plain+size:]

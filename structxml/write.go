@@ -2,6 +2,8 @@ package structxml
 
 import (
 	"context"
+	"hash"
+	"hash/crc32"
 	"io"
 
 	"github.com/loopscope/loopscope/inline"
@@ -12,6 +14,8 @@ import (
 type Options struct {
 	Jobs   int  // goroutines; below 1, the CPUs we may use, up to 16
 	Pretty bool // indent the elements
+
+	Checksum bool // end with a comment by which IsIntact can tell damage
 }
 
 // hpcstruct knows a file's version by this comment.
@@ -20,11 +24,16 @@ const prologue = `<?xml version="1.0" encoding="UTF-8"?>
 <HPCToolkitStructure i="0" version="` + FormatVersion + `" n="">
 `
 
-const epilogue = "</LM>\n</HPCToolkitStructure>\n"
+const rootEnd = "</" + rootTag + ">\n"
 
 // Write writes the structure file of one module. Each goroutine analyses and
 // formats a batch by itself, and the batches go out in order.
 func Write(ctx context.Context, w io.Writer, module Module, source Source, options Options) error {
+	var sum hash.Hash32
+	if options.Checksum {
+		sum = crc32.NewIEEE()
+		w = io.MultiWriter(w, sum)
+	}
 	if _, err := w.Write(module.appendStart([]byte(prologue))); err != nil {
 		return err
 	}
@@ -51,7 +60,12 @@ func Write(ctx context.Context, w io.Writer, module Module, source Source, optio
 		return nil
 	})
 	if err == nil {
-		_, err = io.WriteString(w, epilogue)
+		_, err = io.WriteString(w, "</LM>\n")
+	}
+	if err == nil && options.Checksum {
+		_, err = w.Write(fileEnd(sum))
+	} else if err == nil {
+		_, err = io.WriteString(w, rootEnd)
 	}
 	return err
 }

@@ -141,7 +141,10 @@ func TestPerfUsesAddr2line(t *testing.T) {
 	}
 	testenv.Run(t, "gcc", "-O1", "-g", "-o", program, source)
 	if exec.Command("perf", "record", "-N", "-e", "cpu-clock:u", "-g", "-o", data, program).Run() != nil {
-		t.Skip("this kernel does not let perf record")
+		testenv.Missing(t, "a kernel that lets perf record")
+	}
+	if !perfStartsAddr2line(t, data) {
+		t.Skip("this perf reads debug information by itself")
 	}
 	ownLines := regexp.MustCompile(`(?m)^.*(spin\.c:\d+|step).*$`)
 	for _, args := range [][]string{{"script", "--inline", "-F", "ip,sym,srcline"}, {"report", "--stdio", "--inline", "-g", "none", "-s", "srcline"}} {
@@ -154,8 +157,23 @@ func TestPerfUsesAddr2line(t *testing.T) {
 		}
 	}
 	if _, err := os.Stat(log); err != nil {
-		t.Skip("this perf reads debug information by itself")
+		t.Error("perf never ran the link")
 	}
+}
+
+// perfStartsAddr2line asks with a stand-in that is none of ours.
+func perfStartsAddr2line(t *testing.T, data string) bool {
+	gnu, err := exec.LookPath("addr2line")
+	dir := t.TempDir()
+	script := fmt.Sprintf("#!/bin/sh\n: >'%s/started'\nexec '%s' \"$@\"\n", dir, gnu)
+	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "addr2line"), []byte(script), 0o777)); err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.Command("perf", "script", "-F", "ip,sym,srcline", "-i", data)
+	cmd.Env = append(os.Environ(), "PATH="+dir+":"+os.Getenv("PATH"))
+	testenv.Output(t, cmd)
+	_, err = os.Stat(filepath.Join(dir, "started"))
+	return err == nil
 }
 
 func TestPprofUsesAddr2line(t *testing.T) {

@@ -30,7 +30,7 @@ func (f *binaryFlags) add(cmd *cobra.Command) {
 	flags.Var((*dirValue)(&f.options.SymFS), "symfs", "find binaries and debug files under `DIR`, a copy of another machine's files")
 	flags.BoolVar(&f.options.Debuginfod, "debuginfod", false, "fetch missing debug files from the servers in DEBUGINFOD_URLS")
 	flags.VarP((*replacementsValue)(&f.options.ReplacePaths), "replace-path", freeShorthand(flags, "R"), "rewrite the start of paths, as `OLD=NEW`; repeatable")
-	flags.BoolVar(&f.options.Strict, "strict", false, "fail on damaged or incomplete debug info, in place of a warning")
+	flags.BoolVar(&f.options.Strict, "strict", false, "fail on any damaged or incomplete input, in place of a warning")
 	flags.VarPF((*levelValue)(&f.verbose), "verbose", freeShorthand(flags, "v"), "list the debug files tried and all damage found").NoOptDefVal = "true"
 }
 

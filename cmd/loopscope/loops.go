@@ -65,9 +65,6 @@ func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
 	if err := errors.Join(l.parseFilters(), l.chooseView(cmd), l.page.check(l.format)); err != nil {
 		return usageError{err}
 	}
-	if err := refuseToOverwrite(path, l.output); err != nil {
-		return err
-	}
 	l.list.Binary, l.list.Verbose = l.banalOptions(cmd), l.verbose > 0
 	if !l.writesToTerminal(cmd) { // there the results show the progress, and a bar would tear them
 		l.list.Progress = cmd.ErrOrStderr()

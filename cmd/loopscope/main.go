@@ -16,13 +16,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/loopscope/loopscope/internal/base/output"
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/base/version"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
 )
 
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	exitBug     = 70  // EX_SOFTWARE of sysexits.h
 	exitSignal  = 128 // plus the signal's number, as shells report it
 )
 
@@ -34,7 +37,17 @@ func main() {
 	if command, ok := commandByProgram[filepath.Base(os.Args[0])]; ok {
 		args = append([]string{command}, args...)
 	}
+	objfile.OnPanic = exitOnBug
 	os.Exit(run(untilSignal(), args))
+}
+
+// exitOnBug ends the run, since a result that went on past a bug could be wrong in any way.
+func exitOnBug(bug *objfile.PanicError) {
+	output.Abandon()
+	say(os.Stderr, bug.Error())
+	say(os.Stderr, "this is a bug in loopscope "+version.String()+", not in the input; please report it with this stack:")
+	_, _ = os.Stderr.Write(bug.Stack) // there is nowhere else to report to
+	os.Exit(exitBug)
 }
 
 func newRootCommand() *cobra.Command {
@@ -73,9 +86,9 @@ func run(ctx context.Context, args []string) int {
 	root.SetArgs(args)
 	parsed := false
 	profiles := addProfileFlags(root)
-	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
 		parsed = true
-		return profiles.start()
+		return errors.Join(checkOutputFlag(cmd, args), profiles.start())
 	}
 	command, err := root.ExecuteContextC(ctx)
 	err = errors.Join(err, profiles.stop())
@@ -131,6 +144,7 @@ func untilSignal() context.Context {
 		stop := interruption{(<-signals).(syscall.Signal)}
 		cancel(stop)
 		time.Sleep(graceTime)
+		output.Abandon()
 		os.Exit(exitSignal + int(stop.signal))
 	}()
 	return ctx

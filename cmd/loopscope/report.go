@@ -10,7 +10,6 @@ import (
 
 	"github.com/loopscope/loopscope/internal/base/output"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
-	"github.com/loopscope/loopscope/internal/costs/modules"
 	"github.com/loopscope/loopscope/internal/costs/pipeline"
 	"github.com/loopscope/loopscope/internal/view/report"
 	"github.com/loopscope/loopscope/internal/view/stacks"
@@ -53,7 +52,7 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
 	finder := r.finder(cmd)
 	defer func() { err = errors.Join(err, finder.Close()) }()
 	finder.BuildIDDir, finder.Structures = r.read.BuildIDDir, r.structures
-	if err := r.checkFiles(finder, slices.Concat(args, r.base)); err != nil {
+	if err := finder.CheckInputs(); err != nil {
 		return err
 	}
 	r.attribution.Verbose = r.verbose > 0
@@ -72,24 +71,7 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
 	return r.write(cmd, result)
 }
 
-// checkFiles finds the slips that would otherwise show only after the work, or never.
-func (r *reportCommand) checkFiles(finder *modules.Finder, profiles []string) error {
-	for _, path := range slices.Concat(profiles, r.structures, []string{r.read.Binary, r.read.Maps, r.read.Kallsyms, r.read.Vmlinux}) {
-		if err := refuseToOverwrite(path, r.output); err != nil {
-			return err
-		}
-	}
-	return finder.CheckInputs()
-}
-
 func (r *reportCommand) write(cmd *cobra.Command, result *attribute.Result) error {
-	for _, module := range result.Modules {
-		if module.Binary != nil {
-			if err := refuseToOverwrite(module.Binary.Path(), r.output); err != nil {
-				return err
-			}
-		}
-	}
 	return output.Write(cmd.Context(), r.output, cmd.OutOrStdout(), func(w io.Writer) error {
 		switch r.format {
 		case "json":

@@ -47,7 +47,7 @@ hpcstruct's options for its cache and its internals are accepted and do nothing:
 	addChoiceFlag(cmd, &s.gpuCFG, "gpucfg", "find loops and calls in GPU code", "yes", "no")
 	flags := cmd.Flags()
 	flags.VarP((*dirValue)(&s.measurements), "meas_dir", "M", "BINARY is relative to the measurement directory `DIR`, and keeps that name")
-	flags.BoolVar(&s.force, "force", false, "in a measurement directory, replace structure files that would be kept")
+	flags.BoolVar(&s.force, "force", false, "in a measurement directory, replace or clean structure files that would be kept")
 	flags.BoolVar(&s.pretty, "pretty-print", false, "indent the XML")
 	flags.BoolVar(&s.time, "time", false, "report time and memory by phase")
 	flags.BoolP("version", "V", false, "print the version")
@@ -81,7 +81,7 @@ func (s *structCommand) writeOne(cmd *cobra.Command, one structs.Single, o struc
 	if one.Output == "" {
 		one.Output = filepath.Base(one.Binary) + hpcrun.StructureExt
 	}
-	if err := refuseToOverwrite(one.Path(), one.Output); err != nil {
+	if err := checkOutput(cmd, one.Output, []string{one.Path()}); err != nil {
 		return err
 	}
 	outcome, err := one.Write(cmd.Context(), o)

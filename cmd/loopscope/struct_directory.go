@@ -119,7 +119,7 @@ func listModules(cmd *cobra.Command, dir string, o structs.Options) error {
 func cleanDirectory(cmd *cobra.Command, dir string, o structs.Options) error {
 	removed, left, err := structs.Clean(cmd.Context(), dir, o)
 	for _, file := range left {
-		say(cmd.ErrOrStderr(), "left "+file+": neither loopscope nor hpcstruct put it there")
+		say(cmd.ErrOrStderr(), "left "+file.Path+": "+file.Reason)
 	}
 	if err == nil {
 		say(cmd.ErrOrStderr(), dir+": removed "+text.Count(removed, "file"))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/base/output"
 	"github.com/loopscope/loopscope/internal/symbolize"
 	"github.com/loopscope/loopscope/internal/view/addressview"
@@ -95,11 +96,6 @@ func (s *symbolizeCommand) load(cmd *cobra.Command, process *symbolize.Process) 
 			return usageError{err}
 		}
 	}
-	for _, input := range append(process.Files(), s.maps) {
-		if err := refuseToOverwrite(input, s.output); err != nil {
-			return err
-		}
-	}
 	for _, name := range process.UnusedListings() {
 		say(cmd.ErrOrStderr(), fmt.Sprintf("--symbols %s: no such module is mapped", name))
 	}
@@ -112,7 +108,7 @@ func (s *symbolizeCommand) answer(cmd *cobra.Command, process *symbolize.Process
 		resolve = process.Types
 	}
 	answerAll := func(w io.Writer) error {
-		return symbolize.NewInput(ctx, args, cmd.InOrStdin()).Each(func(lines []string) error {
+		return symbolize.NewInput(ctx, args, input.Stdin()).Each(func(lines []string) error {
 			answers, err := resolve(ctx, lines)
 			if err != nil {
 				return err
@@ -120,7 +116,7 @@ func (s *symbolizeCommand) answer(cmd *cobra.Command, process *symbolize.Process
 			return s.view.Write(w, answers)
 		})
 	}
-	if s.output == "" || s.output == output.Stdout {
+	if output.IsStdout(s.output) {
 		return answerAll(cmd.OutOrStdout()) // unbuffered, for a program that waits on each answer
 	}
 	return output.Write(ctx, s.output, nil, answerAll)

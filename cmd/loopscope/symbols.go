@@ -56,11 +56,6 @@ func addArchFlag(cmd *cobra.Command, arch *string) {
 }
 
 func (s *symbolsCommand) run(cmd *cobra.Command, paths []string) error {
-	for _, path := range paths {
-		if err := refuseToOverwrite(path, s.output); err != nil {
-			return err
-		}
-	}
 	// A pipe can be read only once, and /proc/kallsyms claims to be empty.
 	if info, err := os.Stat(paths[0]); err == nil && info.Mode().IsRegular() && info.Size() > 0 && len(paths) == 1 {
 		if err := s.listELF(cmd, paths[0]); !errors.Is(err, objfile.ErrNotELF) {

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/banal"
+	"github.com/loopscope/loopscope/internal/base/input"
+	"github.com/loopscope/loopscope/internal/base/output"
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 )
@@ -77,7 +79,7 @@ func (p *Process) ReadPrepared(dir string) error {
 }
 
 func readIndex(path string) (index map[string]savedModule, err error) {
-	file, err := os.Open(path)
+	file, err := input.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -110,30 +112,21 @@ func (p *Process) restore(m *module, dir string, saved savedModule) {
 }
 
 // Prepare saves the maps, and each module that has code with its debug files or
-// its listings, in a new directory that appears whole or not at all.
+// its listings, in a new or empty directory that is filled whole or not at all.
 func (p *Process) Prepare(ctx context.Context, dir string) error {
-	dir = filepath.Clean(dir)
-	if entries, err := os.ReadDir(dir); len(entries) > 0 {
-		return fmt.Errorf("%s: the directory is not empty", dir)
-	} else if err != nil && !os.IsNotExist(err) {
+	return output.WriteDir(ctx, dir, output.DirOptions{Durable: true}, func(root *os.Root) error {
+		s := saver{ctx: ctx, dir: root, index: map[string]savedModule{}, sources: map[string]string{}}
+		err := s.save(p)
+		if _, isSystem := errors.AsType[*os.PathError](err); isSystem {
+			return fmt.Errorf("cannot prepare %s: %w", dir, err)
+		}
 		return err
-	}
-	holder, err := os.MkdirTemp(filepath.Dir(dir), ".prepare")
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", dir, errors.Unwrap(err))
-	}
-	defer os.RemoveAll(holder) //nolint:errcheck // the first error is the one to report
-	s := saver{ctx: ctx, dir: filepath.Join(holder, "new"), index: map[string]savedModule{}, sources: map[string]string{}}
-	if err := s.save(p); err != nil {
-		return err
-	}
-	_ = os.Remove(dir) // it is empty or absent, or else renaming fails
-	return os.Rename(s.dir, dir)
+	})
 }
 
 type saver struct {
 	ctx     context.Context
-	dir     string
+	dir     *os.Root
 	index   map[string]savedModule
 	sources map[string]string // of the files copied, by their new names
 }
@@ -151,9 +144,9 @@ func (s *saver) save(p *Process) error {
 	}
 	index, err := json.MarshalIndent(s.index, "", "  ")
 	if err == nil && p.maps != nil {
-		err = os.WriteFile(filepath.Join(s.dir, mapsFile), p.maps, 0o666)
+		err = s.dir.WriteFile(mapsFile, p.maps, 0o666)
 	}
-	return errors.Join(err, os.WriteFile(filepath.Join(s.dir, indexFile), append(index, '\n'), 0o666))
+	return errors.Join(err, s.dir.WriteFile(indexFile, append(index, '\n'), 0o666))
 }
 
 func missesOf(p *Process) (errs []error) {
@@ -220,11 +213,10 @@ func (s *saver) saveDebugFiles(m *module) error {
 
 func (s *saver) copy(source, name string) error {
 	s.sources[name] = source
-	target := filepath.Join(s.dir, name)
-	if err := errors.Join(s.ctx.Err(), os.MkdirAll(filepath.Dir(target), 0o777)); err != nil {
+	if err := errors.Join(s.ctx.Err(), s.dir.MkdirAll(filepath.Dir(name), 0o777)); err != nil {
 		return err
 	}
-	in, err := os.Open(source)
+	in, err := input.Open(source)
 	if err != nil {
 		return err
 	}
@@ -234,7 +226,7 @@ func (s *saver) copy(source, name string) error {
 		return err
 	}
 	// A copy is no more readable than its original.
-	out, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()&0o666|0o600)
+	out, err := s.dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()&0o666|0o600)
 	if err != nil {
 		return err
 	}

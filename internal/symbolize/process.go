@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/costs/modules"
 	"github.com/loopscope/loopscope/internal/profile"
@@ -46,7 +47,7 @@ func (p *Process) ReadMaps(path string) error {
 }
 
 func (p *Process) readMaps(path string) (mappings []addrspace.Mapping, err error) {
-	file, err := os.Open(path)
+	file, err := input.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -156,17 +157,6 @@ func (p *Process) AddModule(spec string) error {
 	m.ranges = append(m.ranges, spec[at+1:])
 	p.space.Map(start, end, &region{Mapping: symtab.Mapping{Start: start, End: end, NoOffset: true}, module: m, exec: true})
 	return nil
-}
-
-// Files returns the paths that were given for the modules and their listings.
-func (p *Process) Files() (paths []string) {
-	for _, m := range p.modules {
-		paths = append(paths, m.identity.Path)
-	}
-	for _, listings := range p.Finder.Listings {
-		paths = append(paths, listings...)
-	}
-	return paths
 }
 
 // Notes returns what the user should be told about the modules that were opened.

@@ -174,7 +174,9 @@ func (d *directory) commit() error {
 	for i, m := range moves {
 		if err := os.Rename(m.from, m.to); err != nil {
 			for _, done := range slices.Backward(moves[:i]) {
-				err = errors.Join(err, os.Rename(done.to, done.from))
+				if os.Rename(done.to, done.from) != nil {
+					d.temporary = d.staged() // spares the old entry, which is still beside this
+				}
 			}
 			return writeError(d.path, err)
 		}

@@ -13,11 +13,17 @@ const resultsPerWorker = 8
 func Ordered[T any](ctx context.Context, jobs, n int, produce func(worker, i int) (T, error), consume func(i int, result T) error) error {
 	q := queue[T]{slots: make([]slot[T], resultsPerWorker*Workers(jobs, n)), consume: consume}
 	q.room.L = &q.mu
-	return ForWorker(ctx, jobs, n, func(worker, i int) error {
+	// Cancellation is a piece's result like any other error. A piece that was
+	// skipped instead would never leave the ring, and those behind it would wait for ever.
+	return ForWorker(context.WithoutCancel(ctx), jobs, n, func(worker, i int) error {
 		if !q.awaitRoom(i) {
 			return nil
 		}
-		result, err := produce(worker, i)
+		var result T
+		err := context.Cause(ctx)
+		if err == nil {
+			result, err = produce(worker, i)
+		}
 		return q.deliver(i, slot[T]{result: result, err: err, ready: true})
 	})
 }

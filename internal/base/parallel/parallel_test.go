@@ -1,9 +1,14 @@
 package parallel_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"runtime"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -49,4 +54,28 @@ func TestForReturnsTheLowestFailure(t *testing.T) {
 			t.Fatalf("got %v", err)
 		}
 	}
+}
+
+// stallingContext ends when it is first asked, but lets the other workers run on before it says so.
+type stallingContext struct {
+	context.Context
+	asked atomic.Int64
+}
+
+func (c *stallingContext) Err() error {
+	if c.asked.Add(1) > 1 {
+		return nil
+	}
+	time.Sleep(20 * time.Millisecond)
+	return context.Canceled
+}
+
+func TestOrderedEndsWhenAWorkerIsFarAheadOfACancelledPiece(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // which fails on a deadlock
+		err := parallel.Ordered(&stallingContext{Context: context.Background()}, 2, 1000,
+			func(_, i int) (int, error) { return i, nil }, func(int, int) error { return nil })
+		if !errors.Is(err, context.Canceled) {
+			t.Error(err)
+		}
+	})
 }

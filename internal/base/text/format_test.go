@@ -1,6 +1,9 @@
 package text
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
 	"math/big"
 	"regexp"
 	"testing"
@@ -21,4 +24,16 @@ func FuzzParseHex(f *testing.F) {
 			t.Fatalf("%q gave %#x, %t; want %x", word, got, ok, want)
 		}
 	})
+}
+
+func TestJSONEscapesWhatATerminalActsOn(t *testing.T) {
+	const name = "a\u009b<é>\u202e\x7f\U000e0001z"
+	var out bytes.Buffer
+	var back string
+	if err := errors.Join(JSONEncoder(&out).Encode(name), json.Unmarshal(out.Bytes(), &back)); err != nil || back != name {
+		t.Errorf("read back as %q: %v", back, err)
+	}
+	if want := `"a\u009b<é>\u202e\u007f\udb40\udc01z"` + "\n"; out.String() != want {
+		t.Errorf("got %s, want %s", &out, want)
+	}
 }

@@ -2,6 +2,7 @@ package gotable
 
 import (
 	"os"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -11,13 +12,16 @@ import (
 
 // FuzzDamage overwrites part of the test's own table: every byte must still get one statement.
 func FuzzDamage(f *testing.F) {
+	if runtime.GOOS != "linux" {
+		f.Skip("this system's programs are not ELF")
+	}
 	path, err := os.Executable()
 	if err != nil {
 		f.Fatal(err)
 	}
 	file, err := objfile.Open(path)
 	if err != nil {
-		f.Skip(err) // not every system's programs are ELF
+		f.Fatal(err)
 	}
 	defer func() { _ = file.Close() }()
 	whole, err := Open(file)

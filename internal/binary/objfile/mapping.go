@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/loopscope/loopscope/internal/base/fileerr"
+	"github.com/loopscope/loopscope/internal/base/input"
 )
 
 // ErrChanged is the cause for a file that shrank or was rewritten while it was mapped.
@@ -44,7 +45,7 @@ func mapFile(path string) (*Mapping, error) {
 	} else if !info.Mode().IsRegular() {
 		return nil, errors.New("not a regular file")
 	}
-	file, err := os.Open(path)
+	file, err := input.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -101,8 +102,8 @@ func (m *Mapping) CheckUnchanged() error {
 }
 
 // Guard runs work that reads mapped files, on the calling goroutine. Touching
-// a page that a file no longer has gives ErrChanged, and any other panic an
-// error too, so that one damaged function cannot end a run.
+// a page that a file no longer has gives ErrChanged. Any other panic is a bug
+// of ours and gives a *PanicError, which must never pass for damaged input.
 func Guard(work func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -111,13 +112,19 @@ func Guard(work func() error) (err error) {
 		case interface{ Addr() uintptr }:
 			err = ErrChanged
 		default:
-			err = &PanicError{fmt.Sprint(cause), debug.Stack()}
+			bug := &PanicError{fmt.Sprint(cause), debug.Stack()}
+			if err = bug; OnPanic != nil {
+				OnPanic(bug)
+			}
 		}
 	}()
 	return work()
 }
 
-// A PanicError is a fault of ours that Guard caught. Tests treat it as a crash.
+// OnPanic, if a program sets it before any work starts, hears of each bug that Guard catches.
+var OnPanic func(*PanicError)
+
+// A PanicError is a bug of ours that Guard caught.
 type PanicError struct {
 	Cause string
 	Stack []byte

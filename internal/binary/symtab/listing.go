@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"path"
 	"slices"
 	"sort"
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/base/fileerr"
+	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/base/text"
 )
 
@@ -76,10 +76,10 @@ func (l *Listing) readFile(path, slice string) error {
 		l.Path = path
 	}
 	if path == "-" {
-		return l.read("standard input", os.Stdin, slice)
+		return l.read("standard input", input.Stdin(), slice)
 	}
 	path = insideBundle(path)
-	file, err := os.Open(path)
+	file, err := input.Open(path)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (l *Listing) read(path string, file listingFile, slice string) (err error) 
 		err = ErrIsELF
 	case isMachO(magic):
 		err = l.readMachO(file, path, slice)
-	case strings.HasPrefix(magic, "MZ") && strings.Contains(magic, "\x00"):
+	case isPE(magic):
 		err = l.readPE(file)
 	default:
 		return l.readText(path, buffered)
@@ -111,6 +111,11 @@ func (l *Listing) read(path string, file listingFile, slice string) (err error) 
 	}
 	return nil
 }
+
+func isPE(head string) bool { return strings.HasPrefix(head, "MZ") && strings.Contains(head, "\x00") }
+
+// IsMachOOrPE reports whether a file that starts with these bytes is a binary of macOS or Windows.
+func IsMachOOrPE(head []byte) bool { return isMachO(string(head)) || isPE(string(head)) }
 
 func (l *Listing) readText(name string, r io.Reader) error {
 	content, err := readAll(name, r)

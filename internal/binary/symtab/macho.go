@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/base/cursor"
+	"github.com/loopscope/loopscope/internal/base/input"
 )
 
 // From <mach-o/loader.h> and <mach-o/nlist.h>.
@@ -78,7 +79,7 @@ func (l *Listing) readMachO(file io.ReaderAt, path, choice string) error {
 // addBundleSymbols takes the symbols from the dSYM beside a binary, which has
 // those that were stripped, if it is of the same build.
 func (l *Listing) addBundleSymbols(bundle, uuid string) bool {
-	file, err := os.Open(insideBundle(bundle))
+	file, err := input.Open(insideBundle(bundle))
 	if err != nil {
 		return false
 	}

@@ -1,7 +1,6 @@
 package unwind
 
 import (
-	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -183,9 +182,8 @@ func (s *Stepper) forExpressions() *op.DwarfRegisters {
 }
 
 func (s *Stepper) evaluate(machine *op.DwarfRegisters, expression []byte) (result register) {
-	// On damaged input Delve panics, and for this operation allocates whatever size it reads.
-	defer func() { _ = recover() }()
-	if bytes.IndexByte(expression, byte(op.DW_OP_implicit_value)) >= 0 {
+	defer func() { _ = recover() }() // Delve panics on a damaged expression, as when it divides by zero
+	if !computesValue(expression) {
 		return register{}
 	}
 	value, _, err := op.ExecuteStackProgram(*machine, expression, wordSize, func(out []byte, addr uint64) (int, error) {

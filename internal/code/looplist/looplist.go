@@ -14,6 +14,7 @@ import (
 	"os"
 
 	"github.com/loopscope/loopscope/banal"
+	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/structxml"
@@ -55,7 +56,7 @@ type Input struct {
 
 // Open tells a structure file from a binary by its content.
 func Open(path string, o Options) (*Input, error) {
-	file, err := os.Open(path)
+	file, err := input.Open(path)
 	if err != nil {
 		return nil, err
 	}

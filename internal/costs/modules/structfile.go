@@ -12,6 +12,7 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
@@ -65,7 +66,7 @@ func (f *Finder) CheckInputs() error {
 }
 
 func withFile(path string, read func(io.Reader) error) error {
-	file, err := os.Open(path)
+	file, err := input.Open(path)
 	if err != nil {
 		return err
 	}

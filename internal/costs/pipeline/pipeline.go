@@ -78,7 +78,7 @@ func (p Pipeline) attribute(ctx context.Context, profiles []string) (*attribute.
 func (p Pipeline) collector() merge.Collector {
 	o := p.Read
 	o.Jobs, o.Symfs, o.BuildIDDir, o.Binaries, o.Progress = p.Finder.Jobs, p.Finder.SymFS, p.Finder.BuildIDDir, p.Finder, p.Progress
-	return merge.Collector{Options: o, Near: p.Finder.SearchIn}
+	return merge.Collector{Options: o, Strict: p.Finder.Strict, Near: p.Finder.SearchIn}
 }
 
 // checkReaderOptions refuses a flag that the user would take to have had an effect.

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/base/text"
 )
 
@@ -129,7 +130,7 @@ func load(candidate string, languages Language) ([]byte, fs.FileInfo, Status) {
 	case info.Size() >= MaxSize:
 		return nil, nil, TooLarge
 	}
-	file, err := os.Open(resolved)
+	file, err := input.Open(resolved)
 	if err != nil {
 		return nil, nil, Unreadable
 	}

@@ -42,6 +42,9 @@ var ErrIncomplete = errors.New("incomplete profile: it has no footer, so the run
 // IsProfile reports whether a file that starts with these bytes is an .hpcrun file.
 func IsProfile(start []byte) bool { return bytes.HasPrefix(start, []byte(headerMagic)) }
 
+// IsMeasurement is IsProfile for any of hpcrun's binary files, traces included.
+func IsMeasurement(start []byte) bool { return bytes.HasPrefix(start, []byte("HPCRUN-")) }
+
 type span struct{ start, end uint64 }
 
 type footer [sectionCount]span

@@ -53,12 +53,19 @@ func (e *existing) read(use func(file *os.File, size int64) error) error {
 
 // isCurrent reports whether an analysis would write the same file again.
 func (e *existing) isCurrent(in inputs) bool {
-	return e.whole && e.module.Version == version.String() && e.module.BuildID == in.buildID && e.module.Recipe == in.recipe.String()
+	return e.module.Version == version.String() && e.module.BuildID == in.buildID && e.module.Recipe == in.recipe.String() && e.isIntact()
+}
+
+func (e *existing) isIntact() (intact bool) {
+	_ = e.read(func(file *os.File, size int64) error { // a file that cannot be read is not intact
+		intact = structxml.IsIntact(file, size)
+		return nil
+	})
+	return intact
 }
 
 // whyKeep says what would be lost by replacing the file, or returns "".
 func (e *existing) whyKeep(in inputs) string {
-	old, hasRecipe := parseRecipe(e.module.Recipe)
 	switch {
 	case e.empty:
 		return ""
@@ -66,22 +73,32 @@ func (e *existing) whyKeep(in inputs) string {
 		return "it cannot be read as a structure file (" + e.err.Error() + ")"
 	case e.module.Version == "":
 		return "loopscope did not write it"
+	case e.whole && compareVersions(e.module.Version, version.String()) > 0 && e.module.BuildID == in.buildID:
+		return "a later loopscope, " + e.module.Version + ", wrote it"
+	}
+	return e.whyUnique(in)
+}
+
+// whyUnique says what a file of ours records that an analysis could not find again, or returns "".
+func (e *existing) whyUnique(in inputs) string {
+	old, hasRecipe := parseRecipe(e.module.Recipe)
+	switch {
 	case e.module.BuildID != in.buildID:
 		return fmt.Sprintf("it is for another build (build ID %s, now %s)", orNone(e.module.BuildID), orNone(in.buildID))
 	case in.buildID == "" && old.content != in.recipe.content:
 		return "it is for another build, or does not say for which"
 	case !e.whole:
 		return ""
-	case compareVersions(e.module.Version, version.String()) > 0:
-		return "a later loopscope, " + e.module.Version + ", wrote it"
 	case !hasRecipe && !e.isMatchedBy(in):
-		return "it has source lines, and the debug information is no longer found"
+		return lostLines
 	case in.recipe.lacks(old) != "":
 		return "it was made with " + in.recipe.lacks(old) + " that can no longer be found"
 	default:
 		return ""
 	}
 }
+
+const lostLines = "it has source lines, and the debug information is no longer found"
 
 // isMatchedBy judges a file that does not say what it was made with, by what it holds.
 func (e *existing) isMatchedBy(in inputs) bool {

@@ -337,7 +337,11 @@ func TestCleanLeavesTheUsersFiles(t *testing.T) {
 
 	removed, left, err := Clean(t.Context(), l.dir, Options{})
 	want := []string{in("structs/before-the-fix.hpcstruct"), in("structs/notes.txt"), in("structs/x.hpcstruct"), in("cpubins/mine")}
-	if diff := cmp.Diff(want, left); err != nil || removed != 5 || diff != "" {
+	var paths []string
+	for _, file := range left {
+		paths = append(paths, file.Path)
+	}
+	if diff := cmp.Diff(want, paths); err != nil || removed != 5 || diff != "" {
 		t.Errorf("removed %d: %v %s", removed, err, diff)
 	}
 	for _, path := range append(want, binary+".link", in("gpubins/1.gpubin")) {

@@ -142,7 +142,9 @@ func (t *task) write(ctx context.Context, binary *banal.Binary, o Options) error
 		Path: t.Module, HasCalls: binary.HasCalls(), Library: binary.IsSharedLibrary(),
 		BuildID: binary.BuildID(), Version: version.String(),
 	}
-	if t.inputs != (inputs{}) {
+	// In a measurement directory the file may outlive its binary.
+	isRecord := t.inputs != (inputs{})
+	if isRecord {
 		if header.Recipe = t.inputs.recipe.String(); header.BuildID != t.inputs.buildID {
 			return fmt.Errorf("%s: it was rebuilt during the run", t.binary)
 		}
@@ -161,12 +163,15 @@ func (t *task) write(ctx context.Context, binary *banal.Binary, o Options) error
 			}()
 			w = timed
 		}
-		return structxml.Write(ctx, w, header, plan, structxml.Options{Jobs: o.Binary.Jobs, Pretty: o.Pretty})
+		return structxml.Write(ctx, w, header, plan, structxml.Options{Jobs: o.Binary.Jobs, Pretty: o.Pretty, Checksum: isRecord})
 	}
-	if t.module == nil {
-		return output.Write(ctx, t.output, t.stdout, fill)
+	switch {
+	case t.module != nil:
+		return output.Replace(ctx, t.output, fill)
+	case isRecord:
+		return output.Store(ctx, t.output, fill)
 	}
-	return output.Replace(ctx, t.output, fill)
+	return output.Write(ctx, t.output, t.stdout, fill)
 }
 
 type timedWriter struct {

@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/loopscope/loopscope/internal/base/fileerr"
+	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/hpcrun"
 	"github.com/loopscope/loopscope/internal/profile/perf"
@@ -37,9 +38,9 @@ func New(o profile.Options) *Loader { return &Loader{o, perf.NewReader(o)} }
 // Read reads a file, a directory, a pipe or Stdin. Errors name it.
 func (l *Loader) Read(ctx context.Context, path string) (*profile.Profile, error) {
 	if path == Stdin {
-		return l.readStream(ctx, "standard input", os.Stdin)
+		return l.readStream(ctx, "standard input", input.Stdin())
 	}
-	f, err := os.Open(path)
+	f, err := input.Open(path)
 	if err != nil {
 		return nil, fileerr.Named(path, err)
 	}

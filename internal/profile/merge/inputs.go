@@ -79,7 +79,7 @@ func (l *listing) addDirectory(dir string) error {
 	}
 	named := func(match func(name string) bool) (paths []string) {
 		for _, entry := range entries {
-			if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && match(entry.Name()) {
+			if !strings.HasPrefix(entry.Name(), ".") && match(entry.Name()) && canBeFile(dir, entry) {
 				paths = append(paths, filepath.Join(dir, entry.Name()))
 			}
 		}
@@ -101,6 +101,15 @@ func (l *listing) addDirectory(dir string) error {
 		return fmt.Errorf("%s: the directory has no *%s, *%s or perf *.data file", dir, hpcrun.ProfileExt, partExt)
 	}
 	return nil
+}
+
+// canBeFile leaves out directories, and pipes and devices, which could block. A dangling link stays, to be reported.
+func canBeFile(dir string, entry os.DirEntry) bool {
+	if entry.Type() != os.ModeSymlink {
+		return entry.Type().IsRegular()
+	}
+	info, err := os.Stat(filepath.Join(dir, entry.Name()))
+	return err != nil || info.Mode().IsRegular()
 }
 
 // isPerfName accepts perf.data.3, rank3.data and the like, but not the backups that perf makes.

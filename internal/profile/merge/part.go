@@ -2,6 +2,7 @@ package merge
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/gob"
@@ -41,6 +42,9 @@ type wireHeader struct {
 	Version, Index, Count uint32
 	Run                   runID
 }
+
+// IsPart reports whether a file that starts with these bytes is a shard's part.
+func IsPart(head []byte) bool { return hasMagic(bytes.NewReader(head)) }
 
 func isPart(path string) bool {
 	file, err := os.Open(path)

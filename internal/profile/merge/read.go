@@ -17,6 +17,7 @@ import (
 // A Collector reads profiles, directories of them, or parts.
 type Collector struct {
 	profile.Options
+	Strict bool // a profile that is read with a warning is an error
 	// Near, if set, is told the directories that the profiles are in, before any
 	// is read, or were in when their parts were made. Binaries may lie beside them.
 	Near func(dirs ...string)
@@ -64,7 +65,17 @@ func (c Collector) Collect(ctx context.Context, args []string) (*profile.Profile
 	if err == nil && len(all.Events) == 0 {
 		return nil, errors.New(strings.Join(append(all.Warnings, args[0]+": there is no measurement to report"), "\n"))
 	}
+	if err == nil {
+		err = c.refuseDamage(all)
+	}
 	return all, err
+}
+
+func (c Collector) refuseDamage(p *profile.Profile) error {
+	if !c.Strict || len(p.Warnings) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(p.Warnings, "\n") + "\nthe profile is damaged or incomplete, and --strict is set")
 }
 
 // A batch is what one call of a reader takes: a profile, or some files of a measurement directory.

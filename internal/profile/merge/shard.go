@@ -85,6 +85,9 @@ func (c Collector) WritePart(ctx context.Context, args []string, shard Shard, di
 		return fileerr.Plain(err)
 	}
 	share, err := c.readShare(ctx, l.profiles, shard)
+	if err == nil {
+		err = c.refuseDamage(share)
+	}
 	if err != nil {
 		return err
 	}

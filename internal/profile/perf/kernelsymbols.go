@@ -4,10 +4,10 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/profile"
@@ -26,7 +26,7 @@ type kernelSymbols struct {
 
 func (r *Reader) readKallsyms(path string) (*symtab.Kallsyms, error) {
 	return r.kallsyms.Get(path, func() (*symtab.Kallsyms, error) {
-		f, err := os.Open(path)
+		f, err := input.Open(path)
 		if err != nil {
 			return nil, err
 		}

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/base/parallel"
 	"github.com/loopscope/loopscope/internal/base/progress"
 	"github.com/loopscope/loopscope/internal/binary/objfile"
@@ -46,7 +47,7 @@ func (r *Reader) Read(ctx context.Context, name, path string) (*profile.Profile,
 	}
 	var files []*io.SectionReader
 	for _, path := range paths {
-		f, err := os.Open(path)
+		f, err := input.Open(path)
 		if err != nil {
 			return nil, err
 		}

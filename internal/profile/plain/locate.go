@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/addrspace"
 )
@@ -61,7 +62,7 @@ func locateInMaps(b *profile.Builder, o profile.Options) (locator, error) {
 }
 
 func readMaps(path string) ([]addrspace.Mapping, error) {
-	f, err := os.Open(path)
+	f, err := input.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,8 @@
 package addr2line
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -91,9 +91,10 @@ func (s *Session) appendPlace(out []byte, frame symbolize.Frame) []byte {
 }
 
 func appendJSON(out []byte, addr uint64, frames []symbolize.Frame) ([]byte, error) {
-	line, err := json.Marshal(struct {
+	buffer := bytes.NewBuffer(out)
+	err := text.JSONEncoder(buffer).Encode(struct {
 		Address symbolize.Address `json:"address"`
 		Frames  []symbolize.Frame `json:"frames"`
 	}{symbolize.Address(addr), append([]symbolize.Frame{}, frames...)})
-	return append(append(out, line...), '\n'), err
+	return buffer.Bytes(), err
 }

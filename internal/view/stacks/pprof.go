@@ -142,3 +142,11 @@ func (p *pprofWriter) mapping(id attribute.ModuleID) *pprof.Mapping {
 	}
 	return p.mappings[id]
 }
+
+// IsMeasuredPprof tells a profiler's pprof file from one that Pprof wrote, which can be made again.
+// Ours have no time, no period and no run-time addresses, and name their default event.
+func IsMeasuredPprof(r io.Reader) bool {
+	p, err := pprof.Parse(r)
+	return err == nil && (p.TimeNanos != 0 || p.Period != 0 || p.DefaultSampleType == "" ||
+		slices.ContainsFunc(p.Mapping, func(m *pprof.Mapping) bool { return m.Limit != 0 }))
+}
