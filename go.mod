@@ -8,6 +8,7 @@ require (
 	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/chromedp/cdproto v0.160.1
 	github.com/chromedp/chromedp v0.24.0
+	github.com/cyphar/filepath-securejoin v0.7.0
 	github.com/edsrzf/mmap-go v1.2.0
 	github.com/emirpasic/gods v1.18.1
 	github.com/go-delve/delve v1.27.2

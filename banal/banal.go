@@ -62,6 +62,7 @@ func ReplacePath(replacements []Replacement, path string) string {
 type Binary struct {
 	options Options
 	file    *objfile.File
+	owned   *objfile.File // file, unless the caller closes that
 	finder  *objfile.Finder
 	name    string // the base of its real path
 	strings inline.Strings
@@ -86,7 +87,7 @@ func Open(path string, options Options) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(file, filepath.Base(objfile.RealPath(path)), options)
+	return open(file, file, filepath.Base(objfile.RealPath(path)), options)
 }
 
 // OpenBytes is Open for an image in memory, which must not change until Close.
@@ -95,11 +96,16 @@ func OpenBytes(name string, data []byte, options Options) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(file, filepath.Base(name), options)
+	return open(file, file, filepath.Base(name), options)
 }
 
-func open(file *objfile.File, name string, options Options) (*Binary, error) {
-	b := &Binary{options: options, file: file, name: name, finder: &objfile.Finder{
+// OpenObject is Open for a file that loopscope's own commands have mapped already. The caller closes it, after the Binary.
+func OpenObject(file *objfile.File, options Options) (*Binary, error) {
+	return open(file, nil, filepath.Base(objfile.RealPath(file.Path)), options)
+}
+
+func open(file, owned *objfile.File, name string, options Options) (*Binary, error) {
+	b := &Binary{options: options, file: file, owned: owned, name: name, finder: &objfile.Finder{
 		Dirs: options.DebugDirs, SymFS: options.SymFS, Debuginfod: options.Debuginfod, Trace: options.Trace,
 	}}
 	err := b.finder.Validate()
@@ -120,7 +126,7 @@ func (b *Binary) wrap(err error) error {
 }
 
 // Close unmaps the files. Results stay valid, but the Binary and its Procs must not be used again.
-func (b *Binary) Close() error { return errors.Join(b.finder.Close(), b.file.Close()) }
+func (b *Binary) Close() error { return errors.Join(b.finder.Close(), b.owned.Close()) }
 
 // Path returns the path that was opened.
 func (b *Binary) Path() string { return b.file.Path }

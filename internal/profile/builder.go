@@ -84,11 +84,13 @@ func (b *Builder) Context(c Context) ContextID { return intern(b.contexts, &b.pr
 // Module returns the index of a module. Mapping is no part of its identity: the first one stays.
 func (b *Builder) Module(m Module) ModuleID {
 	identity := m
-	identity.Mapping = Mapping{}
+	identity.Mapping, identity.Evidence = Mapping{}, Evidence{LateID: m.Evidence.LateID}
 	known := len(b.profile.Modules)
 	id := intern(b.modules, &b.profile.Modules, identity)
 	if int(id) == known {
-		b.profile.Modules[id].Mapping = m.Mapping
+		b.profile.Modules[id] = m
+	} else if kept := &b.profile.Modules[id].Evidence; m.Evidence.Precedes(*kept) {
+		*kept = m.Evidence
 	}
 	return id
 }

@@ -3,6 +3,7 @@ package profile
 import (
 	"io"
 
+	"github.com/loopscope/loopscope/internal/base/filestat"
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 )
 
@@ -20,6 +21,8 @@ type Options struct {
 
 	Stages    []Stage // see each sample before it is summed
 	Registers bool    // some stage reads them
+
+	Written filestat.Info // of the profile's own file, for a reader that is given only its content
 
 	Kallsyms   string // perf: the recorded kernel's symbol list
 	Vmlinux    string // perf: the recorded kernel's image

@@ -89,9 +89,9 @@ type Module struct {
 	Kind    ModuleKind
 	File    string // where the reader knows the binary to be, if not at Path: a saved copy, the user's choice
 	Image   string // the binary's bytes, if only the reader has them, as for the running kernel's vDSO
-	// Replaced says that the file now at Path is not the one that ran, though no build ID shows it.
-	// A copy elsewhere may be.
+	// Replaced says that the file left Path while the program ran, and that there is no build ID for it.
 	Replaced bool
+	Evidence Evidence // that of the earliest mapping; no part of the module's identity
 	// Measurements is the absolute path of the HPCToolkit directory that lists the module, or "".
 	Measurements string
 	// Mapping is the first one that was sampled, and no part of the module's identity.

@@ -18,6 +18,7 @@ import (
 	"github.com/loopscope/loopscope/internal/base/output"
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/profile"
 )
 
 // The parts of a prepared directory. The first two are as in Chromium's find_runtime_symbols.
@@ -91,7 +92,7 @@ func readIndex(path string) (index map[string]savedModule, err error) {
 }
 
 func (p *Process) restore(m *module, dir string, saved savedModule) {
-	m.identity.Replaced = false
+	m.identity.Replaced, m.identity.Evidence = false, profile.Evidence{}
 	if b := saved.Binary; b != nil && b.Inode == m.inode {
 		m.identity.File, m.identity.BuildID = b.in(dir), b.BuildID
 		return

@@ -24,7 +24,8 @@ type Process struct {
 	space   addrspace.Space[*region]
 	modules []*module // in the order of their mappings
 	byKey   map[moduleKey]*module
-	maps    []byte // as it was read
+	maps    []byte           // as it was read
+	saved   profile.Evidence // of when that was; zero for a running process
 }
 
 // A deleted file and its successor can be mapped side by side.
@@ -42,6 +43,7 @@ type region struct {
 
 // ReadMaps adds the mappings in a copy of /proc/PID/maps.
 func (p *Process) ReadMaps(path string) error {
+	p.saved = profile.EvidenceAt(path)
 	_, err := p.readMaps(path)
 	return err
 }
@@ -86,7 +88,7 @@ func (p *Process) addImage(image []addrspace.Mapping) {
 	var m *module
 	if first.Path != "" {
 		m = p.module(first.Path, first.Inode)
-		m.identity.Replaced = first.Replaced()
+		m.identity.Replaced, m.identity.Evidence = first.Deleted, p.saved.Of(first.Device, first.Inode)
 	}
 	for _, mapping := range image {
 		r := &region{module: m, exec: mapping.Exec, bss: mapping.Path == ""}

@@ -152,8 +152,11 @@ func (f *File) indexSections() {
 	}
 }
 
-// Close unmaps the file.
+// Close unmaps the file. It does nothing to a nil or closed File.
 func (f *File) Close() error {
+	if f == nil {
+		return nil
+	}
 	errs := []error{f.mapping.Close()}
 	for _, section := range f.Sections {
 		errs = append(errs, section.inflated.Close())

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	securejoin "github.com/cyphar/filepath-securejoin"
 	"github.com/ulikunitz/xz"
 
 	"github.com/loopscope/loopscope/internal/base/cursor"
@@ -95,6 +96,7 @@ func (s *Finder) first(paths []string, accept func(*File) error) *File {
 		if slices.Contains(paths[:i], path) {
 			continue
 		}
+		path = s.confined(path)
 		file, err := Open(path)
 		if err == nil {
 			if err = Guard(func() error { return accept(file) }); err != nil {
@@ -128,6 +130,36 @@ func (s *Finder) rooted(path string) string {
 		return path
 	}
 	return filepath.Join(s.SymFS, path)
+}
+
+// confined follows the links of a path under SymFS as the other machine would.
+// One that then leads nowhere stays as it is: the file has to prove its build anyway.
+func (s *Finder) confined(path string) string {
+	if s.SymFS == "" {
+		return path
+	}
+	for _, root := range []string{s.SymFS, RealPath(s.SymFS)} {
+		if inside, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(inside) {
+			resolved := InRoot(root, inside)
+			if _, err := os.Lstat(resolved); err == nil {
+				return resolved
+			}
+		}
+	}
+	return path
+}
+
+// InRoot returns where a path lies in a copy of another machine's files.
+// Links, absolute ones too, are followed inside that copy.
+func InRoot(root, path string) string {
+	if strings.Contains(root, "..") { // which the library refuses
+		root = RealPath(root)
+	}
+	resolved, err := securejoin.SecureJoin(root, path)
+	if err != nil { // a loop of links or a closed directory, which opening it reports
+		return filepath.Join(root, path)
+	}
+	return resolved
 }
 
 func (s *Finder) debugDirs() []string {

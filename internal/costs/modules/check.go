@@ -23,7 +23,8 @@ var (
 	// A walk of frame pointers picks up stray words in code that keeps none.
 	looseCallers = tolerance{3, 0.5}
 	// A sample is at the start of an instruction, but data amid the code can put a scan out of step.
-	sampledPlaces = tolerance{1, 0.05}
+	strayedSamples = tolerance{1, 0.05}
+	grossMisfit    = tolerance{3, 0.5}
 )
 
 func (t tolerance) exceeded(misfits, all int) bool {
@@ -35,26 +36,33 @@ func (t tolerance) exceeded(misfits, all int) bool {
 // sampled addresses at the start of an instruction. Either list may be empty,
 // and code that cannot be decoded passes. The error is a [*Miss].
 func Measured(b *banal.Binary, callers, sampled []uint64) error {
-	return checkFit(b, callers, sampled, exactCallers)
+	return checkFit(b, callers, exactCallers, sampled, strayedSamples)
 }
 
-func (s *Structure) check(format profile.Format, seen []Sighting) error {
+// check tests how samples fit the binary, unless something else proves it.
+func (s *Structure) check(format profile.Format, seen []Sighting, by proof) error {
+	if by == certain {
+		return nil
+	}
 	callers := s.addresses(seen, func(s Sighting) bool { return s.Calls })
 	sampled := s.addresses(seen, func(s Sighting) bool { return s.Runs })
+	if by == byLateID { // only a gross misfit outweighs it
+		return checkFit(s.Binary, nil, tolerance{}, sampled, grossMisfit)
+	}
 	switch format {
 	case profile.HPCRun:
 		return Measured(s.Binary, callers, sampled)
 	case profile.Perf:
-		return checkFit(s.Binary, callers, sampled, looseCallers)
+		return checkFit(s.Binary, callers, looseCallers, sampled, strayedSamples)
 	case profile.Pprof: // some writers move every address back a byte
-		return checkFit(s.Binary, callers, nil, looseCallers)
+		return checkFit(s.Binary, callers, looseCallers, nil, strayedSamples)
 	case profile.V8: // a native caller is the entry of the function called
-		return checkFit(s.Binary, nil, sampled, looseCallers)
+		return checkFit(s.Binary, nil, looseCallers, sampled, strayedSamples)
 	}
 	return nil
 }
 
-func checkFit(b *banal.Binary, callers, sampled []uint64, ofCallers tolerance) error {
+func checkFit(b *banal.Binary, callers []uint64, ofCallers tolerance, sampled []uint64, ofSampled tolerance) error {
 	if b.Decoder() == nil {
 		return nil
 	}
@@ -64,7 +72,7 @@ func checkFit(b *banal.Binary, callers, sampled []uint64, ofCallers tolerance) e
 	if misfits := countMisfits(b, callers, fit.atCall); ofCallers.exceeded(misfits, len(callers)) {
 		return differs("calling frames fall at no call", misfits, len(callers))
 	}
-	if misfits := countMisfits(b, sampled, fit.atInstruction); sampledPlaces.exceeded(misfits, len(sampled)) {
+	if misfits := countMisfits(b, sampled, fit.atInstruction); ofSampled.exceeded(misfits, len(sampled)) {
 		return differs("sampled addresses fall at no instruction", misfits, len(sampled))
 	}
 	return nil

@@ -17,7 +17,7 @@ import (
 
 // Reasons beyond those of the profile model.
 const (
-	// NotMeasured is for a module with no build ID, whose samples do not fit the binary's code.
+	// NotMeasured is for a module with no build ID, whose file has changed or does not fit the samples.
 	NotMeasured profile.Reason = "binary differs"
 	Unreadable  profile.Reason = "binary unreadable"
 )
@@ -27,7 +27,12 @@ type Miss struct {
 	Reason profile.Reason
 	Detail string   // a whole clause that names the file
 	Tried  []string // the paths at which nothing was found
+	Cause  error    // why the file could not be read, or nil
+
+	changed *objfile.File // the one at the recorded path, if it was refused for having changed
 }
+
+func (m *Miss) Unwrap() error { return m.Cause }
 
 func (m *Miss) Error() string { return m.Detail }
 
@@ -50,94 +55,222 @@ func DefaultBuildIDDir() string {
 	return ""
 }
 
-// candidates lists where a module's binary may be, best first. With no build
-// ID to tell builds apart there is just one: the place that the user asked for.
-func (f *Finder) candidates(m profile.Module) []string {
-	if m.File != "" {
-		return []string{m.File}
-	}
-	var paths []string
-	if hasFile(m) {
-		paths = append(paths, f.moved(m.Path))
-	}
-	if m.BuildID == "" {
-		return paths
-	}
-	if hasFile(m) {
-		paths = append(paths, f.replace(m.Path), m.Path)
-	}
-	for _, dir := range append([]string{f.SymFS}, f.Near...) {
-		if dir != "" && hasFile(m) {
-			paths = append(paths, filepath.Join(dir, filepath.Base(m.Path)))
-		}
-	}
-	if f.SymFS != "" {
-		paths = append(paths, cached(filepath.Join(f.SymFS, ".debug"), m)...)
-	}
-	return slices.Compact(append(paths, cached(f.BuildIDDir, m)...))
-}
-
 func hasFile(m profile.Module) bool { return m.Path != "" && !strings.HasPrefix(m.Path, "[") }
 
-func (f *Finder) replace(path string) string {
-	return banal.ReplacePath(f.ReplacePaths, path)
+func (f *Finder) replace(path string) string { return banal.ReplacePath(f.ReplacePaths, path) }
+
+// rooted returns where a path of the machine that ran the program is here.
+func (f *Finder) rooted(path string) string {
+	if f.SymFS == "" {
+		return path
+	}
+	return objfile.InRoot(f.SymFS, path)
 }
 
-// moved applies --replace-path to a recorded path, or else --symfs.
-func (f *Finder) moved(path string) string {
-	if replaced := f.replace(path); replaced != path || f.SymFS == "" {
-		return replaced
+// namedPlaces lists where the profile and the user's flags say that a module is, best first.
+// A replacement may be meant for sources alone, so the recorded path comes after it.
+func (f *Finder) namedPlaces(m profile.Module) []string {
+	switch {
+	case m.File != "":
+		return []string{m.File}
+	case !hasFile(m):
+		return nil
+	case f.replace(m.Path) != m.Path:
+		return []string{f.replace(m.Path), f.rooted(m.Path)}
 	}
-	return filepath.Join(f.SymFS, path)
+	return []string{f.rooted(m.Path)}
+}
+
+// besideProfiles lists the files of the module's base name in the directories of the profiles.
+func (f *Finder) besideProfiles(m profile.Module) (paths []string) {
+	if m.File != "" || !hasFile(m) {
+		return nil
+	}
+	dirs := f.Near
+	if m.Measurements != "" {
+		dirs = append(slices.Clone(dirs), filepath.Dir(m.Measurements))
+	}
+	for _, dir := range dirs {
+		paths = append(paths, filepath.Join(dir, filepath.Base(m.Path)))
+	}
+	return paths
+}
+
+// anyPlaces lists everywhere that a module may be, for when its build ID will tell.
+func (f *Finder) anyPlaces(m profile.Module) []string {
+	paths := f.namedPlaces(m)
+	if m.File != "" {
+		return paths
+	}
+	if hasFile(m) && f.SymFS != "" {
+		// A tree made of links to this machine's files is followed out of the root too.
+		paths = append(paths, m.Path, f.rooted(filepath.Base(m.Path)), filepath.Join(f.SymFS, m.Path))
+	}
+	paths = append(paths, f.besideProfiles(m)...)
+	if f.SymFS != "" {
+		paths = append(paths, cached(".debug", m, f.rooted)...)
+	}
+	return slices.Compact(append(paths, cached(f.BuildIDDir, m, filepath.Clean)...))
 }
 
 // cached lists a module's place in perf's cache, where an entry was once the file itself.
-func cached(dir string, m profile.Module) []string {
+func cached(dir string, m profile.Module, resolve func(string) string) []string {
 	const prefix = 2
 	if dir == "" || len(m.BuildID) <= prefix || strings.Trim(m.BuildID, "0123456789abcdef") != "" {
 		return nil
 	}
 	entry := filepath.Join(dir, ".build-id", m.BuildID[:prefix], m.BuildID[prefix:])
-	if info, err := os.Stat(entry); err == nil && info.Mode().IsRegular() {
-		return []string{entry}
+	if info, err := os.Stat(resolve(entry)); err == nil && info.Mode().IsRegular() {
+		return []string{resolve(entry)}
 	}
 	if m.Kind == profile.VDSO {
-		return []string{filepath.Join(entry, "vdso")}
+		return []string{resolve(filepath.Join(entry, "vdso"))}
 	}
-	return []string{filepath.Join(entry, "elf")}
+	return []string{resolve(filepath.Join(entry, "elf"))}
 }
 
-// locate opens the first candidate that is the recorded build.
-func (f *Finder) locate(m profile.Module) (*objfile.File, error) {
+// A proof says what shows that a file is the build that ran.
+type proof uint8
+
+const (
+	unrefuted proof = iota // nothing speaks against it, so the samples have to fit it
+	byLateID               // its build ID was at the path when the run ended
+	certain                // by its build ID or its inode
+)
+
+// A located is the file that was chosen for a module.
+type located struct {
+	*objfile.File
+	proof proof
+	note  string
+}
+
+// A search tries files for one module, and keeps the most telling reason for failing.
+type search struct {
+	*Finder
+	profile.Module
+	miss Miss
+}
+
+// locate finds the build that ran.
+func (f *Finder) locate(m profile.Module) (located, error) {
 	if m.Image != "" {
-		return objfile.FromBytes(m.Path, []byte(m.Image))
+		file, err := objfile.FromBytes(m.Path, []byte(m.Image))
+		return located{File: file, proof: certain}, err
 	}
-	if m.Replaced && m.BuildID == "" && m.File == "" && f.moved(m.Path) == m.Path {
-		return nil, &Miss{Reason: NotMeasured, Detail: m.Path + " was replaced or removed after the recording, which has no build ID for it"}
+	s := search{f, m, Miss{Reason: profile.BinaryMissing, Detail: m.Path + " was not found", Cause: fs.ErrNotExist}}
+	untouched := s.weighRecordedPath()
+	found := s.byEvidence
+	if s.BuildID != "" {
+		found = s.byBuildID
 	}
-	miss := &Miss{Reason: profile.BinaryMissing, Detail: m.Path + " was not found"}
-	for _, path := range f.candidates(m) {
-		file, err := objfile.Open(path)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			miss.Tried = append(miss.Tried, path)
-		case err != nil:
-			if miss.Reason == profile.BinaryMissing {
-				miss.Reason, miss.Detail = Unreadable, err.Error()
-			}
-		case m.BuildID == "" || symtab.SameBuild(m.BuildID, file.BuildID):
-			return file, nil
-		default:
-			if miss.Reason != profile.WrongBuild {
-				miss.Reason, miss.Detail = profile.WrongBuild, otherBuild(path, file.BuildID, m.BuildID)
-			}
-			_ = file.Close() // it was only read
+	if result := found(); result.File != nil {
+		if untouched {
+			result.proof = certain
 		}
+		return result, nil
 	}
-	if miss.Reason == profile.BinaryMissing && len(miss.Tried) > 0 && miss.Tried[0] != m.Path {
+	if miss := &s.miss; miss.Reason == profile.BinaryMissing && len(miss.Tried) > 0 && miss.Tried[0] != m.Path {
 		miss.Detail += " at " + miss.Tried[0]
 	}
-	return nil, miss
+	return located{}, &s.miss
+}
+
+// weighRecordedPath settles which build ID to look for, where the profile's is
+// missing or may be wrong. It reports whether the file that ran is still there.
+func (s *search) weighRecordedPath() (untouched bool) {
+	if s.File != "" || s.Kind != profile.Native || s.Evidence.Inode == 0 && !s.Evidence.LateID || s.BuildID != "" && !s.Evidence.LateID {
+		return false
+	}
+	file, err := s.file(s.Path)
+	if err != nil {
+		return false
+	}
+	switch c := compare(s.Evidence, s.Path); {
+	case s.BuildID != "" && !symtab.SameBuild(s.BuildID, file.BuildID):
+	case s.BuildID != "" && c.tookOverDuringRun():
+		s.BuildID, s.Replaced = "", true
+	case c.isUntouched() && file.BuildID != "":
+		s.BuildID = file.BuildID
+		return true
+	}
+	return false
+}
+
+// try opens a file, or notes why it cannot be.
+func (s *search) try(path string) *objfile.File {
+	file, err := s.file(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		s.miss.Tried = append(s.miss.Tried, path)
+	} else if err != nil && s.miss.Reason == profile.BinaryMissing {
+		s.miss.Reason, s.miss.Detail, s.miss.Cause = Unreadable, err.Error(), err
+	}
+	return file
+}
+
+func (s *search) byBuildID() located {
+	for _, path := range s.anyPlaces(s.Module) {
+		switch file := s.try(path); {
+		case file == nil:
+		case !symtab.SameBuild(s.BuildID, file.BuildID):
+			if s.miss.Reason != profile.WrongBuild {
+				s.miss.Reason, s.miss.Detail, s.miss.Cause = profile.WrongBuild, otherBuild(path, file.BuildID, s.BuildID), nil
+			}
+		case s.Evidence.LateID:
+			return located{File: file, proof: byLateID}
+		default:
+			return located{File: file, proof: certain}
+		}
+	}
+	return located{}
+}
+
+// byEvidence takes the first file that the user or the profile names, unless it is known to have changed.
+func (s *search) byEvidence() located {
+	if s.Replaced && slices.Equal(s.namedPlaces(s.Module), []string{s.Path}) {
+		s.miss = Miss{Reason: NotMeasured, Detail: s.Path + " was replaced or removed during the run, and there is no build ID for it"}
+	}
+	var changed *objfile.File
+	for _, path := range s.namedPlaces(s.Module) {
+		file := s.try(path)
+		if s.miss.Reason == Unreadable {
+			return located{}
+		} else if file == nil {
+			continue
+		}
+		why := s.change(path)
+		if why == "" {
+			return located{File: file}
+		}
+		changed, s.miss.changed = file, file
+		s.miss.Reason, s.miss.Cause = NotMeasured, nil
+		s.miss.Detail = fmt.Sprintf("%s %s, and no build ID shows it to be the build that ran", s.Path, why)
+		break
+	}
+	for _, path := range s.besideProfiles(s.Module) {
+		file, err := s.file(path)
+		if err != nil || changed != nil && (file == changed || file.BuildID == changed.BuildID) {
+			continue
+		}
+		if c := compare(s.Evidence, path); c.isUntouched() || !s.Replaced && c.copiedWithProfile() {
+			return located{File: file, note: fmt.Sprintf("%s is taken for %s: it came here with the profile", path, s.Path)}
+		}
+	}
+	return located{}
+}
+
+// change says what shows that the file at path is not the one that ran. The times of
+// a copy say nothing of its content, so one that the user points to is taken at their word.
+func (s *search) change(path string) string {
+	vouched := slices.ContainsFunc(s.ReplacePaths, func(r banal.Replacement) bool { return r.Old == s.Path })
+	if s.File != "" || vouched || objfile.RealPath(path) != objfile.RealPath(s.Path) {
+		return ""
+	}
+	c := compare(s.Evidence, s.Path)
+	if s.Replaced && !c.isUntouched() {
+		return "was replaced during the run"
+	}
+	return c.change()
 }
 
 func otherBuild(path, actual, recorded string) string {

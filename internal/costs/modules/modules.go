@@ -1,8 +1,9 @@
 // Package modules leads from a module that a profile names to its binary and its structure.
 //
 // Costs shown against the wrong build are worse than none. So a file is used
-// only if it has the profile's build ID or, where the profile has none, if the
-// sampled addresses fit its code. A module that cannot be had is a [*Miss].
+// only if it has the profile's build ID or, where the profile has none, if
+// nothing shows that it changed after the run and the sampled addresses fit its
+// code. A module that cannot be had is a [*Miss]. Each file is opened once.
 package modules
 
 import (
@@ -24,7 +25,7 @@ type Finder struct {
 	// Options open each binary. Their SymFS and ReplacePaths apply to the binary's own path too.
 	banal.Options
 	BuildIDDir string   // perf's cache; see DefaultBuildIDDir
-	Near       []string // directories in which to try the base name, if the build ID is known
+	Near       []string // the directories of the profiles, where the base name is tried
 
 	Structures []string            // structure files that stand in for their binaries
 	Listings   map[string][]string // by a module's path or base name: files that list its symbols
@@ -33,22 +34,43 @@ type Finder struct {
 	// It may be set between calls.
 	OnlyByBuildID bool
 
-	mu      sync.Mutex
-	objects parallel.Memo[profile.Module, *objfile.File]
-	open    []io.Closer
-	used    map[string]bool                 // the structure files and listings that some module was matched to
-	headers parallel.Memo[string, []header] // by measurement directory; "" for Structures
+	mu       sync.Mutex
+	located  parallel.Memo[profile.Module, located]
+	files    parallel.Memo[string, *objfile.File] // by real path
+	binaries parallel.Memo[*objfile.File, *banal.Binary]
+	open     []io.Closer
+	used     map[string]bool                 // the structure files and listings that some module was matched to
+	headers  parallel.Memo[string, []header] // by measurement directory; "" for Structures
 }
 
-// Object returns the ELF file of a module, with the recorded build ID if there is one.
+// Object returns the ELF file of the build that ran. It does not test how samples fit it.
 func (f *Finder) Object(m profile.Module) (*objfile.File, error) {
+	found, err := f.find(m)
+	return found.File, err
+}
+
+func (f *Finder) find(m profile.Module) (located, error) {
 	m.Mapping = profile.Mapping{}
-	return f.objects.Get(m, func() (*objfile.File, error) {
-		file, err := f.locate(m)
+	return f.located.Get(m, func() (located, error) { return f.locate(m) })
+}
+
+func (f *Finder) file(path string) (*objfile.File, error) {
+	return f.files.Get(objfile.RealPath(path), func() (*objfile.File, error) {
+		file, err := objfile.Open(path)
 		if err == nil {
 			f.own(file)
 		}
 		return file, err
+	})
+}
+
+func (f *Finder) binary(file *objfile.File) (*banal.Binary, error) {
+	return f.binaries.Get(file, func() (*banal.Binary, error) {
+		binary, err := banal.OpenObject(file, f.Options)
+		if err == nil {
+			f.own(binary)
+		}
+		return binary, err
 	})
 }
 
@@ -90,12 +112,12 @@ func (f *Finder) own(c io.Closer) {
 	f.open = append(f.open, c)
 }
 
-// Close releases every file. Nothing that the Finder returned may be used afterwards.
+// Close releases every file. Neither the Finder nor anything that it returned may be used afterwards.
 func (f *Finder) Close() error {
 	var err error
 	for _, c := range f.open {
 		err = errors.Join(err, c.Close())
 	}
-	f.open, f.objects = nil, parallel.Memo[profile.Module, *objfile.File]{}
+	f.open = nil
 	return err
 }

@@ -34,6 +34,16 @@ func create(t *testing.T, path string, fill func(io.Writer) error) {
 	must(t, file.Close())
 }
 
+func copyOf(path string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		data, err := os.ReadFile(path)
+		if err == nil {
+			_, err = w.Write(data)
+		}
+		return err
+	}
+}
+
 func link(t *testing.T, target, path string) {
 	must(t, os.MkdirAll(filepath.Dir(path), 0o777))
 	must(t, os.Symlink(target, path))
@@ -51,7 +61,9 @@ func TestOnlyTheRecordedBuildIsUsed(t *testing.T) {
 	id, dir := open(t, right).BuildID(), t.TempDir()
 	rebuilt := filepath.Join(dir, "bin", "app")
 	link(t, wrong, rebuilt)
-	link(t, right, filepath.Join(dir, "root", rebuilt))
+	// This machine has another build where the tree's link points.
+	create(t, filepath.Join(dir, "root", wrong), copyOf(right))
+	link(t, wrong, filepath.Join(dir, "root", rebuilt))
 	link(t, right, filepath.Join(dir, "cache", ".build-id", id[:2], id[2:], "elf"))
 	symfs := banal.Options{SymFS: filepath.Join(dir, "root")}
 	moved := banal.Options{ReplacePaths: []banal.Replacement{{Old: rebuilt, New: right}}}
@@ -71,7 +83,7 @@ func TestOnlyTheRecordedBuildIsUsed(t *testing.T) {
 		"known to be new":  {&Finder{}, profile.Module{Path: rebuilt, Replaced: true}, NotMeasured},
 		"a copy of it":     {&Finder{Options: symfs}, profile.Module{Path: rebuilt, Replaced: true}, ""},
 		"no ID, near":      {&Finder{Near: []string{filepath.Dir(right)}}, profile.Module{Path: "/gone/app"}, profile.BinaryMissing},
-		"no ID, not there": {&Finder{Options: symfs}, profile.Module{Path: wrong}, profile.BinaryMissing},
+		"no ID, not there": {&Finder{Options: symfs}, profile.Module{Path: right}, profile.BinaryMissing},
 	} {
 		object, err := c.finder.Object(c.module)
 		if reasonOf(err) != c.want || err == nil && object.BuildID != id {

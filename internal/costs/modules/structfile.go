@@ -86,7 +86,7 @@ func (f *Finder) structureFor(m profile.Module) (found header, rejected *Miss, e
 	}
 	matches := []func(structxml.Module) bool{
 		func(lm structxml.Module) bool { return m.BuildID != "" && symtab.SameBuild(m.BuildID, lm.BuildID) },
-		func(lm structxml.Module) bool { return lm.Path == m.Path || lm.Path == f.moved(m.Path) },
+		func(lm structxml.Module) bool { return lm.Path == m.Path || slices.Contains(f.namedPlaces(m), lm.Path) },
 		func(lm structxml.Module) bool {
 			return path.Base(lm.Path) == path.Base(m.Path) && !f.hasOwnBinary(m, lm)
 		},
@@ -153,7 +153,7 @@ func (f *Finder) openFile(m profile.Module, format profile.Format, h header, see
 			return twin, nil // the file cannot be vouched for, and is not needed
 		}
 		if m.BuildID == "" && m.Kind == profile.Native {
-			if err := twin.check(format, seen); err != nil {
+			if err := twin.check(format, seen, unrefuted); err != nil {
 				return nil, &Miss{Reason: NotMeasured, Detail: fmt.Sprintf("%s is of another build, since %v", h.path, err)}
 			}
 		}

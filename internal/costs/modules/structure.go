@@ -76,29 +76,23 @@ func (f *Finder) Open(m profile.Module, format profile.Format, seen []Sighting) 
 }
 
 func (f *Finder) openBinary(m profile.Module, format profile.Format, seen []Sighting) (*Structure, error) {
-	object, err := f.Object(m)
+	object, err := f.find(m)
 	if err != nil {
 		return nil, err
 	}
 	s := &Structure{ofOffset: object.AddrOfOffset}
-	if m.Image != "" {
-		s.Binary, err = banal.OpenBytes(m.Path, object.Bytes(), f.Options)
-	} else {
-		s.Binary, err = banal.Open(object.Path, f.Options)
-	}
-	if err != nil && f.Strict {
+	if s.Binary, err = f.binary(object.File); err != nil && f.Strict {
 		return nil, err
 	} else if err != nil {
-		return nil, &Miss{Reason: Unreadable, Detail: err.Error()}
+		return nil, &Miss{Reason: Unreadable, Detail: err.Error(), Cause: err}
 	}
-	f.own(s.Binary)
-	if s.Binary.BuildID() != object.BuildID {
-		return nil, &Miss{Reason: profile.WrongBuild, Detail: object.Path + " was rebuilt while it was being read"}
+	if object.note != "" {
+		s.notes = append(s.notes, object.note)
 	}
 	if code := object.CodeSections(); len(code) > 0 && !slices.ContainsFunc(code, (*objfile.Section).InFile) {
 		s.guessLayout(m, object.Path, inline.Range{Start: code[0].Addr, End: code[len(code)-1].End()}, seen)
-	} else if m.BuildID == "" && m.Kind == profile.Native {
-		if err := s.check(format, seen); err != nil {
+	} else if m.Kind == profile.Native {
+		if err := s.check(format, seen, object.proof); err != nil {
 			return nil, err
 		}
 	}

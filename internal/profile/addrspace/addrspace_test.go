@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
 	"github.com/loopscope/loopscope/internal/tools/testenv"
@@ -105,8 +106,8 @@ const maps = "00400000-00401000 r-xp 00001000 fe:00 12   /opt/my app/lib a.so (d
 
 func TestParseMaps(t *testing.T) {
 	want := []Mapping{
-		{Start: 0x400000, End: 0x401000, Offset: 0x1000, Exec: true, Dev: "fe:00", Inode: 12, Path: "/opt/my app/lib a.so", Deleted: true},
-		{Start: 0x7f0000000000, End: 0x7f0000002000, Dev: "00:00"},
+		{Start: 0x400000, End: 0x401000, Offset: 0x1000, Exec: true, Device: unix.Mkdev(0xfe, 0), Inode: 12, Path: "/opt/my app/lib a.so", Deleted: true},
+		{Start: 0x7f0000000000, End: 0x7f0000002000},
 	}
 	for _, input := range []string{maps, "\ufeff" + strings.ReplaceAll(maps, "\n", "\r\n"), "maps of 12\n\n" + maps} {
 		got, err := ParseMaps("maps", strings.NewReader(input))

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/loopscope/loopscope/internal/base/text"
 )
 
@@ -14,7 +16,7 @@ type Mapping struct {
 	Start, End uint64
 	Offset     uint64 // of Start, in the file
 	Exec       bool
-	Dev        string // MAJOR:MINOR, in hexadecimal
+	Device     uint64 // as stat gives it
 	Inode      uint64
 	Path       string // "" for anonymous memory; [heap], [vdso] and the like
 	Deleted    bool   // the file was unlinked: whatever is at Path now is another
@@ -30,7 +32,7 @@ func ParseMaps(name string, r io.Reader) ([]Mapping, error) {
 	lines := text.Lines(r)
 	for number := 1; lines.Scan(); number++ {
 		span, rest := field(lines.Text())
-		start, end, isRange := parseRange(span)
+		start, end, isRange := parsePair(span, "-")
 		if !isRange {
 			continue
 		}
@@ -50,8 +52,9 @@ func ParseMaps(name string, r io.Reader) ([]Mapping, error) {
 	return mappings, nil
 }
 
-func parseRange(s string) (start, end uint64, ok bool) {
-	low, high, _ := strings.Cut(s, "-")
+// parsePair reads two hexadecimal numbers.
+func parsePair(s, separator string) (start, end uint64, ok bool) {
+	low, high, _ := strings.Cut(s, separator)
 	start, errLow := strconv.ParseUint(low, 16, 64)
 	end, errHigh := strconv.ParseUint(high, 16, 64)
 	return start, end, errLow == nil && errHigh == nil
@@ -60,15 +63,17 @@ func parseRange(s string) (start, end uint64, ok bool) {
 func parseMapping(line string) (m Mapping, ok bool) {
 	permissions, line := field(line)
 	offset, line := field(line)
-	m.Dev, line = field(line)
+	device, line := field(line)
 	inode, line := field(line)
+	major, minor, hasDevice := parsePair(device, ":")
+	m.Device = unix.Mkdev(uint32(major), uint32(minor))
 	var errOffset, errInode error
 	m.Offset, errOffset = strconv.ParseUint(offset, 16, 64)
 	m.Inode, errInode = strconv.ParseUint(inode, 10, 64)
 	m.Exec = strings.ContainsAny(permissions, "xX")
 	m.Path, m.Deleted = strings.CutSuffix(strings.TrimSpace(line), DeletedSuffix)
 	m.Path = strings.ReplaceAll(m.Path, `\012`, "\n") // the one character that the kernel escapes
-	return m, errOffset == nil && errInode == nil && len(permissions) == 4 && strings.Contains(m.Dev, ":")
+	return m, errOffset == nil && errInode == nil && len(permissions) == 4 && hasDevice
 }
 
 // field cuts the first word off a line.

@@ -77,11 +77,12 @@ func read(ctx context.Context, path string, files []string, o profile.Options) (
 			file, err := readers[worker].Read(files[i])
 			return outcome{file, err}, nil
 		},
-		func(_ int, got outcome) error {
+		func(i int, got outcome) error {
 			bar.Add(1)
 			if got.err != nil {
 				skipped.Add(got.err)
 			} else {
+				merged.process = merged.processes.Of(files[i])
 				merged.add(got.file)
 			}
 			return nil

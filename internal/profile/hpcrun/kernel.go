@@ -24,7 +24,7 @@ type kernel struct {
 func (m *merger) kernel(name, file string) *module {
 	id := m.builder.Module(profile.Module{Path: profile.KernelPath, Kind: profile.Kernel})
 	k := &kernel{file: file, unusable: !hpcrun.HasKernelSymbols(name)}
-	return &module{func(n hpcrun.Node) profile.Frame {
+	return &module{frame: func(n hpcrun.Node) profile.Frame {
 		if m.load(k) {
 			if symbol, _, ok := k.symbols.Lookup(n.Addr); ok {
 				// The name points into the list, which must be free to go.

@@ -20,10 +20,14 @@ type merger struct {
 	// steps saves building a frame for a node that an earlier file had too, as most are.
 	steps map[step]profile.NodeID
 
+	processes Processes
+
 	// Of the file at hand.
-	names  map[hpcrun.ModuleID]string
-	loaded map[hpcrun.ModuleID]*module
-	stacks []profile.NodeID // by node
+	process Process
+	program string // the path of its executable
+	names   map[hpcrun.ModuleID]string
+	loaded  map[hpcrun.ModuleID]*module
+	stacks  []profile.NodeID // by node
 }
 
 type step struct {
@@ -54,6 +58,7 @@ func (m *merger) add(file *hpcrun.Profile) {
 	if p := m.builder.Profile(); p.Command == "" {
 		p.Command = file.Text(hpcrun.ProgramName)
 	}
+	m.program = file.Text(hpcrun.ProgramPath)
 	events := m.events(file.Metrics)
 	// A stream's costs are in the thread that launched them: it is no idle thread.
 	if _, isStream := file.Identifier(hpcrun.GPUStream); isStream && len(file.Values) == 0 {

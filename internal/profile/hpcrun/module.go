@@ -7,7 +7,8 @@ import (
 
 // A module turns the addresses of one load module into frames.
 type module struct {
-	frame func(hpcrun.Node) profile.Frame
+	frame  func(hpcrun.Node) profile.Frame
+	native *profile.Module // nil unless it is a file outside the measurement directory
 }
 
 // module returns what an ID of the file at hand stands for, or nil if its load map lacks it.
@@ -21,6 +22,10 @@ func (m *merger) module(id hpcrun.ModuleID) *module {
 	}
 	if m.modules[name] == nil {
 		m.modules[name] = m.newModule(name)
+	}
+	if native := m.modules[name].native; native != nil {
+		native.Evidence = m.process.Evidence(name == m.program)
+		m.builder.Module(*native) // which keeps the earliest
 	}
 	m.loaded[id] = m.modules[name]
 	return m.loaded[id]
@@ -47,7 +52,11 @@ func (m *merger) newModule(name string) *module {
 func (m *merger) binary(binary profile.Module) *module {
 	binary.Measurements = m.dir
 	id := m.builder.Module(binary)
-	return &module{func(n hpcrun.Node) profile.Frame {
+	var native *profile.Module
+	if binary.File == "" {
+		native = &binary
+	}
+	return &module{native: native, frame: func(n hpcrun.Node) profile.Frame {
 		flat := !n.Unwound && binary.Kind == profile.GPU
 		return profile.Frame{Kind: profile.AtAddress, Module: id, Address: profile.Address(n.Addr), Flat: flat}
 	}}
@@ -59,7 +68,7 @@ func (m *merger) logical(name, file string) *module {
 	if err != nil {
 		m.builder.Warn("frames are left unnamed: %v", err)
 	}
-	return &module{func(n hpcrun.Node) profile.Frame {
+	return &module{frame: func(n hpcrun.Node) profile.Frame {
 		record, line, ok := table.Find(n.Addr)
 		if !ok || record.Function == "" {
 			return unnamed(id)

@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/loopscope/loopscope/internal/base/fileerr"
+	"github.com/loopscope/loopscope/internal/base/filestat"
 	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/hpcrun"
@@ -69,26 +70,33 @@ func (l *Loader) readFile(ctx context.Context, name string, f *os.File) (*profil
 	if err != nil {
 		return nil, fileerr.Named(name, err)
 	}
-	return l.read(ctx, format, name, f, f.Name())
+	written, _ := filestat.OfFile(f)
+	return l.read(ctx, format, name, f, f.Name(), written)
 }
 
 // read takes the content from r, or from path for a format that is not read in order.
-func (l *Loader) read(ctx context.Context, format profile.Format, name string, r io.Reader, path string) (*profile.Profile, error) {
+func (l *Loader) read(ctx context.Context, format profile.Format, name string, r io.Reader, path string, written filestat.Info) (*profile.Profile, error) {
+	o := l.options
+	o.Written = written
 	switch format {
 	case profile.Perf:
 		return l.perf.Read(ctx, name, path)
 	case profile.HPCRun:
 		return hpcrun.Read(ctx, path, l.options)
 	case profile.V8:
-		return v8.Read(ctx, name, r, l.options)
+		return v8.Read(ctx, name, r, o)
 	case profile.Pprof:
-		return pprof.Read(name, r, l.options)
+		return pprof.Read(name, r, o)
 	}
-	return plain.Read(ctx, name, r, l.options)
+	return plain.Read(ctx, name, r, o)
 }
 
 // readStream reads what can be read only once. perf's reader makes two passes, so it gets a temporary copy.
 func (l *Loader) readStream(ctx context.Context, name string, r io.Reader) (*profile.Profile, error) {
+	var written filestat.Info
+	if file, isFile := r.(*os.File); isFile { // the shell may have opened it
+		written, _ = filestat.OfFile(file)
+	}
 	head, err := io.ReadAll(io.LimitReader(r, headSize))
 	if err != nil {
 		return nil, fileerr.Named(name, err)
@@ -102,9 +110,9 @@ func (l *Loader) readStream(ctx context.Context, name string, r io.Reader) (*pro
 	case profile.HPCRun:
 		return nil, fmt.Errorf("%s: an .hpcrun file must be given by its path, since it refers to its directory", name)
 	case profile.Perf:
-		return l.perf.ReadStream(ctx, name, r)
+		return l.perf.ReadStream(ctx, name, r, written)
 	}
-	return l.read(ctx, format, name, r, "")
+	return l.read(ctx, format, name, r, "", written)
 }
 
 func (l *Loader) recognize(head []byte) (profile.Format, error) {

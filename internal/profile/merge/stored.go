@@ -37,6 +37,14 @@ type (
 		Replaced      bool
 		Measurements  string
 		Mapping       storedMapping
+		Evidence      storedEvidence
+	}
+	storedEvidence struct {
+		LateID                    bool
+		Host                      string
+		Device, Inode, Generation uint64
+		Mapped, Ended, Copied     int64
+		Dated                     bool
 	}
 	storedMapping struct{ Start, End, Bias uint64 }
 	storedFrame   struct {
@@ -74,7 +82,7 @@ func store(p *profile.Profile) *storedProfile {
 		Modules: translate(p.Modules, func(m profile.Module) storedModule {
 			return storedModule{Path: m.Path, BuildID: m.BuildID, Kind: uint8(slices.Index(storedModuleKinds, m.Kind)),
 				File: m.File, Image: m.Image, Replaced: m.Replaced, Measurements: m.Measurements,
-				Mapping: storedMapping{m.Start, m.End, m.Bias}}
+				Evidence: storedEvidence(m.Evidence), Mapping: storedMapping{m.Start, m.End, m.Bias}}
 		}),
 		Frames: translate(p.Frames, func(f profile.Frame) storedFrame {
 			return storedFrame{Kind: uint8(slices.Index(storedFrameKinds, f.Kind)), Flat: f.Flat, Module: int32(f.Module), Line: f.Line,
@@ -100,7 +108,7 @@ func (p *storedProfile) restore() *profile.Profile {
 		Modules: translate(p.Modules, func(m storedModule) profile.Module {
 			return profile.Module{Path: m.Path, BuildID: m.BuildID, Kind: storedModuleKinds[m.Kind],
 				File: m.File, Image: m.Image, Replaced: m.Replaced, Measurements: m.Measurements,
-				Mapping: profile.Mapping{Start: m.Mapping.Start, End: m.Mapping.End, Bias: m.Mapping.Bias}}
+				Evidence: profile.Evidence(m.Evidence), Mapping: profile.Mapping{Start: m.Mapping.Start, End: m.Mapping.End, Bias: m.Mapping.Bias}}
 		}),
 		Frames: translate(p.Frames, func(f storedFrame) profile.Frame {
 			return profile.Frame{Kind: storedFrameKinds[f.Kind], Flat: f.Flat, Module: profile.ModuleID(f.Module), Line: f.Line,

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -72,7 +71,7 @@ func (s *session) sameKernel() bool {
 	h := s.host()
 	switch {
 	case s.kernel.buildID != "" && h.kernelBuildID != "":
-		return strings.HasPrefix(h.kernelBuildID, s.kernel.buildID)
+		return symtab.SameBuild(s.kernel.buildID, h.kernelBuildID)
 	case s.osRelease != "":
 		return s.osRelease == h.release && s.hostname == h.name
 	case !s.cut || s.kernel.anchorAddr == 0:
@@ -129,17 +128,4 @@ func readPerfMap(path string) (*symtab.PerfMap, error) {
 	}
 	defer func() { _ = f.Close() }()
 	return symtab.ReadPerfMap(path, f)
-}
-
-// changedSince reports whether a binary was written after the recording ended.
-// A copy of a recording does not show when that was: unlike the original, it took no time to write.
-func (s *session) changedSince(path string) bool {
-	binary, errBinary := os.Stat(path)
-	recording, errRecording := os.Stat(s.path)
-	if errBinary != nil || errRecording != nil || !binary.ModTime().After(recording.ModTime()) {
-		return false
-	}
-	created, known := creationTime(s.path)
-	sampled := time.Duration(s.tally.during.Until - s.tally.during.From)
-	return !known || recording.ModTime().Sub(created) >= sampled/2
 }

@@ -130,7 +130,7 @@ func (s *session) linkKernel() (*linkedKernel, error) {
 		return nil, errors.New("the kernel's addresses were hidden from perf record (see kptr_restrict), so --vmlinux cannot be placed")
 	case image.err != nil:
 		return nil, image.err
-	case image.buildID != "" && !strings.HasPrefix(image.buildID, k.buildID):
+	case image.buildID != "" && k.buildID != "" && !symtab.SameBuild(k.buildID, image.buildID):
 		return nil, fmt.Errorf("%s is not the recorded kernel: its build ID is %s, not %s", path, image.buildID, k.buildID)
 	}
 	module := profile.Module{Path: profile.KernelPath, Kind: profile.Kernel, File: path, BuildID: image.buildID}

@@ -321,28 +321,3 @@ func TestKernelSymbolsAgreeWithPerf(t *testing.T) {
 	}
 	profiletest.WantWarning(t, half, "cut short")
 }
-
-// In pipe mode perf writes no build IDs.
-func TestBinaryRebuiltAfterARecordingWithoutBuildIDs(t *testing.T) {
-	dir := buildTasks(t)
-	recordTasks(t, dir, "-e cpu-clock -o - >perf.data")
-	shell(t, dir, "sleep 0.02; cp perf.data copy.data; sleep 0.02; cp libb.so liba.so")
-	for name, want := range map[string][]string{"perf.data": {"liba.so"}, "copy.data": nil} {
-		if _, known := creationTime(dir); !known && want == nil {
-			continue
-		}
-		p, err := NewReader(profile.Options{}).Read(t.Context(), name, filepath.Join(dir, name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		var replaced []string
-		for _, m := range p.Modules {
-			if m.Replaced {
-				replaced = append(replaced, filepath.Base(m.Path))
-			}
-		}
-		if !slices.Equal(replaced, want) {
-			t.Errorf("%s: replaced %q, want %q", name, replaced, want)
-		}
-	}
-}

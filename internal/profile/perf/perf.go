@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/loopscope/loopscope/internal/base/filestat"
 	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/base/parallel"
 	"github.com/loopscope/loopscope/internal/base/progress"
@@ -58,11 +59,13 @@ func (r *Reader) Read(ctx context.Context, name, path string) (*profile.Profile,
 		}
 		files = append(files, io.NewSectionReader(f, 0, info.Size()))
 	}
-	return r.read(ctx, name, paths[0], files...)
+	written, _ := filestat.Of(paths[0])
+	return r.read(ctx, name, paths[0], written, files...)
 }
 
 // ReadStream reads what perf record -o - writes, through a temporary file.
-func (r *Reader) ReadStream(ctx context.Context, name string, in io.Reader) (*profile.Profile, error) {
+// Written describes the file behind the stream, if there is one.
+func (r *Reader) ReadStream(ctx context.Context, name string, in io.Reader, written filestat.Info) (*profile.Profile, error) {
 	f, err := os.CreateTemp("", "loopscope-")
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -73,17 +76,18 @@ func (r *Reader) ReadStream(ctx context.Context, name string, in io.Reader) (*pr
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return r.read(ctx, name, "", io.NewSectionReader(f, 0, size))
+	return r.read(ctx, name, "", written, io.NewSectionReader(f, 0, size))
 }
 
 // read takes the file with the header first. Its path is "" if it has none.
-func (r *Reader) read(ctx context.Context, name, path string, files ...*io.SectionReader) (*profile.Profile, error) {
+func (r *Reader) read(ctx context.Context, name, path string, written filestat.Info, files ...*io.SectionReader) (*profile.Profile, error) {
 	rec, err := readRecording(files[0])
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	rec.data = append(rec.data, files[1:]...)
 	s := newSession(r, rec, name, path)
+	s.written = written
 	var size int64
 	for _, data := range rec.data {
 		size += data.Size()
@@ -101,6 +105,7 @@ type session struct {
 	*Reader
 	*recording
 	path     string
+	written  filestat.Info // of the file at path
 	b        *profile.Builder
 	bar      *progress.Bar
 	position uint64 // counts records; it is the clock of a recording that has no times

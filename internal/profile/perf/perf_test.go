@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/loopscope/loopscope/internal/base/filestat"
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/costs/modules"
 	"github.com/loopscope/loopscope/internal/profile"
@@ -87,8 +88,9 @@ func TestBuildIDsAndDeletedFiles(t *testing.T) {
 		mmap(1, 1, 0x1000, 0x1000, 0, "/old").mmap(1, 1, 0x2000, 0x1000, 0, "/new").mmap(1, 1, 0x3000, 0x1000, 0, "/my lib (deleted)").
 		add(recordMmap2, uint16(modeUser)|miscMmapBuildID, int32(1), int32(1), 0x4000, 0x1000, 0, uint32(1), [20]byte{0xee}, 0, "/new", 0, 1).
 		sample(2, 1, 0x1000).sample(2, 1, 0x2000).sample(2, 1, 0x3000).sample(2, 1, 0x4000)
+	late := profile.Evidence{LateID: true}
 	want := []profile.Module{
-		{Path: "/old", BuildID: "abcd030405060708"}, {Path: "/new", BuildID: "abcd"},
+		{Path: "/old", BuildID: "abcd030405060708", Evidence: late}, {Path: "/new", BuildID: "abcd", Evidence: late},
 		{Path: "/my lib", Replaced: true}, {Path: "/new", BuildID: "ee"},
 	}
 	for i := range want {
@@ -201,7 +203,7 @@ func TestRefusals(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := NewReader(profile.Options{}).ReadStream(ctx, "pipe", bytes.NewReader(busyWriter().data)); !errors.Is(err, context.Canceled) {
+	if _, err := NewReader(profile.Options{}).ReadStream(ctx, "pipe", bytes.NewReader(busyWriter().data), filestat.Info{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("after cancelling: %v", err)
 	}
 }

@@ -46,9 +46,15 @@ func (s *session) userMapping(c *change) mapping {
 			module.BuildID = cmp.Or(c.buildID, s.buildIDs[c.name])
 		}
 		module.Replaced = module.BuildID == "" && (deleted || c.superseded)
+		module.Evidence.LateID = module.BuildID != "" && c.buildID == "" && module.Kind == profile.Native
 	}
 	if s.binaries[module] == nil {
-		s.binaries[module] = &binaryFile{module: module}
+		f := &binaryFile{module: module}
+		if module.Kind == profile.Native && c.buildID == "" {
+			f.module.Evidence = s.evidence(c)
+			f.module.Evidence.LateID = module.Evidence.LateID
+		}
+		s.binaries[module] = f
 	}
 	return mapping{s.binaries[module], where}
 }
@@ -64,8 +70,6 @@ func (s *session) enter(m mapping) {
 		f.names = s.perfMap(f.module.Path)
 	case profile.VDSO:
 		f.module.Image = s.vdsoImage(f.module.BuildID, m.Start)
-	case profile.Native:
-		f.module.Replaced = f.module.Replaced || f.module.BuildID == "" && s.changedSince(f.module.Path)
 	}
 	f.module.Mapping = m.Mapping
 	f.sampled, f.id = true, s.b.Module(f.module)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/loopscope/loopscope/internal/base/filestat"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/profiletest"
 )
@@ -86,7 +87,7 @@ func (w *writer) sample(time int, pid int32, ip uint64, more ...any) *writer {
 func chain(entries ...uint64) []byte { return pack(len(entries), entries) }
 
 func readBytes(t testing.TB, data []byte, o profile.Options) (*profile.Profile, error) {
-	return NewReader(o).read(t.Context(), "test.data", "", io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+	return NewReader(o).read(t.Context(), "test.data", "", filestat.Info{}, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
 }
 
 func (w *writer) read(t testing.TB, o profile.Options) *profile.Profile {

@@ -42,6 +42,7 @@ func locateInMaps(b *profile.Builder, o profile.Options) (locator, error) {
 	if o.Binary != "" && !slices.ContainsFunc(mappings, isBinary) {
 		return nil, fmt.Errorf("%s maps no file named %s, for --binary to stand for", o.Maps, filepath.Base(o.Binary))
 	}
+	saved := profile.EvidenceAt(o.Maps)
 	var space addrspace.Space[profile.Module]
 	for _, m := range mappings {
 		module := profile.MappedModule(m.Path)
@@ -49,7 +50,7 @@ func locateInMaps(b *profile.Builder, o profile.Options) (locator, error) {
 		if isBinary(m) {
 			module.File = o.Binary
 		} else {
-			module.Replaced = m.Replaced()
+			module.Replaced, module.Evidence = m.Deleted, saved.Of(m.Device, m.Inode)
 		}
 		space.Map(m.Start, m.End, module)
 	}

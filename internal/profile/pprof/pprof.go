@@ -50,7 +50,7 @@ func Read(name string, r io.Reader, o profile.Options) (*profile.Profile, error)
 	}
 	b := profile.NewStream(name, profile.Pprof, o.Stages)
 	columns, counts := readColumns(b, source)
-	places := newPlaces(b, o.Binaries)
+	places := newPlaces(b, o.Binaries, evidenceOf(source, o.Written))
 	for _, s := range source.Sample {
 		sample := profile.Sample{Context: b.Context(contextOf(s))}
 		for _, location := range slices.Backward(s.Location) {

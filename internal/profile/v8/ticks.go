@@ -20,6 +20,7 @@ func (r *reader) addLibrary(row *row) {
 	}
 	lib := profile.MappedModule(name)
 	lib.Mapping = profile.Mapping{Start: start, End: end, Bias: start}
+	lib.Evidence = profile.EvidenceOf(r.options.Written, 0)
 	if r.macOS {
 		lib.Bias = row.number()
 	}
