@@ -217,3 +217,6 @@ func (s *Stepper) StepFramePointer() Outcome {
 	s.Set(s.SP, fp.value+2*wordSize)
 	return s.arrive(s.Return, sp, false)
 }
+
+// StackPointer returns that of the current frame.
+func (s *Stepper) StackPointer() uint64 { return s.registers[s.SP].value }

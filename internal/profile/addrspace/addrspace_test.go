@@ -54,7 +54,7 @@ func TestHistoryEqualsSnapshots(t *testing.T) {
 		for time := range rapid.Uint64Range(1, 40).Draw(t, "steps") {
 			p := rapid.SampledFrom(processes).Draw(t, "process")
 			if value := rapid.IntRange(0, 5).Draw(t, "value"); value == 0 {
-				processes = append(processes, &process{p.history.Fork(), p.now, map[uint64][smallSpace]int{}})
+				processes = append(processes, &process{new(p.history.Fork()), p.now, map[uint64][smallSpace]int{}})
 			} else {
 				start, end := drawRange(t)
 				p.history.Map(time, start, end, value)
@@ -90,7 +90,7 @@ func TestALongLineOfForks(t *testing.T) {
 	h := &History[uint64]{}
 	h.Map(0, top-page, top, 0)
 	for n := uint64(1); n <= generations; n++ {
-		h = h.Fork()
+		h = new(h.Fork())
 		h.Map(n, n*page, (n+1)*page, n)
 		for addr, want := range map[uint64]uint64{top - 1: 0, page: 1, (n+2)/2*page - 1: n / 2} {
 			if got, _, found := h.Find(n, addr); got != want || found != (addr >= page) {

@@ -49,19 +49,19 @@ type History[T comparable] struct {
 	pieces Space[Timeline[T]]
 	latest Space[T] // the same as it is last, in far fewer regions
 
-	inherited *snapshot[T] // the parent's at the fork
-	bequest   *snapshot[T] // as at the last fork of a child, or else as inherited
-	since     []Region[T]  // what was mapped after that; most processes never fork
+	inherited  *snapshot[T] // the parent's at the fork
+	atLastFork *snapshot[T] // as inherited until it forks a child
+	since      []Region[T]  // what was mapped after that; most processes never fork
 }
 
 // Fork returns the address space of a child that is forked now. It costs no
 // copy, and a lookup in it takes no longer for having many ancestors.
-func (h *History[T]) Fork() *History[T] {
+func (h *History[T]) Fork() History[T] {
 	for _, r := range h.since {
-		h.bequest = h.bequest.with(r)
+		h.atLastFork = h.atLastFork.with(r)
 	}
 	h.since = nil
-	return &History[T]{inherited: h.bequest, bequest: h.bequest}
+	return History[T]{inherited: h.atLastFork, atLastFork: h.atLastFork}
 }
 
 // Map puts value at a range from a time on. Times must not decrease.
@@ -104,4 +104,9 @@ func (h *History[T]) Find(time, addr uint64) (value T, span Span, found bool) {
 		value, found = h.inherited.find(addr)
 	}
 	return value, span, found
+}
+
+// Within returns the time that two spans share.
+func (s Span) Within(other Span) Span {
+	return Span{max(s.From, other.From), min(s.Until, other.Until)}
 }

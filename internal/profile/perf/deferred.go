@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
 )
 
 // Since Linux 6.19 a sample in the kernel may get the user's part of its chain
@@ -32,13 +33,13 @@ type waitingSample struct {
 
 type deferredChains struct {
 	waiting       map[chainKey][]waitingSample
-	recent, older map[chainKey]words
+	recent, older map[chainKey]perfdata.Words
 }
 
-func (s *session) await(sm *sample, thread *running, cookie uint64) {
-	d, key := &s.deferred, chainKey{sm.tid, cookie}
-	w := waitingSample{thread, sm.time, sm.cpu, sm.attr.maxStack, slices.Clone(s.frames), slices.Clone(s.costs)}
-	for _, chains := range []map[chainKey]words{d.recent, d.older} {
+func (s *session) await(sm *perfdata.Sample, thread *running, cookie uint64) {
+	d, key := &s.deferred, chainKey{sm.TID, cookie}
+	w := waitingSample{thread, sm.Time, sm.CPU, sm.Attr.MaxStack, slices.Clone(s.frames), slices.Clone(s.costs)}
+	for _, chains := range []map[chainKey]perfdata.Words{d.recent, d.older} {
 		if chain, known := chains[key]; known {
 			s.complete(w, chain)
 			return
@@ -50,26 +51,26 @@ func (s *session) await(sm *sample, thread *running, cookie uint64) {
 	d.waiting[key] = append(d.waiting[key], w)
 }
 
-func (s *session) takeDeferred(r record) {
-	d, c := &s.deferred, r.fields()
-	key := chainKey{s.stampOf(r.body).tid, c.U64()}
-	chain := readWords(&c, c.U64(), 1)
+func (s *session) takeDeferred(r perfdata.Record) {
+	d, c := &s.deferred, r.Fields()
+	key := chainKey{s.StampOf(r.Body).TID, c.U64()}
+	chain := perfdata.ReadWords(&c, c.U64(), 1)
 	for _, w := range d.waiting[key] {
 		s.complete(w, chain)
 	}
 	delete(d.waiting, key)
 	if d.recent == nil || len(d.recent) == recentChains {
-		d.older, d.recent = d.recent, map[chainKey]words{}
+		d.older, d.recent = d.recent, map[chainKey]perfdata.Words{}
 	}
 	d.recent[key] = slices.Clone(chain)
 }
 
-func (s *session) complete(w waitingSample, chain words) {
+func (s *session) complete(w waitingSample, chain perfdata.Words) {
 	s.frames = append(s.frames[:0], w.frames...)
-	if chain.len() > 0 {
-		s.addChain(w.thread.image, w.time, chain.at(0), chain)
+	if chain.Len() > 0 {
+		s.addChain(w.thread.image, w.time, chain.At(0), chain)
 	}
-	if chain.len() == 0 || chain.len() == w.maxStack {
+	if chain.Len() == 0 || chain.Len() == w.maxStack {
 		s.addStop()
 	}
 	s.charge(w.thread.context, w.time, w.cpu, w.costs)

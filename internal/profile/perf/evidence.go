@@ -9,13 +9,13 @@ import (
 )
 
 // evidence returns what the recording tells of the file of a mapping.
-func (s *session) evidence(c *change) profile.Evidence {
+func (s *session) evidence(c *replayed) profile.Evidence {
 	var ran, sinceMapped time.Duration
 	last := s.tally.during.Until
 	if s.timed && last != 0 {
 		ran = time.Duration(last - s.tally.during.From)
-		if sinceMapped = ran; c.time != 0 { // perf gives time 0 to what was mapped before it began
-			sinceMapped = time.Duration(last - min(c.time, last))
+		if sinceMapped = ran; c.Time != 0 { // perf gives time 0 to what was mapped before it began
+			sinceMapped = time.Duration(last - min(c.Time, last))
 		}
 	}
 	e := profile.EvidenceOf(s.written, ran)
@@ -25,8 +25,8 @@ func (s *session) evidence(c *change) profile.Evidence {
 	if e.Mapped != 0 {
 		e.Mapped -= int64(sinceMapped) * 99 / 100 // the two clocks do not run at quite one rate
 	}
-	e.Device = unix.Mkdev(uint32(c.device), uint32(c.device>>32))
-	e.Host, e.Inode, e.Generation = s.hostname, c.inode, c.generation
+	e.Device = unix.Mkdev(uint32(c.Device), uint32(c.Device>>32))
+	e.Host, e.Inode, e.Generation = s.Hostname, c.Inode, c.Generation
 	return e
 }
 
@@ -34,7 +34,7 @@ func (s *session) evidence(c *change) profile.Evidence {
 // was made on this machine. Times count from the boot, and a later boot only makes the date later.
 func (s *session) dateOf(at uint64) (date int64, known bool) {
 	var uptime unix.Timespec
-	if h := s.host(); !s.timed || s.hostname != h.name || s.osRelease != h.release || unix.ClockGettime(unix.CLOCK_MONOTONIC, &uptime) != nil {
+	if h := s.host(); !s.timed || s.Hostname != h.name || s.OSRelease != h.release || unix.ClockGettime(unix.CLOCK_MONOTONIC, &uptime) != nil {
 		return 0, false
 	}
 	// NTP adjusts the monotonic clock by up to one part in 2,000, and not perf's.

@@ -72,9 +72,9 @@ func (s *session) sameKernel() bool {
 	switch {
 	case s.kernel.buildID != "" && h.kernelBuildID != "":
 		return symtab.SameBuild(s.kernel.buildID, h.kernelBuildID)
-	case s.osRelease != "":
-		return s.osRelease == h.release && s.hostname == h.name
-	case !s.cut || s.kernel.anchorAddr == 0:
+	case s.OSRelease != "":
+		return s.OSRelease == h.release && s.Hostname == h.name
+	case !s.Cut || s.kernel.anchorAddr == 0:
 		return false
 	}
 	running := s.slidSymbols(runningKallsyms)

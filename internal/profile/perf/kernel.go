@@ -2,12 +2,12 @@ package perf
 
 import (
 	"cmp"
-	"path"
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/base/parallel"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/addrspace"
+	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
 )
 
 // A kernelPart is the kernel proper, a module, or code that the kernel generated.
@@ -40,38 +40,28 @@ type unnamedFrame struct {
 	part kernelPart
 }
 
-// kernelModuleName returns a module's name as kallsyms has it, given its file or perf's [name].
-func kernelModuleName(file string) (string, bool) {
-	name, bracketed := strings.CutPrefix(file, "[")
-	if bracketed {
-		return strings.TrimSuffix(name, "]"), !strings.HasPrefix(file, profile.KernelPath)
-	}
-	name, _, isModule := strings.Cut(path.Base(file), ".ko")
-	return strings.ReplaceAll(name, "-", "_"), isModule
-}
-
-func (k *kernel) addMapping(c *change, listedID string) {
-	part := kernelPart{module: profile.MappedModule(profile.KernelPath), start: c.start}
-	if name, isModule := kernelModuleName(c.name); isModule {
+func (k *kernel) addMapping(c *replayed, listedID string) {
+	part := kernelPart{module: profile.MappedModule(profile.KernelPath), start: c.Start}
+	if name, isModule := perfdata.KernelModuleName(c.Name); isModule {
 		part.tag, part.module.Path = name, "["+name+"]"
-		part.path, part.buildID = c.name, cmp.Or(c.buildID, listedID)
-	} else if anchor, isKernel := strings.CutPrefix(c.name, profile.KernelPath); isKernel {
-		k.anchor, k.anchorAddr, k.end, k.buildID = anchor, c.offset, c.end, c.buildID
+		part.path, part.buildID = c.Name, cmp.Or(c.BuildID, listedID)
+	} else if anchor, isKernel := strings.CutPrefix(c.Name, profile.KernelPath); isKernel {
+		k.anchor, k.anchorAddr, k.end, k.buildID = anchor, c.Offset, c.End, c.BuildID
 	}
-	if c.start != 0 {
-		k.parts.Map(c.time, c.start, c.end, part)
+	if c.Start != 0 {
+		k.parts.Map(c.Time, c.Start, c.End, part)
 	}
 }
 
-func (k *kernel) addSymbol(c *change) {
-	module := profile.Module{Path: c.name, Kind: profile.Kernel}
-	k.parts.Map(c.time, c.start, c.end, kernelPart{module: module, generated: true})
+func (k *kernel) addSymbol(c *replayed) {
+	module := profile.Module{Path: c.Name, Kind: profile.Kernel}
+	k.parts.Map(c.Time, c.Start, c.End, kernelPart{module: module, generated: true})
 }
 
 // startKernel opens the kernel's image, and starts on its symbols: the running kernel is slow to list them.
 func (s *session) startKernel() (err error) {
 	k := &s.kernel
-	k.buildID = cmp.Or(k.buildID, s.buildIDs[profile.KernelPath])
+	k.buildID = cmp.Or(k.buildID, s.BuildIDs[profile.KernelPath])
 	if !s.tally.inKernel {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
 	"github.com/loopscope/loopscope/internal/profile/profiletest"
 	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
@@ -37,10 +38,10 @@ func kernelMappings(w *writer) *writer {
 }
 
 func kernelWriter() *writer {
-	return kernelMappings(newWriter(attr{sampleType: hasCallchain})).
-		add(recordKsymbol, 0, uint64(bootModule+0x8000), uint32(0x10), uint32(1), "bpf_prog_1", 0, 1).
-		sample(2, 1, bootText+0x100, chain(markerKernel, bootText+0x100, bootText+0x300, markerUser, 0x1010, 0x1021)).
-		sample(2, 1, bootModule+0x110, chain(markerKernel, bootModule+0x110)).
+	return kernelMappings(newWriter(perfdata.Attr{SampleType: perfdata.HasCallchain})).
+		add(perfdata.RecordKsymbol, 0, uint64(bootModule+0x8000), uint32(0x10), uint32(1), "bpf_prog_1", 0, 1).
+		sample(2, 1, bootText+0x100, chain(perfdata.MarkerKernel, bootText+0x100, bootText+0x300, perfdata.MarkerUser, 0x1010, 0x1021)).
+		sample(2, 1, bootModule+0x110, chain(perfdata.MarkerKernel, bootModule+0x110)).
 		sample(2, 1, bootModule+0x8004, chain()).
 		sample(2, 1, bootModule+0x200000, chain())
 }
@@ -54,7 +55,7 @@ func TestKallsymsOfAnotherBoot(t *testing.T) {
 	path := writeFile(t, filepath.Join(dir, profile.KernelPath, "ab", "kallsyms"), otherBoot)
 	profiletest.WantStacks(t, kernelWriter().read(t, profile.Options{Kallsyms: path}), want)
 
-	cached := kernelWriter().add(recordBuildID, uint16(modeKernel)|miscBuildIDSize, int32(-1), [24]byte{0: 0xab, maxBuildID: 1}, "/boot/vmlinux")
+	cached := kernelWriter().add(perfdata.RecordBuildID, uint16(perfdata.ModeKernel)|perfdata.MiscBuildIDSize, int32(-1), [24]byte{0: 0xab, perfdata.MaxBuildID: 1}, "/boot/vmlinux")
 	profiletest.WantStacks(t, cached.read(t, profile.Options{BuildIDDir: dir}), want)
 
 	for message, list := range map[string]string{"no symbol \"_text\"": "ffffffff81000100 T schedule\n", "kallsyms": "0000000000000000 T _text\n0000000000000000 T schedule\n"} {
@@ -64,7 +65,7 @@ func TestKallsymsOfAnotherBoot(t *testing.T) {
 }
 
 func TestAnotherKernelGetsNoNames(t *testing.T) {
-	p := kernelWriter().feature(featureOSRelease, "0.1").read(t, profile.Options{})
+	p := kernelWriter().feature(perfdata.FeatureOSRelease, "0.1").read(t, profile.Options{})
 	profiletest.WantStacks(t, p, stacks{
 		"a+0x20;a+0x10;[kernel.kallsyms]:<no symbol>;[kernel.kallsyms]:<no symbol>": 1,
 		"[my_net]:<no symbol>": 1, "bpf_prog_1:bpf_prog_1": 1, "<no mapping>": 1,
@@ -74,12 +75,12 @@ func TestAnotherKernelGetsNoNames(t *testing.T) {
 
 func TestVmlinuxGivesLinkTimeAddresses(t *testing.T) {
 	o := profile.Options{Vmlinux: testenv.Fixture("perf", "vmlinux")}
-	w := kernelMappings(newWriter(attr{})).sample(2, 1, bootText+4)
+	w := kernelMappings(newWriter(perfdata.Attr{})).sample(2, 1, bootText+4)
 	p := w.read(t, o)
 	profiletest.WantStacks(t, p, stacks{"[kernel.kallsyms]@0xffffffff81000004": 1})
 	profiletest.WantWarning(t, p, "")
 
-	w.add(recordBuildID, uint16(modeKernel), int32(-1), [24]byte{0xab}, profile.KernelPath)
+	w.add(perfdata.RecordBuildID, uint16(perfdata.ModeKernel), int32(-1), [24]byte{0xab}, profile.KernelPath)
 	_, err := readBytes(t, w.data, o)
 	profiletest.WantError(t, err, "is not the recorded kernel")
 }
@@ -101,16 +102,16 @@ func TestModulesArePlacedInTheirFiles(t *testing.T) {
 	located := fmt.Sprintf("[my_net]@%#x", table.Entry(poll).Start+0x10)
 	for want, id := range map[string][24]byte{located: id, "[my_net]:net_poll": {0xab}} {
 		const path = "/lib/modules/6.1/my-net.ko"
-		w := kernelMappings(newWriter(attr{})).mmap(0, -1, bootModule, 0x1000, 0, path).add(recordBuildID, uint16(modeKernel), int32(-1), id, path).
+		w := kernelMappings(newWriter(perfdata.Attr{})).mmap(0, -1, bootModule, 0x1000, 0, path).add(perfdata.RecordBuildID, uint16(perfdata.ModeKernel), int32(-1), id, path).
 			sample(2, 1, bootModule+0x110).sample(2, 1, bootModule+0x210)
 		profiletest.WantStacks(t, w.read(t, o), stacks{want: 1, "[my_net]:net_close": 1})
 	}
 }
 
 func TestAChainPastTheUsualLimitIsWhole(t *testing.T) {
-	for depth, stopped := range map[int]bool{defaultMaxStack - 1: false, defaultMaxStack: true, 2 * defaultMaxStack: false} {
-		entries := append([]uint64{markerUser}, slices.Repeat([]uint64{0x1010}, depth)...)
-		p := kernelMappings(newWriter(attr{sampleType: hasCallchain})).sample(2, 1, 0x1010, chain(entries...)).read(t, profile.Options{})
+	for depth, stopped := range map[int]bool{perfdata.DefaultMaxStack - 1: false, perfdata.DefaultMaxStack: true, 2 * perfdata.DefaultMaxStack: false} {
+		entries := append([]uint64{perfdata.MarkerUser}, slices.Repeat([]uint64{0x1010}, depth)...)
+		p := kernelMappings(newWriter(perfdata.Attr{SampleType: perfdata.HasCallchain})).sample(2, 1, 0x1010, chain(entries...)).read(t, profile.Options{})
 		if got := strings.HasPrefix(profiletest.Stack(p, p.Samples[0].Node), "<unwind stopped>"); got != stopped {
 			t.Errorf("%d frames: stopped is %v", depth, got)
 		}
@@ -118,16 +119,18 @@ func TestAChainPastTheUsualLimitIsWhole(t *testing.T) {
 }
 
 func TestExecveStillBelongsToTheOldProgram(t *testing.T) {
-	w := kernelMappings(newWriter(attr{sampleType: hasCallchain})).comm(5, 1, "next", miscCommExec).
-		sample(6, 1, bootText+0x100, chain(markerKernel, bootText+0x100, markerUser, 0x1010))
+	w := kernelMappings(newWriter(perfdata.Attr{SampleType: perfdata.HasCallchain})).comm(5, 1, "next", perfdata.MiscCommExec).
+		sample(6, 1, bootText+0x100, chain(perfdata.MarkerKernel, bootText+0x100, perfdata.MarkerUser, 0x1010))
 	profiletest.WantStacks(t, w.read(t, profile.Options{}), stacks{"a+0x10;[kernel.kallsyms]:<no symbol>": 1})
 }
 
 func deferredWriter() *writer {
-	w := kernelMappings(newWriter(attr{sampleType: hasCallchain}))
-	sample := func(cookie uint64) { w.sample(2, 1, bootText, chain(markerKernel, bootText, markerDeferred, cookie)) }
+	w := kernelMappings(newWriter(perfdata.Attr{SampleType: perfdata.HasCallchain}))
+	sample := func(cookie uint64) {
+		w.sample(2, 1, bootText, chain(perfdata.MarkerKernel, bootText, perfdata.MarkerDeferred, cookie))
+	}
 	userPart := func(cookie int, pc uint64) {
-		w.add(recordDeferred, 0, cookie, chain(pc, 0x1021), int32(1), int32(1), 3)
+		w.add(perfdata.RecordDeferred, 0, cookie, chain(pc, 0x1021), int32(1), int32(1), 3)
 	}
 	sample(7)
 	sample(7)

@@ -1,7 +1,6 @@
 package perf
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/callers"
 	"github.com/loopscope/loopscope/internal/profile/profiletest"
 	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
@@ -220,7 +220,7 @@ func (r *run) wantSignalEnd() {
 		if f.Kind != profile.AtOffset || !r.endsSignal(f) {
 			continue
 		}
-		if file, _ := r.binaries.Object(r.Modules[f.Module]); !bytes.HasPrefix(file.Bytes()[f.Offset:], amd64().sigreturn) {
+		if file, _ := r.binaries.Object(r.Modules[f.Module]); !callers.ProcessorNamed("x86_64").EndsSignal(file, uint64(f.Offset)) {
 			r.t.Errorf("a handler is called from %s", profiletest.Frame(r.Profile, f))
 		}
 	}
@@ -228,7 +228,7 @@ func (r *run) wantSignalEnd() {
 
 func (r *run) endsSignal(f profile.Frame) bool {
 	file, err := r.binaries.Object(r.Modules[f.Module])
-	return err == nil && r.reader.unwindTable(file).stepAt(uint64(f.Offset)).isSignal()
+	return err == nil && r.reader.tables.Value(file, func() *callers.Table { return callers.NewTable(file) }).StepAt(uint64(f.Offset)).IsSignal()
 }
 
 // procedures writes a line for each stack, callers first.

@@ -20,7 +20,27 @@ import (
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/callers"
+	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
 )
+
+// directoryHead is the file with the header in a directory that perf record --threads wrote.
+const directoryHead = "data"
+
+// Is reports whether a file that begins with head is perf's.
+func Is(head []byte) bool { return perfdata.Is(head) }
+
+// IsDirectory reports whether a directory is one recording, as perf record --threads or --kcore writes.
+func IsDirectory(path string) bool {
+	f, err := os.Open(filepath.Join(path, directoryHead))
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	head := make([]byte, len(perfdata.Magic))
+	_, err = io.ReadFull(f, head)
+	return err == nil && Is(head)
+}
 
 // A Reader reads recordings, and shares between them the kernel's symbols and
 // the unwind tables of binaries. It is safe for concurrent use.
@@ -28,7 +48,7 @@ type Reader struct {
 	options  profile.Options
 	kallsyms parallel.Memo[string, *symtab.Kallsyms]
 	vmlinux  parallel.Memo[string, vmlinuxResult]
-	tables   parallel.Memo[*objfile.File, *unwindTable]
+	tables   parallel.Memo[*objfile.File, *callers.Table]
 	host     func() host
 }
 
@@ -81,15 +101,15 @@ func (r *Reader) ReadStream(ctx context.Context, name string, in io.Reader, writ
 
 // read takes the file with the header first. Its path is "" if it has none.
 func (r *Reader) read(ctx context.Context, name, path string, written filestat.Info, files ...*io.SectionReader) (*profile.Profile, error) {
-	rec, err := readRecording(files[0])
+	rec, err := perfdata.ReadRecording(files[0])
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	rec.data = append(rec.data, files[1:]...)
+	rec.Data = append(rec.Data, files[1:]...)
 	s := newSession(r, rec, name, path)
 	s.written = written
 	var size int64
-	for _, data := range rec.data {
+	for _, data := range rec.Data {
 		size += data.Size()
 	}
 	s.bar = progress.New(r.options.Progress, "reading "+name, 2*size)
@@ -103,7 +123,7 @@ func (r *Reader) read(ctx context.Context, name, path string, written filestat.I
 // A session is the reading of one recording.
 type session struct {
 	*Reader
-	*recording
+	*perfdata.Recording
 	path     string
 	written  filestat.Info // of the file at path
 	b        *profile.Builder
@@ -111,24 +131,25 @@ type session struct {
 	position uint64 // counts records; it is the clock of a recording that has no times
 	timed    bool
 	tally    tally
-	changes  []change
+	events   []profile.EventID // by the index of an attr
+	changes  []replayed
 	tasks    tasks
 	kernel   kernel
 	binaries map[profile.Module]*binaryFile
 	places   []place // a cache, by the hash of an address
 	counts   map[counterKey]uint64
 	deferred deferredChains
-	sample   sample
+	sample   perfdata.Sample
 	costs    []profile.Sample  // of that sample
 	frames   []profile.FrameID // of that sample, innermost first
 	stopped  *profile.FrameID
 	emitted  profile.RawSample
-	unwinder
+	walker   *callers.Walker // nil if the processor's stacks cannot be unwound
 }
 
-func newSession(r *Reader, rec *recording, name, path string) *session {
+func newSession(r *Reader, rec *perfdata.Recording, name, path string) *session {
 	return &session{
-		Reader: r, recording: rec, path: path, b: profile.NewStream(name, profile.Perf, r.options.Stages),
+		Reader: r, Recording: rec, path: path, b: profile.NewStream(name, profile.Perf, r.options.Stages),
 		tasks: newTasks(), binaries: map[profile.Module]*binaryFile{}, counts: map[counterKey]uint64{},
 	}
 }
@@ -146,7 +167,7 @@ func (s *session) run(ctx context.Context) error {
 	if err := s.startKernel(); err != nil {
 		return err
 	}
-	s.startUnwinder()
+	s.startWalker()
 	s.startPlaces()
 	err := s.pass(ctx, s.take)
 	s.flushDeferred()
@@ -154,21 +175,21 @@ func (s *session) run(ctx context.Context) error {
 		return err
 	}
 	s.addIdleThreads()
-	s.b.Profile().Command = s.workload()
+	s.b.Profile().Command = s.Workload()
 	s.warn()
 	return nil
 }
 
 // pass visits every record. Damage ends a file's data, and is only noted.
-func (s *session) pass(ctx context.Context, visit func(record)) error {
+func (s *session) pass(ctx context.Context, visit func(perfdata.Record)) error {
 	s.position = 0
-	for _, data := range s.data {
+	for _, data := range s.Data {
 		in := &watchedReader{ctx, io.NewSectionReader(data, 0, data.Size()), s.bar}
-		switch err := walk(in, func(r record) { s.position++; visit(r) }); {
+		switch err := perfdata.Walk(in, func(r perfdata.Record) { s.position++; visit(r) }); {
 		case err == nil:
-		case errors.Is(err, errCut):
-			s.cut = true
-		case errors.Is(err, errDamaged):
+		case errors.Is(err, perfdata.ErrCut):
+			s.Cut = true
+		case errors.Is(err, perfdata.ErrDamaged):
 			s.tally.damaged = true
 		default:
 			return err

@@ -16,6 +16,7 @@ import (
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/costs/modules"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
 	"github.com/loopscope/loopscope/internal/profile/profiletest"
 	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
@@ -24,14 +25,14 @@ type stacks = map[string]float64
 
 // Samples stand before the mappings that they need, as when another processor's buffer is written first.
 func TestMappingsAreReplayedInTimeOrder(t *testing.T) {
-	w := newWriter(attr{}).
+	w := newWriter(perfdata.Attr{}).
 		sample(5, 1, 0x1010).sample(15, 1, 0x1011).sample(35, 1, 0x1012).sample(35, 1, 0x2013).
 		sample(25, 2, 0x1020).sample(45, 2, 0x1021).sample(55, 2, 0x1022).sample(55, 2, 0x5023).sample(75, 2, 0x1024).
 		fork(70, 2, 2, 1). // the number is used again
-		mmap(51, 2, 0x5000, 0x1000, 0x3000, "/bin/next").comm(50, 2, "next", miscCommExec).
+		mmap(51, 2, 0x5000, 0x1000, 0x3000, "/bin/next").comm(50, 2, "next", perfdata.MiscCommExec).
 		mmap(30, 1, 0x1000, 0x1000, 0, "/lib/b.so").
 		fork(20, 2, 2, 1).fork(21, 1, 7, 1).
-		mmap(10, 1, 0x1000, 0x2000, 0, "/lib/a.so").comm(1, 1, "first", miscCommExec)
+		mmap(10, 1, 0x1000, 0x2000, 0, "/lib/a.so").comm(1, 1, "first", perfdata.MiscCommExec)
 	p := w.read(t, profile.Options{})
 	profiletest.WantStacks(t, p, stacks{
 		"<no mapping>": 2, "a.so+0x11": 1, "b.so+0x12": 1, "a.so+0x1013": 1,
@@ -47,10 +48,10 @@ func TestMappingsAreReplayedInTimeOrder(t *testing.T) {
 }
 
 func TestOnlyReturnAddressesAreMovedBack(t *testing.T) {
-	w := newWriter(attr{sampleType: hasCallchain, maxStack: 4}).mmap(1, 1, 0x1000, 0x1000, 0, "/a").
-		sample(2, 1, 0x1010, chain(markerUser, 0x1010, 0x1020, 0x2000)).
-		sample(2, 1, 0x1030, chain(markerUser, 0x1034, 0x1020)). // a precise event: the chain starts where it skidded to
-		sample(2, 1, 0x1040, chain(markerUser, 0x1040, 0x1041, 0x1041, 0x1041)).
+	w := newWriter(perfdata.Attr{SampleType: perfdata.HasCallchain, MaxStack: 4}).mmap(1, 1, 0x1000, 0x1000, 0, "/a").
+		sample(2, 1, 0x1010, chain(perfdata.MarkerUser, 0x1010, 0x1020, 0x2000)).
+		sample(2, 1, 0x1030, chain(perfdata.MarkerUser, 0x1034, 0x1020)). // a precise event: the chain starts where it skidded to
+		sample(2, 1, 0x1040, chain(perfdata.MarkerUser, 0x1040, 0x1041, 0x1041, 0x1041)).
 		sample(2, 1, 0x1050, chain())
 	profiletest.WantStacks(t, w.read(t, profile.Options{}), stacks{
 		"a+0xfff;a+0x1f;a+0x10": 1, "a+0x1f;a+0x30": 1, "<unwind stopped>;a+0x40;a+0x40;a+0x40;a+0x40": 1, "a+0x50": 1,
@@ -58,17 +59,17 @@ func TestOnlyReturnAddressesAreMovedBack(t *testing.T) {
 }
 
 func TestBranchRecordsGiveCallers(t *testing.T) {
-	w := newWriter(attr{sampleType: hasCallchain | hasRaw | hasBranches, branchType: branchCallStack | branchHWIndex}).
+	w := newWriter(perfdata.Attr{SampleType: perfdata.HasCallchain | perfdata.HasRaw | perfdata.HasBranches, BranchType: perfdata.BranchCallStack | perfdata.BranchHWIndex}).
 		mmap(1, 1, 0x1000, 0x1000, 0, "/a").
-		sample(2, 1, 0x1110, chain(markerUser, 0x1110, 0xbad), uint32(4), uint32(0), 2, 0, 0x1220, 0x1100, 0, 0x1330, 0x1200, 0)
+		sample(2, 1, 0x1110, chain(perfdata.MarkerUser, 0x1110, 0xbad), uint32(4), uint32(0), 2, 0, 0x1220, 0x1100, 0, 0x1330, 0x1200, 0)
 	profiletest.WantStacks(t, w.read(t, profile.Options{}), stacks{"a+0x330;a+0x220;a+0x110": 1})
 }
 
 func TestGroupMembersGetWhatTheyCounted(t *testing.T) {
-	leader := attr{sampleType: basicFields | hasRead, readFormat: readGroup | readID | readTimeEnabled | readLost}
+	leader := perfdata.Attr{SampleType: basicFields | perfdata.HasRead, ReadFormat: perfdata.ReadGroup | perfdata.ReadID | perfdata.ReadTimeEnabled | perfdata.ReadLost}
 	member := leader
-	member.config = 1
-	w := newWriter(leader, 10).add(recordAttr, 0, packAttr(member), 11).mmap(1, 1, 0x1000, 0x1000, 0, "/a").
+	member.Config = 1
+	w := newWriter(leader, 10).add(perfdata.RecordAttr, 0, packAttr(member), 11).mmap(1, 1, 0x1000, 0x1000, 0, "/a").
 		sample(2, 1, 0x1010, 2, 0, 100, 10, 0, 40, 11, 0).
 		sample(3, 1, 0x1020, 2, 0, 250, 10, 0, 40, 11, 0)
 	p := w.read(t, profile.Options{})
@@ -81,12 +82,12 @@ func TestGroupMembersGetWhatTheyCounted(t *testing.T) {
 func TestBuildIDsAndDeletedFiles(t *testing.T) {
 	id := [24]byte{0xab, 0xcd, 3, 4, 5, 6, 7, 8}
 	sized := id
-	sized[maxBuildID] = 2
-	w := newWriter(attr{}).
-		add(recordBuildID, uint16(modeUser), int32(-1), id, "/old").
-		add(recordBuildID, uint16(modeUser)|miscBuildIDSize, int32(-1), sized, "/new").
+	sized[perfdata.MaxBuildID] = 2
+	w := newWriter(perfdata.Attr{}).
+		add(perfdata.RecordBuildID, uint16(perfdata.ModeUser), int32(-1), id, "/old").
+		add(perfdata.RecordBuildID, uint16(perfdata.ModeUser)|perfdata.MiscBuildIDSize, int32(-1), sized, "/new").
 		mmap(1, 1, 0x1000, 0x1000, 0, "/old").mmap(1, 1, 0x2000, 0x1000, 0, "/new").mmap(1, 1, 0x3000, 0x1000, 0, "/my lib (deleted)").
-		add(recordMmap2, uint16(modeUser)|miscMmapBuildID, int32(1), int32(1), 0x4000, 0x1000, 0, uint32(1), [20]byte{0xee}, 0, "/new", 0, 1).
+		add(perfdata.RecordMmap2, uint16(perfdata.ModeUser)|perfdata.MiscMmapBuildID, int32(1), int32(1), 0x4000, 0x1000, 0, uint32(1), [20]byte{0xee}, 0, "/new", 0, 1).
 		sample(2, 1, 0x1000).sample(2, 1, 0x2000).sample(2, 1, 0x3000).sample(2, 1, 0x4000)
 	late := profile.Evidence{LateID: true}
 	want := []profile.Module{
@@ -103,9 +104,9 @@ func TestBuildIDsAndDeletedFiles(t *testing.T) {
 }
 
 func TestLibraryRebuiltWhileRecording(t *testing.T) {
-	w := newWriter(attr{}).add(recordBuildID, uint16(modeUser), int32(-1), [24]byte{3: 1}, "/lib.so")
+	w := newWriter(perfdata.Attr{}).add(perfdata.RecordBuildID, uint16(perfdata.ModeUser), int32(-1), [24]byte{3: 1}, "/lib.so")
 	for time, generation := range []int{1, 2} { // the new file got the old one's inode number
-		w.add(recordMmap2, uint16(modeUser), int32(1), int32(1), 0x1000, 0x1000, 0, 8, 77, generation, 0, "/lib.so", 0, 2*time).sample(2*time+1, 1, 0x1000)
+		w.add(perfdata.RecordMmap2, uint16(perfdata.ModeUser), int32(1), int32(1), 0x1000, 0x1000, 0, 8, 77, generation, 0, "/lib.so", 0, 2*time).sample(2*time+1, 1, 0x1000)
 	}
 	got := w.read(t, profile.Options{}).Modules
 	if len(got) != 2 || !got[0].Replaced || got[0].BuildID != "" || got[1].Replaced || got[1].BuildID != "00000001" {
@@ -116,7 +117,7 @@ func TestLibraryRebuiltWhileRecording(t *testing.T) {
 func TestGeneratedCodeIsNamedFromItsMap(t *testing.T) {
 	root := t.TempDir()
 	writeFile(t, filepath.Join(root, "tmp", "perf-1.map"), "1000 20 LazyCompile:*fib a.js:1\n")
-	w := newWriter(attr{}).mmap(1, 1, 0x1000, 0x1000, 0x1000, "//anon").sample(2, 1, 0x1010).sample(2, 1, 0x1020)
+	w := newWriter(perfdata.Attr{}).mmap(1, 1, 0x1000, 0x1000, 0x1000, "//anon").sample(2, 1, 0x1010).sample(2, 1, 0x1020)
 	profiletest.WantStacks(t, w.read(t, profile.Options{Symfs: root}), stacks{"perf-1.map:LazyCompile:*fib a.js:1": 1, "perf-1.map:<no symbol>": 1})
 }
 
@@ -128,16 +129,16 @@ func writeFile(t *testing.T, path, content string) string {
 }
 
 func busyWriter() *writer {
-	w := newWriter(attr{sampleType: hasCallchain}).mmap(1, 1, 0x1000, 0x1000, 0, "/a")
+	w := newWriter(perfdata.Attr{SampleType: perfdata.HasCallchain}).mmap(1, 1, 0x1000, 0x1000, 0, "/a")
 	for i := range 1000 {
-		w.sample(2+i, 1, 0x1010, chain(markerUser, 0x1010, 0x1021))
+		w.sample(2+i, 1, 0x1010, chain(perfdata.MarkerUser, 0x1010, 0x1021))
 	}
 	return w
 }
 
 // compressed wraps all records after the first in one unended zstd frame, cut wherever the pieces happen to end.
 func compressed(w *writer, kind uint32) *writer {
-	start := len(newWriter(attr{}).data)
+	start := len(newWriter(perfdata.Attr{}).data)
 	var stream bytes.Buffer
 	encoder, _ := zstd.NewWriter(&stream)
 	for part := range slices.Chunk(w.data[start:], 5001) {
@@ -146,7 +147,7 @@ func compressed(w *writer, kind uint32) *writer {
 	}
 	out := &writer{slices.Clone(w.data[:start])}
 	for piece := range slices.Chunk(stream.Bytes(), 101) {
-		if kind == recordCompressed2 {
+		if kind == perfdata.RecordCompressed2 {
 			piece = pack(len(piece), piece, make([]byte, -len(piece)&7))
 		}
 		out.add(kind, 0, piece).add(68, 0)
@@ -156,10 +157,10 @@ func compressed(w *writer, kind uint32) *writer {
 
 func TestFraming(t *testing.T) {
 	want := stacks{"a+0x20;a+0x10": 1000}
-	skipped := busyWriter().add(63, 0, "from the future").add(recordTracingData, 0, uint32(13), uint32(0))
+	skipped := busyWriter().add(63, 0, "from the future").add(perfdata.RecordTracingData, 0, uint32(13), uint32(0))
 	skipped.data = append(skipped.data, bytes.Repeat([]byte{9}, 16)...)
-	skipped.add(recordAuxtrace, 0, 8, 0, 0, 0, 0).data = append(skipped.data, make([]byte, 8)...)
-	for _, w := range []*writer{compressed(busyWriter(), recordCompressed), compressed(busyWriter(), recordCompressed2), skipped} {
+	skipped.add(perfdata.RecordAuxtrace, 0, 8, 0, 0, 0, 0).data = append(skipped.data, make([]byte, 8)...)
+	for _, w := range []*writer{compressed(busyWriter(), perfdata.RecordCompressed), compressed(busyWriter(), perfdata.RecordCompressed2), skipped} {
 		p := w.read(t, profile.Options{})
 		profiletest.WantStacks(t, p, want)
 		profiletest.WantWarning(t, p, "")
@@ -179,10 +180,10 @@ func TestWhatIsLostIsReported(t *testing.T) {
 		warning string
 	}{
 		{cut, 999, "cut short: these are the 999 samples"},
-		{compressed(cut, recordCompressed), 999, "cut short"},
+		{compressed(cut, perfdata.RecordCompressed), 999, "cut short"},
 		{zeros, 1000, "damaged"},
 		{busyWriter().sample(9, 1, 0x1010, 1<<40), 1000, "left out 1 record "},
-		{busyWriter().add(recordLost, 0, 0, 7), 1000, "lost 7 records"},
+		{busyWriter().add(perfdata.RecordLost, 0, 0, 7), 1000, "lost 7 records"},
 	} {
 		p := c.w.read(t, profile.Options{})
 		profiletest.WantStacks(t, p, stacks{"a+0x20;a+0x10": c.samples})
@@ -192,11 +193,11 @@ func TestWhatIsLostIsReported(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for message, data := range map[string][]byte{
-		"test.data: recorded on a big-endian machine": []byte(swappedMagic),
-		"cut short inside its header":                 pack([]byte(magic), fileHeaderSize, 0),
+		"test.data: recorded on a big-endian machine": []byte(perfdata.SwappedMagic),
+		"cut short inside its header":                 pack([]byte(perfdata.Magic), perfdata.FileHeaderSize, 0),
 		"cut short before its first sample":           busyWriter().data[:100],
-		"describes no event":                          pack([]byte(magic), pipeHeaderSize),
-		"processor trace":                             newWriter(attr{}).add(recordAuxtrace, 0, 0).data,
+		"describes no event":                          pack([]byte(perfdata.Magic), perfdata.PipeHeaderSize),
+		"processor trace":                             newWriter(perfdata.Attr{}).add(perfdata.RecordAuxtrace, 0, 0).data,
 	} {
 		_, err := readBytes(t, data, profile.Options{})
 		profiletest.WantError(t, err, message)
@@ -254,7 +255,7 @@ func TestEveryCutOfARealFile(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(fixture(f, "tasks.data"))
-	f.Add(compressed(busyWriter(), recordCompressed2).data)
+	f.Add(compressed(busyWriter(), perfdata.RecordCompressed2).data)
 	f.Add(kernelWriter().data)
 	f.Add(deferredWriter().data)
 	f.Fuzz(func(t *testing.T, data []byte) {

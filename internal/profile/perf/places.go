@@ -10,6 +10,8 @@ import (
 	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/addrspace"
+	"github.com/loopscope/loopscope/internal/profile/callers"
+	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
 )
 
 // A mapping is a file in an address space. The zero value is memory that holds no code.
@@ -26,31 +28,31 @@ type binaryFile struct {
 	names   *symtab.PerfMap // of generated code
 	object  *objfile.File
 	sought  bool // object was looked for
-	table   *unwindTable
+	table   *callers.Table
 }
 
-func (s *session) userMapping(c *change) mapping {
-	if c.misc&miscMmapData != 0 {
+func (s *session) userMapping(c *replayed) mapping {
+	if c.Misc&perfdata.MiscMmapData != 0 {
 		return mapping{}
 	}
-	path, deleted := strings.CutSuffix(c.name, addrspace.DeletedSuffix)
-	module, where := profile.MappedModule(path), profile.Mapping{Start: c.start, End: c.end, Bias: c.start - c.offset}
+	path, deleted := strings.CutSuffix(c.Name, addrspace.DeletedSuffix)
+	module, where := profile.MappedModule(path), profile.Mapping{Start: c.Start, End: c.End, Bias: c.Start - c.Offset}
 	switch module.Kind {
 	case profile.Generated:
-		module.Path, where = fmt.Sprintf("/tmp/perf-%d.map", c.pid), profile.Mapping{}
+		module.Path, where = fmt.Sprintf("/tmp/perf-%d.map", c.PID), profile.Mapping{}
 	case profile.VDSO:
-		where.Bias = c.start
+		where.Bias = c.Start
 		fallthrough
 	default:
 		if !c.superseded {
-			module.BuildID = cmp.Or(c.buildID, s.buildIDs[c.name])
+			module.BuildID = cmp.Or(c.BuildID, s.BuildIDs[c.Name])
 		}
 		module.Replaced = module.BuildID == "" && (deleted || c.superseded)
-		module.Evidence.LateID = module.BuildID != "" && c.buildID == "" && module.Kind == profile.Native
+		module.Evidence.LateID = module.BuildID != "" && c.BuildID == "" && module.Kind == profile.Native
 	}
 	if s.binaries[module] == nil {
 		f := &binaryFile{module: module}
-		if module.Kind == profile.Native && c.buildID == "" {
+		if module.Kind == profile.Native && c.BuildID == "" {
 			f.module.Evidence = s.evidence(c)
 			f.module.Evidence.LateID = module.Evidence.LateID
 		}
@@ -90,7 +92,7 @@ type place struct {
 	image *image
 	span  addrspace.Span
 	mapping
-	step            *step // how to find the caller; nil until that is needed
+	step            *callers.Step // how to find the caller; nil until that is needed
 	frame           profile.FrameID
 	beforeSignalEnd bool
 }
@@ -104,7 +106,7 @@ func (s *session) startPlaces() {
 // place looks an address up. The result is valid until the next call.
 func (s *session) place(in *image, time, addr uint64) *place {
 	const spread = 0x9e3779b97f4a7c15
-	p := &s.places[(addr+in.salt)*spread>>40&uint64(len(s.places)-1)]
+	p := &s.places[(addr+uint64(in.Serial)<<32)*spread>>40&uint64(len(s.places)-1)]
 	if p.addr != addr || p.image != in || !p.span.Holds(time) {
 		*p = place{addr: addr, image: in}
 		if in == &s.kernel.image {

@@ -2,24 +2,17 @@ package perf
 
 import (
 	"github.com/loopscope/loopscope/internal/profile"
-)
-
-// A call chain has markers that say whose addresses follow.
-const (
-	markerKernel   = 1<<64 - 128
-	markerUser     = 1<<64 - 512
-	markerDeferred = 1<<64 - 640 // a cookie follows, and the user's part comes in a record of its own
-	lowestMarker   = 1<<64 - 4095
+	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
 )
 
 // take is the second pass.
-func (s *session) take(r record) {
-	switch r.kind {
-	case recordDeferred:
+func (s *session) take(r perfdata.Record) {
+	switch r.Kind {
+	case perfdata.RecordDeferred:
 		s.takeDeferred(r)
-	case recordSample:
-		a := s.sampleAttr(r.body)
-		if a == nil || !s.sample.parse(r, a) {
+	case perfdata.RecordSample:
+		a := s.SampleAttr(r.Body)
+		if a == nil || !s.sample.Parse(r, a) {
 			s.tally.unreadable++
 			return
 		}
@@ -27,31 +20,31 @@ func (s *session) take(r record) {
 	}
 }
 
-func (s *session) takeSample(sm *sample) {
+func (s *session) takeSample(sm *perfdata.Sample) {
 	if !s.timed {
-		sm.time = s.position
+		sm.Time = s.position
 	}
 	if s.weigh(sm); len(s.costs) == 0 {
 		return
 	}
-	thread := s.running(sm.pid, sm.tid, sm.time)
-	chain := splitChain(sm.chain)
+	thread := s.running(sm.PID, sm.TID, sm.Time)
+	chain := perfdata.SplitChain(sm.Chain)
 	s.frames = s.frames[:0]
-	switch sm.mode {
-	case modeKernel:
-		s.addChain(&s.kernel.image, sm.time, sm.ip, chain.kernel)
-	case modeUser:
+	switch sm.Mode {
+	case perfdata.ModeKernel:
+		s.addChain(&s.kernel.image, sm.Time, sm.IP, chain.Kernel)
+	case perfdata.ModeUser:
 	default:
 		s.frames = append(s.frames, s.b.Missed(profile.NoModule, profile.NoMapping))
 	}
-	if chain.deferred {
-		s.await(sm, thread, chain.cookie)
+	if chain.Deferred {
+		s.await(sm, thread, chain.Cookie)
 		return
 	}
 	if !s.addUserFrames(sm, thread.image, chain) {
 		s.addStop()
 	}
-	s.charge(thread.context, sm.time, sm.cpu, s.costs)
+	s.charge(thread.context, sm.Time, sm.CPU, s.costs)
 }
 
 // A counterKey tells counters apart. One that is inherited counts for each thread by itself.
@@ -61,25 +54,25 @@ type counterKey struct {
 }
 
 // weigh lists a sample's costs. The events of a group each get what they counted since the last sample.
-func (s *session) weigh(sm *sample) {
+func (s *session) weigh(sm *perfdata.Sample) {
 	s.costs = s.costs[:0]
-	if len(sm.counters) == 0 && !sm.attr.isDummy() {
-		s.costs = append(s.costs, profile.Sample{Event: sm.attr.event, Count: 1, Value: float64(sm.period)})
+	if len(sm.Counters) == 0 && !sm.Attr.IsDummy() {
+		s.costs = append(s.costs, profile.Sample{Event: s.events[sm.Attr.Index], Count: 1, Value: float64(sm.Period)})
 	}
-	for _, c := range sm.counters {
-		a, key := s.byID[c.id], counterKey{id: c.id}
-		if a == nil || a.isDummy() {
+	for _, c := range sm.Counters {
+		a, key := s.ByID[c.ID], counterKey{id: c.ID}
+		if a == nil || a.IsDummy() {
 			continue
 		}
-		if sm.attr.flags&flagInherit != 0 {
-			key.tid = sm.tid
+		if sm.Attr.Flags&perfdata.FlagInherit != 0 {
+			key.tid = sm.TID
 		}
 		before := s.counts[key]
-		if before > c.value { // a new thread has an old one's number
+		if before > c.Value { // a new thread has an old one's number
 			before = 0
 		}
-		if s.counts[key] = c.value; c.value > before {
-			s.costs = append(s.costs, profile.Sample{Event: a.event, Count: 1, Value: float64(c.value - before)})
+		if s.counts[key] = c.Value; c.Value > before {
+			s.costs = append(s.costs, profile.Sample{Event: s.events[a.Index], Count: 1, Value: float64(c.Value - before)})
 		}
 	}
 }
@@ -96,46 +89,15 @@ func (s *session) charge(context profile.ContextID, time uint64, cpu int32, cost
 	}
 }
 
-// A callChain is what the kernel found by following frame pointers. Each part starts with an interrupted address.
-type callChain struct {
-	kernel, user words
-	deferred     bool
-	cookie       uint64
-}
-
-func splitChain(all words) (chain callChain) {
-	marker := uint64(markerUser)
-	for all.len() > 0 {
-		n := 0
-		for n < all.len() && all.at(n) < lowestMarker {
-			n++
-		}
-		switch {
-		case marker == markerKernel:
-			chain.kernel = all.before(n)
-		case marker == markerUser:
-			chain.user = all.before(n)
-		case marker == markerDeferred && n > 0:
-			chain.deferred, chain.cookie = true, all.at(0)
-		}
-		// Whatever follows the user's marker is the user's, even garbage that looks like another.
-		if n == all.len() || marker == markerUser && n > 0 {
-			break
-		}
-		marker, all = all.at(n), all.from(n+1)
-	}
-	return chain
-}
-
 // addChain adds pc, which is exact and stands for the chain's first entry, and then the callers.
-func (s *session) addChain(in *image, time, pc uint64, chain words) {
+func (s *session) addChain(in *image, time, pc uint64, chain perfdata.Words) {
 	s.frames = append(s.frames, s.place(in, time, pc).frame)
-	s.addCallers(in, time, chain.from(min(1, chain.len())))
+	s.addCallers(in, time, chain.From(min(1, chain.Len())))
 }
 
-func (s *session) addCallers(in *image, time uint64, returns words) {
-	for i := range returns.len() {
-		s.frames = append(s.frames, s.caller(in, time, returns.at(i)).frame)
+func (s *session) addCallers(in *image, time uint64, returns perfdata.Words) {
+	for i := range returns.Len() {
+		s.frames = append(s.frames, s.caller(in, time, returns.At(i)).frame)
 	}
 }
 
@@ -156,51 +118,51 @@ func (s *session) addStop() {
 }
 
 // addUserFrames adds the frames outside the kernel, and reports whether no caller is known to be lost.
-func (s *session) addUserFrames(sm *sample, in *image, chain callChain) (whole bool) {
+func (s *session) addUserFrames(sm *perfdata.Sample, in *image, chain perfdata.CallChain) (whole bool) {
 	pc, inUser := s.userPC(sm, chain)
 	if !inUser {
-		return chain.kernel.len() != sm.attr.maxStack
+		return chain.Kernel.Len() != sm.Attr.MaxStack
 	}
 	// Until execve returns, the registers are still those of the program that called it.
-	if sm.mode == modeKernel && in.before != nil {
-		if _, _, mapped := in.Find(sm.time, pc); !mapped {
-			in = in.before
+	if sm.Mode == perfdata.ModeKernel && in.Before != nil {
+		if _, _, mapped := in.Find(sm.Time, pc); !mapped {
+			in = in.Before
 		}
 	}
-	start := s.place(in, sm.time, pc)
-	if start.file == nil && sm.mode == modeKernel && chain.user.len() == 0 {
+	start := s.place(in, sm.Time, pc)
+	if start.file == nil && sm.Mode == perfdata.ModeKernel && chain.User.Len() == 0 {
 		return false
 	}
 	s.frames = append(s.frames, start.frame)
 	switch {
-	case sm.attr.branchType&branchCallStack != 0 && sm.branches.len() > 0:
+	case sm.Attr.BranchType&perfdata.BranchCallStack != 0 && sm.Branches.Len() > 0:
 		return s.addBranchCallers(sm, in)
-	case sm.attr.has(hasUserStack) && chain.user.len() <= 1:
+	case sm.Attr.Has(perfdata.HasUserStack) && chain.User.Len() <= 1:
 		return s.addUnwoundCallers(sm, in)
-	case chain.user.len() > 0:
-		s.addChainCallers(sm, in, pc, chain.user.from(1))
+	case chain.User.Len() > 0:
+		s.addChainCallers(sm, in, pc, chain.User.From(1))
 	}
-	return chain.kernel.len()+chain.user.len() != sm.attr.maxStack
+	return chain.Kernel.Len()+chain.User.Len() != sm.Attr.MaxStack
 }
 
 // userPC returns where the thread was in its own code. A thread of the kernel has no such place.
-func (s *session) userPC(sm *sample, chain callChain) (uint64, bool) {
+func (s *session) userPC(sm *perfdata.Sample, chain perfdata.CallChain) (uint64, bool) {
 	switch {
-	case sm.mode == modeUser:
-		return sm.ip, true
-	case chain.user.len() > 0:
-		return chain.user.at(0), true
-	case sm.attr.has(hasUserStack) && s.processor != nil:
-		return sm.register(s.processor.pc)
+	case sm.Mode == perfdata.ModeUser:
+		return sm.IP, true
+	case chain.User.Len() > 0:
+		return chain.User.At(0), true
+	case sm.Attr.Has(perfdata.HasUserStack) && s.walker != nil:
+		return sm.Register(s.walker.PerfPC)
 	}
 	return 0, false
 }
 
 // addBranchCallers reads the processor's record of the calls in progress. Its addresses are the calls' own.
-func (s *session) addBranchCallers(sm *sample, in *image) (whole bool) {
-	depth := sm.branches.len() / branchWidth
+func (s *session) addBranchCallers(sm *perfdata.Sample, in *image) (whole bool) {
+	depth := sm.Branches.Len() / perfdata.BranchWidth
 	for i := range depth {
-		s.frames = append(s.frames, s.place(in, sm.time, sm.branches.at(i*branchWidth)).frame)
+		s.frames = append(s.frames, s.place(in, sm.Time, sm.Branches.At(i*perfdata.BranchWidth)).frame)
 	}
-	return depth != s.maxBranches
+	return depth != s.MaxBranches
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/addrspace"
+	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
 )
 
 // A tally is what the passes count for the sake of warnings.
@@ -26,51 +27,51 @@ type tally struct {
 }
 
 // survey is the first pass.
-func (s *session) survey(r record) {
-	switch r.kind {
-	case recordSample:
+func (s *session) survey(r perfdata.Record) {
+	switch r.Kind {
+	case perfdata.RecordSample:
 		s.tally.samples++
-		s.tally.inKernel = s.tally.inKernel || r.mode() == modeKernel
-		if time := s.sampleTime(r.body); time != 0 {
+		s.tally.inKernel = s.tally.inKernel || r.Mode() == perfdata.ModeKernel
+		if time := s.SampleTime(r.Body); time != 0 {
 			s.tally.maxDelay = max(s.tally.maxDelay, max(s.tally.during.Until, time)-time)
 			s.tally.during = addrspace.Span{From: min(cmp.Or(s.tally.during.From, time), time), Until: max(s.tally.during.Until, time)}
 		}
-	case recordMmap, recordMmap2, recordComm, recordFork, recordKsymbol:
-		if r.mode() >= modeGuest {
+	case perfdata.RecordMmap, perfdata.RecordMmap2, perfdata.RecordComm, perfdata.RecordFork, perfdata.RecordKsymbol:
+		if r.Mode() >= perfdata.ModeGuest {
 			return
 		}
-		if c, ok := parseChange(r); ok {
-			c.time, c.position = s.stampOf(r.body).time, s.position
-			s.changes = append(s.changes, c)
+		if c, ok := perfdata.ParseChange(r); ok {
+			c.Time = s.StampOf(r.Body).Time
+			s.changes = append(s.changes, replayed{Change: c, position: s.position})
 		} else {
 			s.tally.unreadable++
 		}
-	case recordLost:
-		c := r.fields()
+	case perfdata.RecordLost:
+		c := r.Fields()
 		c.Skip(8)
 		s.tally.lost += c.U64()
-	case recordLostSamples:
-		if c := r.fields(); r.misc&miscFiltered == 0 {
+	case perfdata.RecordLostSamples:
+		if c := r.Fields(); r.Misc&perfdata.MiscFiltered == 0 {
 			s.tally.lostSamples += c.U64()
 		}
-	case recordDeferred:
+	case perfdata.RecordDeferred:
 		s.tally.deferred = true
-	case recordAuxtrace:
+	case perfdata.RecordAuxtrace:
 		s.tally.traced = true
 	default:
-		s.describe(r)
+		s.Describe(r)
 	}
 }
 
 func (s *session) checkUsable() error {
 	switch {
-	case s.tally.samples > 0 && len(s.attrs) > 0:
+	case s.tally.samples > 0 && len(s.Attrs) > 0:
 		return nil
 	case s.tally.damaged:
 		return errors.New("the file is damaged before its first sample")
-	case s.cut:
+	case s.Cut:
 		return errors.New("the file is cut short before its first sample")
-	case len(s.attrs) == 0:
+	case len(s.Attrs) == 0:
 		return errors.New("the file describes no event")
 	case s.tally.traced:
 		return errors.New("it holds a processor trace and no samples: make them with perf inject --itrace")
@@ -79,10 +80,11 @@ func (s *session) checkUsable() error {
 }
 
 func (s *session) addEvents() {
-	s.timed = !slices.ContainsFunc(s.attrs, func(a *attr) bool { return !a.stamped() })
-	for _, a := range s.attrs {
-		if !a.isDummy() {
-			a.event = s.b.DistinctEvent(profile.Event{Name: a.name, Unit: a.unit(), Counted: true})
+	s.timed = !slices.ContainsFunc(s.Attrs, func(a *perfdata.Attr) bool { return !a.Stamped() })
+	s.events = make([]profile.EventID, len(s.Attrs))
+	for i, a := range s.Attrs {
+		if !a.IsDummy() {
+			s.events[i] = s.b.DistinctEvent(profile.Event{Name: a.Name, Unit: a.Unit(), Counted: true})
 		}
 	}
 }
@@ -91,7 +93,7 @@ func (s *session) warn() {
 	switch {
 	case s.tally.damaged:
 		s.b.Warn("the file is damaged: these are the %s before the damage", text.Count(s.tally.samples, "sample"))
-	case s.cut:
+	case s.Cut:
 		s.b.Warn("the file is cut short: these are the %s that it has", text.Count(s.tally.samples, "sample"))
 	}
 	if s.tally.unreadable > 0 {
@@ -108,10 +110,10 @@ func (s *session) startClock() {
 	}
 	start, end, delay := s.tally.during.From, s.tally.during.Until, s.tally.maxDelay
 	for _, c := range s.changes {
-		start = min(start, cmp.Or(c.time, start))
+		start = min(start, cmp.Or(c.Time, start))
 	}
 	if s.tally.deferred { // a sample may wait for its callers until the end
 		delay = end - start
 	}
-	s.b.SetClock(profile.Clock{Start: profile.Time(start), End: profile.Time(end), Host: s.hostname}, profile.Time(delay))
+	s.b.SetClock(profile.Clock{Start: profile.Time(start), End: profile.Time(end), Host: s.Hostname}, profile.Time(delay))
 }

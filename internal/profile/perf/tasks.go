@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -9,12 +10,7 @@ import (
 	"github.com/loopscope/loopscope/internal/profile/addrspace"
 )
 
-// An image is the address space of a process from a fork or an exec until the next exec.
-type image struct {
-	*addrspace.History[mapping]
-	before *image // what the exec replaced
-	salt   uint64 // spreads the addresses of different images over the cache
-}
+type image = addrspace.Image[mapping]
 
 // A name is what a thread is called for some time.
 type name struct {
@@ -32,54 +28,34 @@ type running struct {
 
 // tasks are the threads and processes over time. Numbers may be used again.
 type tasks struct {
-	names  map[int32]addrspace.Timeline[name]   // by thread
-	images map[int32]addrspace.Timeline[*image] // by process
-	latest map[int32]*running                   // by thread: as at its last sample
-	empty  *image                               // of a process that is unknown
-	count  uint64
+	addrspace.Processes[mapping]
+	names  map[int32]addrspace.Timeline[name] // by thread
+	latest map[int32]*running                 // by thread: as at its last sample
+	empty  image                              // of a process that is unknown
 }
 
 func newTasks() tasks {
-	return tasks{
-		names: map[int32]addrspace.Timeline[name]{}, images: map[int32]addrspace.Timeline[*image]{}, latest: map[int32]*running{},
-		empty: &image{History: &addrspace.History[mapping]{}},
+	return tasks{names: map[int32]addrspace.Timeline[name]{}, latest: map[int32]*running{}}
+}
+
+func (t *tasks) setName(c *replayed, comm string) {
+	line := t.names[c.TID]
+	line.Set(c.Time, name{c.PID, comm})
+	t.names[c.TID] = line
+}
+
+func (t *tasks) fork(c *replayed) {
+	parent, _ := t.names[c.ParentTID].Last()
+	t.setName(c, parent.comm)
+	if c.StartsProcess() {
+		t.Fork(c.Time, c.PID, c.ParentPID)
 	}
 }
 
-func set[T any](lines map[int32]addrspace.Timeline[T], id int32, time uint64, value T) {
-	line := lines[id]
-	line.Set(time, value)
-	lines[id] = line
-}
-
-func (t *tasks) newImage(pid int32, time uint64, history *addrspace.History[mapping]) *image {
-	t.count++
-	i := &image{History: history, salt: t.count << 32}
-	set(t.images, pid, time, i)
-	return i
-}
-
-// current returns the image that a process has at this point of the replay.
-func (t *tasks) current(pid int32) *image {
-	if i, known := t.images[pid].Last(); known {
-		return i
-	}
-	return t.newImage(pid, 0, &addrspace.History[mapping]{})
-}
-
-func (t *tasks) fork(c *change) {
-	parent, _ := t.names[c.parentTID].Last()
-	set(t.names, c.tid, c.time, name{c.pid, parent.comm})
-	if c.pid == c.tid && c.pid != c.parentPID && c.misc&miscForkExisted == 0 {
-		t.newImage(c.pid, c.time, t.current(c.parentPID).Fork())
-	}
-}
-
-func (t *tasks) rename(c *change) {
-	set(t.names, c.tid, c.time, name{c.pid, c.name})
-	if c.misc&miscCommExec != 0 {
-		before := t.current(c.pid)
-		t.newImage(c.pid, c.time, &addrspace.History[mapping]{}).before = before
+func (t *tasks) rename(c *replayed) {
+	t.setName(c, c.Name)
+	if c.IsExec() {
+		t.Exec(c.Time, c.PID)
 	}
 }
 
@@ -90,14 +66,8 @@ func (s *session) running(pid, tid int32, time uint64) *running {
 		return r
 	}
 	name, named, _ := s.tasks.names[tid].At(time)
-	image, mapped, known := s.tasks.images[pid].At(time)
-	if !known {
-		image = s.tasks.empty
-	}
-	r = &running{
-		span: addrspace.Span{From: max(named.From, mapped.From), Until: min(named.Until, mapped.Until)},
-		pid:  pid, context: s.context(pid, tid, name.comm), image: image,
-	}
+	image, mapped := s.tasks.At(pid, time)
+	r = &running{span: named.Within(mapped), pid: pid, context: s.context(pid, tid, name.comm), image: cmp.Or(image, &s.tasks.empty)}
 	s.tasks.latest[tid] = r
 	return r
 }

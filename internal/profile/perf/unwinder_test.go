@@ -11,6 +11,7 @@ import (
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
 	"github.com/loopscope/loopscope/internal/profile/profiletest"
 	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
@@ -38,25 +39,25 @@ func (b ownBinaries) Object(m profile.Module) (*objfile.File, error) {
 
 // A dump is one sample of testdata/perf/dumps.c.
 type dump struct {
-	regs, truth words
+	regs, truth perfdata.Words
 	stack       []byte
 }
 
 const dumpFP, dumpLink, dumpSP, dumpPC = 29, 30, 31, 32
 
 func (d dump) load(addr uint64) uint64 {
-	if offset := addr - d.regs.at(dumpSP); offset < uint64(len(d.stack)) {
-		return words(d.stack[offset:]).at(0)
+	if offset := addr - d.regs.At(dumpSP); offset < uint64(len(d.stack)) {
+		return perfdata.Words(d.stack[offset:]).At(0)
 	}
 	return 0
 }
 
 // kernelChain follows frame pointers as the kernel does.
 func (d dump) kernelChain(arch string) []byte {
-	entries := []uint64{markerUser, d.regs.at(dumpPC)}
-	frame, slot := d.regs.at(dumpFP), uint64(8)
+	entries := []uint64{perfdata.MarkerUser, d.regs.At(dumpPC)}
+	frame, slot := d.regs.At(dumpFP), uint64(8)
 	if arch == "ppc64le" {
-		entries, frame, slot = append(entries, d.regs.at(dumpLink)), d.load(d.regs.at(dumpSP)), 16
+		entries, frame, slot = append(entries, d.regs.At(dumpLink)), d.load(d.regs.At(dumpSP)), 16
 	}
 	for ; d.load(frame+slot) != 0; frame = d.load(frame) {
 		entries = append(entries, d.load(frame+slot))
@@ -69,12 +70,12 @@ func TestOtherProcessorsAgreeWithLibgcc(t *testing.T) {
 	const allRegisters, linkRegister = 1<<33 - 1, 1 << dumpLink
 	for _, c := range []struct {
 		arch, triple, flag string
-		attr               attr
+		attr               perfdata.Attr
 	}{
-		{"aarch64", "aarch64", "-mbranch-protection=standard", attr{sampleType: hasUserRegs | hasUserStack, userRegs: allRegisters}},
-		{"aarch64", "aarch64", "-fomit-frame-pointer", attr{sampleType: hasUserRegs | hasUserStack, userRegs: allRegisters}},
-		{"aarch64", "aarch64", "-fno-omit-frame-pointer", attr{sampleType: hasCallchain | hasUserRegs, userRegs: linkRegister}},
-		{"ppc64le", "powerpc64le", "-fasynchronous-unwind-tables", attr{sampleType: hasCallchain}},
+		{"aarch64", "aarch64", "-mbranch-protection=standard", perfdata.Attr{SampleType: perfdata.HasUserRegs | perfdata.HasUserStack, UserRegs: allRegisters}},
+		{"aarch64", "aarch64", "-fomit-frame-pointer", perfdata.Attr{SampleType: perfdata.HasUserRegs | perfdata.HasUserStack, UserRegs: allRegisters}},
+		{"aarch64", "aarch64", "-fno-omit-frame-pointer", perfdata.Attr{SampleType: perfdata.HasCallchain | perfdata.HasUserRegs, UserRegs: linkRegister}},
+		{"ppc64le", "powerpc64le", "-fasynchronous-unwind-tables", perfdata.Attr{SampleType: perfdata.HasCallchain}},
 	} {
 		t.Run(c.arch+c.flag, func(t *testing.T) {
 			testenv.Need(t, "qemu-"+c.arch)
@@ -86,18 +87,18 @@ func TestOtherProcessorsAgreeWithLibgcc(t *testing.T) {
 				t.Fatal(err)
 			}
 			base, _ := file.AddrOfOffset(0)
-			w := newWriter(c.attr).feature(featureArch, c.arch).mmap(1, 1, base, 1<<20, 0, path)
+			w := newWriter(c.attr).feature(perfdata.FeatureArch, c.arch).mmap(1, 1, base, 1<<20, 0, path)
 			want := stacks{}
-			for in := fields([]byte(testenv.Run(t, "qemu-"+c.arch, path))); in.Len() > 0; {
-				d := dump{regs: readWords(&in, dumpPC+1, 1), stack: in.Bytes(in.U64()), truth: readWords(&in, in.U64(), 1)}
-				if c.attr.has(hasUserStack) {
-					w.sample(2, 1, d.regs.at(dumpPC), abi64, []byte(d.regs), len(d.stack), d.stack, len(d.stack))
+			for in := perfdata.Fields([]byte(testenv.Run(t, "qemu-"+c.arch, path))); in.Len() > 0; {
+				d := dump{regs: perfdata.ReadWords(&in, dumpPC+1, 1), stack: in.Bytes(in.U64()), truth: perfdata.ReadWords(&in, in.U64(), 1)}
+				if c.attr.Has(perfdata.HasUserStack) {
+					w.sample(2, 1, d.regs.At(dumpPC), perfdata.ABI64, []byte(d.regs), len(d.stack), d.stack, len(d.stack))
 				} else {
-					w.sample(2, 1, d.regs.at(dumpPC), d.kernelChain(c.arch), abi64, d.regs.at(dumpLink))
+					w.sample(2, 1, d.regs.At(dumpPC), d.kernelChain(c.arch), perfdata.ABI64, d.regs.At(dumpLink))
 				}
 				var frames []string
-				for i := range d.truth.len() {
-					frames = slices.Insert(frames, 0, fmt.Sprintf("dumps+%#x", d.truth.at(i)-base-uint64(min(i, 1))))
+				for i := range d.truth.Len() {
+					frames = slices.Insert(frames, 0, fmt.Sprintf("dumps+%#x", d.truth.At(i)-base-uint64(min(i, 1))))
 				}
 				want[strings.Join(frames, ";")]++
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/base/filestat"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
 	"github.com/loopscope/loopscope/internal/profile/profiletest"
 )
 
@@ -29,25 +30,25 @@ func pack(fields ...any) (out []byte) {
 
 func packRecord(kind uint32, misc uint16, fields ...any) []byte {
 	body := pack(fields...)
-	return pack(kind, misc, uint16(recordHeaderSize+len(body)), body)
+	return pack(kind, misc, uint16(perfdata.RecordHeaderSize+len(body)), body)
 }
 
 // A writer makes a recording in pipe mode, whose records all have a thread and a time.
 type writer struct{ data []byte }
 
-const basicFields = hasIP | hasTID | hasTime | hasPeriod
+const basicFields = perfdata.HasIP | perfdata.HasTID | perfdata.HasTime | perfdata.HasPeriod
 
-func packAttr(a attr) []byte {
+func packAttr(a perfdata.Attr) []byte {
 	const size = 128
-	data := pack(a.kind, uint32(size), a.config, a.period, a.sampleType, a.readFormat, a.flags|flagSampleIDAll,
-		0, 0, 0, a.branchType, a.userRegs, 0, 0, uint32(0), uint16(a.maxStack))
+	data := pack(a.Kind, uint32(size), a.Config, a.Period, a.SampleType, a.ReadFormat, a.Flags|perfdata.FlagSampleIDAll,
+		0, 0, 0, a.BranchType, a.UserRegs, 0, 0, uint32(0), uint16(a.MaxStack))
 	return append(data, make([]byte, size-len(data))...)
 }
 
-func newWriter(a attr, ids ...uint64) *writer {
-	a.sampleType |= basicFields
-	w := &writer{pack([]byte(magic), pipeHeaderSize)}
-	return w.add(recordAttr, 0, packAttr(a), ids)
+func newWriter(a perfdata.Attr, ids ...uint64) *writer {
+	a.SampleType |= basicFields
+	w := &writer{pack([]byte(perfdata.Magic), perfdata.PipeHeaderSize)}
+	return w.add(perfdata.RecordAttr, 0, packAttr(a), ids)
 }
 
 func (w *writer) add(kind uint32, misc uint16, fields ...any) *writer {
@@ -56,32 +57,32 @@ func (w *writer) add(kind uint32, misc uint16, fields ...any) *writer {
 }
 
 func (w *writer) feature(number int, value string) *writer {
-	return w.add(recordFeature, 0, number, uint32(len(pack(value))), value)
+	return w.add(perfdata.RecordFeature, 0, number, uint32(len(pack(value))), value)
 }
 
 func (w *writer) mmap(time int, pid int32, start, size, offset uint64, path string) *writer {
-	misc := modeUser
+	misc := perfdata.ModeUser
 	if pid < 0 {
-		misc = modeKernel
+		misc = perfdata.ModeKernel
 	}
-	return w.add(recordMmap, uint16(misc), pid, pid, start, size, offset, path, pid, pid, time)
+	return w.add(perfdata.RecordMmap, uint16(misc), pid, pid, start, size, offset, path, pid, pid, time)
 }
 
 func (w *writer) comm(time int, pid int32, name string, misc uint16) *writer {
-	return w.add(recordComm, misc, pid, pid, name, pid, pid, time)
+	return w.add(perfdata.RecordComm, misc, pid, pid, name, pid, pid, time)
 }
 
 func (w *writer) fork(time int, pid, tid, parent int32) *writer {
-	return w.add(recordFork, 0, pid, parent, tid, parent, time, parent, parent, time)
+	return w.add(perfdata.RecordFork, 0, pid, parent, tid, parent, time, parent, parent, time)
 }
 
 // sample has a period of 1. Further fields follow that.
 func (w *writer) sample(time int, pid int32, ip uint64, more ...any) *writer {
-	misc := modeUser
+	misc := perfdata.ModeUser
 	if ip >= 1<<63 {
-		misc = modeKernel
+		misc = perfdata.ModeKernel
 	}
-	return w.add(recordSample, uint16(misc), slices.Concat([]any{ip, pid, pid, time, 1}, more)...)
+	return w.add(perfdata.RecordSample, uint16(misc), slices.Concat([]any{ip, pid, pid, time, 1}, more)...)
 }
 
 func chain(entries ...uint64) []byte { return pack(len(entries), entries) }

@@ -1,4 +1,4 @@
-package perf
+package perfdata
 
 import (
 	"bufio"
@@ -13,69 +13,74 @@ import (
 
 // The record types that matter here, from linux/perf_event.h and, from 64 on, perf itself.
 const (
-	recordMmap        = 1
-	recordLost        = 2
-	recordComm        = 3
-	recordFork        = 7
-	recordSample      = 9
-	recordMmap2       = 10
-	recordLostSamples = 13
-	recordKsymbol     = 17
-	recordDeferred    = 22
-	recordAttr        = 64
-	recordTracingData = 66
-	recordBuildID     = 67
-	recordAuxtrace    = 71
-	recordEventUpdate = 78
-	recordFeature     = 80
-	recordCompressed  = 81
-	recordCompressed2 = 83
+	RecordMmap        = 1
+	RecordLost        = 2
+	RecordComm        = 3
+	RecordFork        = 7
+	RecordSample      = 9
+	RecordMmap2       = 10
+	RecordLostSamples = 13
+	RecordKsymbol     = 17
+	RecordDeferred    = 22
+	RecordAttr        = 64
+	RecordTracingData = 66
+	RecordBuildID     = 67
+	RecordAuxtrace    = 71
+	RecordEventUpdate = 78
+	RecordFeature     = 80
+	RecordCompressed  = 81
+	RecordCompressed2 = 83
 )
 
 // Bits of a record's misc field. Their meaning depends on its type.
 const (
-	miscMode        = 7
-	miscMmapData    = 1 << 13
-	miscCommExec    = 1 << 13
-	miscForkExisted = 1 << 13 // perf describes a task that was running already
-	miscMmapBuildID = 1 << 14
-	miscBuildIDSize = 1 << 15
-	miscFiltered    = 1 << 15 // samples were dropped on purpose
+	MiscMode        = 7
+	MiscMmapData    = 1 << 13
+	MiscCommExec    = 1 << 13
+	MiscForkExisted = 1 << 13 // perf describes a task that was running already
+	MiscMmapBuildID = 1 << 14
+	MiscBuildIDSize = 1 << 15
+	MiscFiltered    = 1 << 15 // samples were dropped on purpose
 )
 
-// A mode says whose code an address is in.
-type mode uint16
+// A Mode says whose code an address is in.
+type Mode uint16
 
+// The modes.
 const (
-	modeKernel mode = 1
-	modeUser   mode = 2
-	modeGuest  mode = 3 // and all above: a hypervisor or its guests
+	ModeKernel Mode = 1
+	ModeUser   Mode = 2
+	ModeGuest  Mode = 3 // and all above: a hypervisor or its guests
 )
 
+// Sizes in bytes.
 const (
-	recordHeaderSize = 8
+	RecordHeaderSize = 8
 	bufferSize       = 256 << 10 // holds any record, and stays in the processor's cache
 	maxWindow        = 128 << 20 // of zstd at its highest level
 )
 
 // Past these, what was read so far is still good.
 var (
-	errCut     = errors.New("the file is cut short")
-	errDamaged = errors.New("a record is damaged")
+	ErrCut     = errors.New("the file is cut short")
+	ErrDamaged = errors.New("a record is damaged")
 )
 
-// A record's body is valid until the next one is read.
-type record struct {
-	kind uint32
-	misc uint16
-	body []byte
+// A Record's body is valid until the next one is read.
+type Record struct {
+	Kind uint32
+	Misc uint16
+	Body []byte
 }
 
-func (r record) mode() mode { return mode(r.misc & miscMode) }
+// Mode says whose code the record is about.
+func (r Record) Mode() Mode { return Mode(r.Misc & MiscMode) }
 
-func (r record) fields() cursor.Cursor { return fields(r.body) }
+// Fields reads the record's body.
+func (r Record) Fields() cursor.Cursor { return Fields(r.Body) }
 
-func fields(data []byte) cursor.Cursor { return cursor.New("record", data, binary.LittleEndian) }
+// Fields reads numbers in the format's byte order.
+func Fields(data []byte) cursor.Cursor { return cursor.New("record", data, binary.LittleEndian) }
 
 // A stream cuts bytes into records.
 type stream struct {
@@ -86,39 +91,39 @@ type stream struct {
 func newStream(r io.Reader) *stream { return &stream{in: bufio.NewReaderSize(r, bufferSize)} }
 
 // next gives io.EOF between records, and errCut inside one.
-func (s *stream) next() (record, error) {
+func (s *stream) next() (Record, error) {
 	if _, err := s.in.Discard(int(min(s.skip, 1<<62))); err != nil {
-		return record{}, cutIfEnded(err)
+		return Record{}, cutIfEnded(err)
 	}
 	s.skip = 0
-	head, err := s.in.Peek(recordHeaderSize)
+	head, err := s.in.Peek(RecordHeaderSize)
 	if err != nil {
-		if err = cutIfEnded(err); len(head) == 0 && errors.Is(err, errCut) {
+		if err = cutIfEnded(err); len(head) == 0 && errors.Is(err, ErrCut) {
 			err = io.EOF
 		}
-		return record{}, err
+		return Record{}, err
 	}
 	size := int(binary.LittleEndian.Uint16(head[6:]))
-	if size < recordHeaderSize {
-		return record{}, errDamaged
+	if size < RecordHeaderSize {
+		return Record{}, ErrDamaged
 	}
 	data, err := s.in.Peek(size)
 	if err != nil {
-		return record{}, cutIfEnded(err)
+		return Record{}, cutIfEnded(err)
 	}
-	r := record{binary.LittleEndian.Uint32(data), binary.LittleEndian.Uint16(data[4:]), data[recordHeaderSize:]}
+	r := Record{binary.LittleEndian.Uint32(data), binary.LittleEndian.Uint16(data[4:]), data[RecordHeaderSize:]}
 	s.skip = uint64(size) + r.trailingBytes()
 	return r, nil
 }
 
 // trailingBytes counts the data that follows a record without being part of its size.
-func (r record) trailingBytes() uint64 {
-	switch r.kind {
-	case recordTracingData:
-		c := r.fields()
+func (r Record) trailingBytes() uint64 {
+	switch r.Kind {
+	case RecordTracingData:
+		c := r.Fields()
 		return (uint64(c.U32()) + 7) &^ 7
-	case recordAuxtrace:
-		c := r.fields()
+	case RecordAuxtrace:
+		c := r.Fields()
 		return min(c.U64(), 1<<62)
 	}
 	return 0
@@ -126,7 +131,7 @@ func (r record) trailingBytes() uint64 {
 
 func cutIfEnded(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errCut
+		return ErrCut
 	}
 	return err
 }
@@ -135,22 +140,22 @@ func cutIfEnded(err error) error {
 // together. It visits the plain records that it meets between them.
 type unpacker struct {
 	records *stream
-	visit   func(record)
+	visit   func(Record)
 	payload []byte
 	err     error
 }
 
 func (u *unpacker) fill() {
 	for len(u.payload) == 0 && u.err == nil {
-		var r record
+		var r Record
 		switch r, u.err = u.records.next(); {
 		case u.err != nil:
-		case r.kind == recordCompressed:
-			u.payload = r.body
-		case r.kind == recordCompressed2:
-			c := r.fields()
+		case r.Kind == RecordCompressed:
+			u.payload = r.Body
+		case r.Kind == RecordCompressed2:
+			c := r.Fields()
 			if u.payload = c.Bytes(c.U64()); c.Err() != nil {
-				u.err = errDamaged
+				u.err = ErrDamaged
 			}
 		default:
 			u.visit(r)
@@ -167,8 +172,8 @@ func (u *unpacker) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// walk visits every record of a data section, always in the same order.
-func walk(data io.Reader, visit func(record)) error {
+// Walk visits every record of a data section, always in the same order.
+func Walk(data io.Reader, visit func(Record)) error {
 	u := &unpacker{records: newStream(data), visit: visit}
 	if u.fill(); u.err == nil {
 		if err := walkCompressed(u); err != nil {
@@ -195,10 +200,10 @@ func walkCompressed(u *unpacker) error {
 			u.visit(r)
 		case u.err != nil && !errors.Is(u.err, io.EOF), errors.Is(err, io.EOF):
 			return nil
-		case errors.Is(err, errCut):
-			return errCut
+		case errors.Is(err, ErrCut):
+			return ErrCut
 		default:
-			return errDamaged
+			return ErrDamaged
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package perf
+package callers
 
 import (
 	"errors"
@@ -23,19 +23,31 @@ const (
 // entrySize bounds the code at a binary's entry point, which need not say that it has no caller.
 const entrySize = 128
 
-// A step leads from one address to its caller.
-type step struct {
+// A Step leads from one address to its caller.
+type Step struct {
 	way  way
-	rule *unwind.Rule
+	Rule *unwind.Rule // nil for code that has none
 }
 
-func (s *step) isSignal() bool { return s.rule != nil && s.rule.Signal }
+// Unknown returns the step from code whose binary is not at hand. It leads nowhere.
+func Unknown() *Step { return &Step{way: noWay} }
+
+// Generated returns the step from code that was made at run time.
+func Generated() *Step { return &Step{way: byFramePointer} }
+
+// ReturnsByRegister reports whether the return address is still in the link register.
+func (s *Step) ReturnsByRegister() bool {
+	return s.way == asStub || s.Rule != nil && s.Rule.ReturnsByRegister()
+}
+
+// IsSignal reports whether the frame is that of a signal, whose caller was interrupted.
+func (s *Step) IsSignal() bool { return s.Rule != nil && s.Rule.Signal }
 
 // take steps from a frame, which either was interrupted or is in a call.
-func (s *step) take(stepper *unwind.Stepper, interrupted bool) unwind.Outcome {
+func (s *Step) take(stepper *unwind.Stepper, interrupted bool) unwind.Outcome {
 	switch {
 	case s.way == byRule:
-		return stepper.Step(s.rule)
+		return stepper.Step(s.Rule)
 	case s.way == byFramePointer:
 		return stepper.StepFramePointer()
 	case s.way == asStub && interrupted:
@@ -46,21 +58,17 @@ func (s *step) take(stepper *unwind.Stepper, interrupted bool) unwind.Outcome {
 	return unwind.Lost
 }
 
-// An unwindTable gives the steps of one binary, and keeps them. It is safe for concurrent use.
-type unwindTable struct {
+// A Table gives the steps of one binary, and keeps them. It is safe for concurrent use.
+type Table struct {
 	object *objfile.File
 	loaded *unwind.Index
 	debug  func() *unwind.Index // may have to be inflated, and is seldom needed
 	mu     sync.Mutex
-	steps  map[uint64]*step // by file offset
+	steps  map[uint64]*Step // by file offset
 }
 
-func (r *Reader) unwindTable(object *objfile.File) *unwindTable {
-	return r.tables.Value(object, func() *unwindTable { return newUnwindTable(object) })
-}
-
-// newUnwindTable indexes a binary. Damage costs the entries that it touches, and stacks stop there.
-func newUnwindTable(object *objfile.File) *unwindTable {
+// NewTable indexes a binary. Damage costs the entries that it touches, and stacks stop there.
+func NewTable(object *objfile.File) *Table {
 	index := func(s unwind.Sections) *unwind.Index {
 		s.Order, s.AddressSize = object.Order(), object.PointerSize()
 		ix, _ := unwind.NewIndex(s)
@@ -71,18 +79,19 @@ func newUnwindTable(object *objfile.File) *unwindTable {
 		loaded.EHFrame, _ = section.Data()
 		loaded.EHFrameAddr = section.Addr
 	}
-	return &unwindTable{object: object, loaded: index(loaded), steps: map[uint64]*step{}, debug: sync.OnceValue(func() *unwind.Index {
+	return &Table{object: object, loaded: index(loaded), steps: map[uint64]*Step{}, debug: sync.OnceValue(func() *unwind.Index {
 		data, _ := object.DebugSection("frame").Data()
 		return index(unwind.Sections{DebugFrame: data})
 	})}
 }
 
-func (t *unwindTable) stepAt(offset uint64) *step {
+// StepAt returns the step from the code at a file offset.
+func (t *Table) StepAt(offset uint64) *Step {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := t.steps[offset]
 	if s == nil {
-		s = &step{way: noWay}
+		s = &Step{way: noWay}
 		if addr, loaded := t.object.AddrOfOffset(offset); loaded {
 			*s = t.find(addr)
 		}
@@ -91,25 +100,25 @@ func (t *unwindTable) stepAt(offset uint64) *step {
 	return s
 }
 
-func (t *unwindTable) find(addr uint64) step {
+func (t *Table) find(addr uint64) Step {
 	rule, err := t.loaded.Rule(addr)
 	if errors.Is(err, unwind.ErrNoEntry) {
 		rule, err = t.debug().Rule(addr)
 	}
 	switch section := t.object.CodeSectionAt(addr); {
 	case err == nil:
-		return step{byRule, rule}
+		return Step{byRule, rule}
 	case !errors.Is(err, unwind.ErrNoEntry):
-		return step{way: noWay}
+		return Step{way: noWay}
 	case section != nil && (strings.HasPrefix(section.Name, ".plt") || section.Name == ".iplt"):
-		return step{way: asStub}
+		return Step{way: asStub}
 	case addr-t.object.Entry < entrySize && t.startsProcess(addr):
-		return step{way: noCaller}
+		return Step{way: noCaller}
 	}
-	return step{way: byFramePointer}
+	return Step{way: byFramePointer}
 }
 
 // startsProcess reports whether addr is in the code at the entry point, before any that has rules.
-func (t *unwindTable) startsProcess(addr uint64) bool {
+func (t *Table) startsProcess(addr uint64) bool {
 	return len(t.loaded.Entries) > 0 && len(t.loaded.Overlapping(t.object.Entry, addr)) == 0
 }

@@ -1,0 +1,146 @@
+package perfdata
+
+import (
+	"encoding/hex"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/loopscope/loopscope/internal/base/cursor"
+	"github.com/loopscope/loopscope/internal/profile"
+)
+
+// Numbers of the optional header sections.
+const (
+	FeatureBuildIDs  = 2
+	FeatureHostname  = 3
+	FeatureOSRelease = 4
+	FeatureArch      = 6
+	FeatureCommand   = 11
+	FeatureEvents    = 12
+	FeatureCPUCaps   = 28
+)
+
+// MaxBuildID is the room that perf has for a build ID, in bytes.
+const MaxBuildID = 20
+
+// Features describe the recording machine. A file that was cut short has none.
+type Features struct {
+	BuildIDs    map[string]string // by path
+	Hostname    string
+	OSRelease   string
+	Arch        string
+	command     []string // perf's own
+	MaxBranches int      // depth of the processor's branch record
+}
+
+func featureReader(feature uint64) (read func(*Recording, *cursor.Cursor), wanted bool) {
+	switch feature {
+	case FeatureBuildIDs:
+		read = (*Recording).readBuildIDs
+	case FeatureHostname:
+		read = func(r *Recording, c *cursor.Cursor) { r.Hostname = readString(c) }
+	case FeatureOSRelease:
+		read = func(r *Recording, c *cursor.Cursor) { r.OSRelease = readString(c) }
+	case FeatureArch:
+		read = func(r *Recording, c *cursor.Cursor) { r.Arch = readString(c) }
+	case FeatureCommand:
+		read = (*Recording).readCommand
+	case FeatureEvents:
+		read = (*Recording).readEventNames
+	case FeatureCPUCaps:
+		read = (*Recording).readCPUCaps
+	}
+	return read, read != nil
+}
+
+func (r *Recording) addFeature(feature uint64, data []byte) {
+	if read, wanted := featureReader(feature); wanted {
+		c := Fields(data)
+		read(r, &c)
+	}
+}
+
+func readString(c *cursor.Cursor) string { return untilNUL(c.Bytes(uint64(c.U32()))) }
+
+func (r *Recording) readCommand(c *cursor.Cursor) {
+	r.command = nil
+	for n := c.U32(); n > 0 && c.Len() > 0; n-- {
+		r.command = append(r.command, readString(c))
+	}
+}
+
+func (r *Recording) readEventNames(c *cursor.Cursor) {
+	count, attrSize := c.U32(), c.U32()
+	for _, a := range r.Attrs[:min(int(count), len(r.Attrs))] {
+		c.Skip(uint64(attrSize))
+		ids, name := c.U32(), readString(c)
+		if c.Skip(8 * uint64(ids)); c.Err() == nil && name != "" {
+			a.Name = name
+		}
+	}
+}
+
+func (r *Recording) readCPUCaps(c *cursor.Cursor) {
+	for n := c.U32(); n > 0 && c.Len() > 0; n-- {
+		if name, value := readString(c), readString(c); name == "branches" {
+			r.MaxBranches, _ = strconv.Atoi(value)
+		}
+	}
+}
+
+func (r *Recording) readBuildIDs(c *cursor.Cursor) {
+	for c.Len() > 0 {
+		rec := Record{Kind: c.U32(), Misc: c.U16()}
+		rec.Body = c.Bytes(uint64(c.U16()) - RecordHeaderSize)
+		r.addBuildID(rec)
+	}
+}
+
+func (r *Recording) addBuildID(rec Record) {
+	c := rec.Fields()
+	c.Skip(4) // which virtual machine
+	padded, size := c.Bytes(MaxBuildID), c.U8()
+	c.Skip(3)
+	path := restAsString(&c)
+	if c.Err() != nil || rec.Mode() >= ModeGuest {
+		return
+	}
+	id := buildID(padded, size)
+	if rec.Misc&MiscBuildIDSize == 0 { // before Linux 5.10, a short ID was only padded with zeros
+		for id = buildID(padded, MaxBuildID); strings.HasSuffix(id, "00000000"); {
+			id = id[:len(id)-8]
+		}
+	}
+	// The kernel is listed under the path of its image if perf record found one.
+	if _, isModule := KernelModuleName(path); rec.Mode() == ModeKernel && !isModule {
+		path = profile.KernelPath
+	}
+	r.BuildIDs[path] = id
+}
+
+func buildID(padded []byte, size uint8) string {
+	return hex.EncodeToString(padded[:min(int(size), len(padded))])
+}
+
+// Workload returns the command that perf ran, where its command line sets that apart, or else all of the line.
+func (f *Features) Workload() string {
+	command := f.command
+	for i, word := range command {
+		if word == "--" {
+			command = command[i+1:]
+			break
+		}
+	}
+	return strings.Join(command, " ")
+}
+
+// KernelModuleName returns a module's name as kallsyms has it, given its file or perf's [name].
+func KernelModuleName(file string) (string, bool) {
+	name, bracketed := strings.CutPrefix(file, "[")
+	if bracketed {
+		return strings.TrimSuffix(name, "]"), !strings.HasPrefix(file, profile.KernelPath)
+	}
+	name, _, isModule := strings.Cut(path.Base(file), ".ko")
+	return strings.ReplaceAll(name, "-", "_"), isModule
+}
