@@ -49,7 +49,7 @@ func (r *reportCommand) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	addChoiceFlag(cmd, &r.viewName, "view", "what to show", string(report.Summary), string(report.Loops),
-		string(report.TopDown), string(report.BottomUp), string(report.Flat), string(report.Source))
+		string(report.TopDown), string(report.BottomUp), string(report.Flat), string(report.Source), string(report.Imbalance))
 	flags.StringSliceVarP(&r.keys, "sort", "s", nil, "show the flat view, summed by `KEYS` among "+table.KeyNames+" (default comm,pid,dso)")
 	addChoiceFlag(cmd, &r.format, "format", "how to write it", "text", "json", "csv", "folded", "pprof", "html")
 	addOutputFlag(cmd, &r.output, "stdout")

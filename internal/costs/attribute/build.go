@@ -71,6 +71,7 @@ func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) 
 	b.growTree()
 	b.sumInstructions()
 	b.r.weighVersions()
+	b.r.markHelpers()
 	return b.r, nil
 }
 
@@ -106,7 +107,7 @@ func (b *builder) listThreads() {
 	b.threadOf = slices.Repeat([]ThreadID{-1}, len(contexts))
 	for _, id := range order {
 		c := contexts[id]
-		if thread := (Thread{c.Comm, int(c.Rank), int(c.PID), int(c.TID), c.State}); b.o.Filter.keepsThread(thread) {
+		if thread := (Thread{Comm: c.Comm, Rank: int(c.Rank), PID: int(c.PID), TID: int(c.TID), State: c.State}); b.o.Filter.keepsThread(thread) {
 			b.threadOf[id] = ThreadID(len(b.r.Threads))
 			b.r.Threads = append(b.r.Threads, thread)
 		}

@@ -53,6 +53,9 @@ func (b *builder) addScope(scope Scope) ScopeID {
 	if scope.Parent == NoScope {
 		scope.Runtime = runtimeOf(b.r.Modules[scope.Module].Name, &scope)
 	}
+	if scope.Runtime == "" {
+		scope.Runtime = b.r.waitOf(&scope)
+	}
 	b.r.Scopes = append(b.r.Scopes, scope)
 	return ScopeID(len(b.r.Scopes) - 1)
 }

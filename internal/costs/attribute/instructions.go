@@ -51,7 +51,7 @@ func (r *Result) weighVersions() {
 			for i := range loop.Versions {
 				loop.Versions[i].Share /= total
 			}
-			loop.Vector = slices.MaxFunc(loop.Versions, func(a, b Version) int { return cmp.Compare(a.Share, b.Share) }).Vector()
+			loop.Vector = loop.MainVersion().Vector()
 			weighed[id] = true
 		}
 	}

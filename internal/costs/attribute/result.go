@@ -59,6 +59,7 @@ type Thread struct {
 	Rank     int // profile.Unknown, like the others, if the profile does not say
 	PID, TID int
 	State    string // V8's; a thread has an entry for each of its names and states
+	Helper   bool   // it takes no part in the work, so balance leaves it out
 }
 
 // An Event is one measured quantity.

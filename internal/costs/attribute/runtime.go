@@ -11,6 +11,7 @@ import (
 const (
 	OpenMP = "OpenMP"
 	MPI    = "MPI"
+	TBB    = "TBB"
 )
 
 // A runtime is known by its libraries, or by its procedures if it is linked statically.
@@ -25,6 +26,7 @@ var runtimes = []runtime{
 		[]string{"libgomp", "libgomp-plugin-*", "libomp", "libomp5", "libiomp5", "libomptarget", "libomptarget.rtl.*",
 			"libnvomp", "libcraymp", "libxlsmp", "libfjomp"},
 		[]string{"GOMP_", "gomp_", "__kmp_", "__kmpc_", "<omp idle", "<omp overhead", "<omp barrier", "<omp task wait", "<omp mutex"}},
+	{TBB, []string{"libtbb", "libtbb_debug"}, []string{"tbb::detail::r1::"}},
 	{MPI,
 		[]string{"libmpi", "libmpich", "libmpifort", "libmpicxx", "libmpichfort", "libmpichcxx",
 			"libmpi_abi", "libmpi_ilp64", "libmpi_mt", "libmpi_gtl_cuda", "libmpi_gtl_hsa",
@@ -88,32 +90,48 @@ func hasPrefix(name string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// waits are the C library's procedures in which a runtime's threads wait.
-var waits = []string{"sched_yield", "syscall", "futex", "pthread_cond", "pthread_mutex", "lll_", "nanosleep", "clock_", "gettimeofday"}
-
 // Runtimes returns, by NodeID, the runtime that a node's own cost belongs to, or
 // "". What a runtime asks of the system is the runtime's; what it calls back is not.
 func (r *Result) Runtimes() []string {
-	of := make([]string, len(r.Nodes))
+	of, system := make([]string, len(r.Nodes)), make([]bool, len(r.Modules))
+	for m := range system {
+		system[m] = r.Modules[m].IsSystem()
+	}
 	for n := 1; n < len(of); n++ {
-		scope, caller := &r.Scopes[r.Nodes[n].Scope], of[r.Nodes[n].Parent]
-		of[n] = scope.Runtime
-		if of[n] == "" && caller != "" && (scope.Parent != NoScope || r.serves(scope, caller)) {
-			of[n] = caller
+		parent := r.Nodes[n].Parent
+		switch scope := &r.Scopes[r.Nodes[n].Scope]; {
+		case scope.Runtime != "":
+			of[n] = scope.Runtime
+		case scope.Parent != NoScope:
+			of[n] = of[parent]
+		case of[parent] != "":
+			if r.serves(scope, system[scope.Module], of[parent]) {
+				of[n] = of[parent]
+			}
+		case system[scope.Module] && strings.HasSuffix(scope.Name, "sched_yield"):
+			if l := r.spinningLibraryOf(&r.Scopes[r.Frame(r.Nodes[parent].Scope)]); l != nil {
+				of[n] = l.name
+			}
 		}
 	}
 	return of
 }
 
-// serves reports whether a frame under a runtime is the system working for it.
-func (r *Result) serves(frame *Scope, runtime string) bool {
-	module := &r.Modules[frame.Module]
-	if module.Kind == profile.Kernel || module.Kind == profile.VDSO {
-		return true
+// serves reports whether a frame under a runtime works for it.
+func (r *Result) serves(frame *Scope, isSystem bool, runtime string) bool {
+	driver := spinningLibraryNamed(runtime)
+	if driver != nil && driver.computes {
+		driver = nil
 	}
-	if stem := libraryStem(module.Name); stem != "libc" && stem != "libpthread" {
-		return false
+	if !isSystem {
+		return driver != nil && r.spinningLibraryOf(frame) == driver
 	}
 	// A tail call or a missing frame pointer puts a parallel region's memset directly under OpenMP.
-	return runtime != OpenMP || slices.ContainsFunc(waits, func(wait string) bool { return strings.Contains(frame.Name, wait) })
+	return r.Modules[frame.Module].Kind != profile.Native || runtime == MPI || driver != nil || isSystemWait(frame.Name)
+}
+
+// IsSystem reports whether a module is the kernel or the C library.
+func (m *Module) IsSystem() bool {
+	stem := libraryStem(m.Name)
+	return m.Kind == profile.Kernel || m.Kind == profile.VDSO || stem == "libc" || stem == "libpthread"
 }

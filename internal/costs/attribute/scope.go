@@ -1,6 +1,8 @@
 package attribute
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/loopscope/loopscope/inline"
@@ -51,7 +53,7 @@ type Scope struct {
 
 	Library bool   // the code is not the user's own
 	Wrapper bool   // an inlined call from a library's code to a library's code
-	Runtime string // of a frame: "OpenMP" or "MPI" inside such a runtime
+	Runtime string // the runtime whose code it is, or the library that it only waits in
 	Reason  Reason // of KindUnknown, and of a procedure that has no name
 	// BaseOnly says that only the base run has the scope, so its position is that build's.
 	BaseOnly bool
@@ -81,6 +83,14 @@ type siblingKey struct {
 type Version struct {
 	*nest.Loop
 	Share float64 // of the loop's own cost in the first event that it has any of, from 0 to 1
+}
+
+// MainVersion returns a loop's costliest version, or else its first.
+func (s *Scope) MainVersion() Version {
+	if len(s.Versions) == 0 {
+		return Version{Loop: &nest.Loop{}}
+	}
+	return slices.MaxFunc(s.Versions, func(a, b Version) int { return cmp.Compare(a.Share, b.Share) })
 }
 
 // Title names a scope as a frame of a stack: a loop is "loop at FILE:LINE" and

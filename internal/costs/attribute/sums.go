@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"strconv"
 )
 
 // Children yields the children of a node.
@@ -40,32 +39,4 @@ func (e *Event) Between(start, end NodeID) []Cost {
 	first, _ := slices.BinarySearchFunc(e.Costs, start, byNode)
 	count, _ := slices.BinarySearchFunc(e.Costs[first:], end, byNode)
 	return e.Costs[first : first+count]
-}
-
-// Members are what imbalance is measured over: a run's ranks if it has several,
-// or else its threads.
-type Members struct {
-	Kind  string   // "rank" or "thread"
-	Names []string // such as "rank 3"
-	Of    []int32  // by ThreadID: an index into Names
-}
-
-// Members groups the run's threads.
-func (run *Run) Members() Members {
-	threads := run.Threads
-	m := Members{Kind: "thread", Of: make([]int32, len(threads))}
-	ranked := len(threads) > 0 && threads[0].Rank != threads[len(threads)-1].Rank
-	if ranked {
-		m.Kind = "rank"
-	}
-	for i, t := range threads {
-		switch {
-		case ranked && (i == 0 || t.Rank != threads[i-1].Rank):
-			m.Names = append(m.Names, "rank "+strconv.Itoa(t.Rank))
-		case !ranked && (i == 0 || t.PID != threads[i-1].PID || t.TID != threads[i-1].TID):
-			m.Names = append(m.Names, "thread "+strconv.Itoa(t.TID))
-		}
-		m.Of[i] = int32(len(m.Names) - 1)
-	}
-	return m
 }

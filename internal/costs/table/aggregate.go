@@ -50,23 +50,17 @@ func (x costIndex) within(s span) []attribute.Cost { return x.costs[x.first[s.st
 
 // An aggregator sums the costs of a selection into a row's cells. A group is the
 // threads that share a row: all of them, unless the flat view sums by pid or the
-// like. A member is one rank or thread within a group, and a cell's spread is
-// taken over the group's members.
+// like.
 type aggregator struct {
 	r                *attribute.Result
 	costs, baseCosts []costIndex // by event
 	group            []int32     // by ThreadID
 	baseGroup        []int32
-	member           []int32 // by ThreadID; nil if there is no spread to measure
-	memberGroup      []int32
-	size             []int // by group: its members
+	members          *spreader // over ranks, or else threads; nil if there is only one
+	threads          *spreader // over each rank's threads; nil unless the run is hybrid
 
 	cells   [][]Cell // by group, for the selection being measured
 	touched []int32  // the groups that have cells
-	sums    []float64
-	used    []bool  // by member
-	members []int32 // those in use
-	seen    []int   // by group: its members in use
 }
 
 // newAggregator returns an aggregator with all threads in one group.
@@ -90,26 +84,12 @@ func newGroupAggregator(r *attribute.Result, groupOf func(attribute.Thread) int3
 	if r.Base != nil {
 		a.baseGroup, a.baseCosts = groups(r.Base.Threads), indexCosts(r, r.Base)
 	}
-	a.cells, a.size, a.seen = make([][]Cell, count), make([]int, count), make([]int, count)
-	a.assignMembers()
+	a.cells = make([][]Cell, count)
+	a.members = newSpreader(r.Members(), func(id attribute.ThreadID) team { return team{group: a.group[id]} })
+	if r.Hybrid() {
+		a.threads = newSpreader(r.ThreadMembers(), func(id attribute.ThreadID) team { return team{a.group[id], r.Threads[id].Rank} })
+	}
 	return a
-}
-
-func (a *aggregator) assignMembers() {
-	members := map[[2]int32]int32{}
-	for thread, rankOrThread := range a.r.Members().Of {
-		key := [2]int32{a.group[thread], rankOrThread}
-		if _, known := members[key]; !known {
-			members[key] = int32(len(members))
-			a.memberGroup = append(a.memberGroup, key[0])
-			a.size[key[0]]++
-		}
-		a.member = append(a.member, members[key])
-	}
-	if slices.Max(a.size) < 2 {
-		a.member = nil
-	}
-	a.sums, a.used = make([]float64, len(members)), make([]bool, len(members))
 }
 
 // measure returns the cells of a selection, for an aggregator with one group.
@@ -137,7 +117,7 @@ func (a *aggregator) cellsOf(group int32) []Cell {
 	if a.cells[group] == nil {
 		a.cells[group] = make([]Cell, len(a.r.Events))
 		a.touched = append(a.touched, group)
-		if a.member != nil {
+		if a.members != nil {
 			spreads := make([]Spread, 2*len(a.r.Events))
 			for e := range a.cells[group] {
 				a.cells[group][e].Own.Spread, a.cells[group][e].Inclusive.Spread = &spreads[2*e], &spreads[2*e+1]
@@ -152,9 +132,8 @@ func (a *aggregator) sum(e int, nodes spans, part func(*Cell) *Measure) {
 	for _, s := range nodes {
 		for _, c := range a.costs[e].within(s) {
 			of(a.group[c.Thread]).Add(c.Amount)
-			if a.member != nil {
-				a.addToMember(a.member[c.Thread], c.Value)
-			}
+			a.members.add(c)
+			a.threads.add(c)
 		}
 		if a.r.Base != nil {
 			for _, c := range a.baseCosts[e].within(s) {
@@ -162,37 +141,12 @@ func (a *aggregator) sum(e int, nodes spans, part func(*Cell) *Measure) {
 			}
 		}
 	}
-	a.fillSpreads(of)
-}
-
-func (a *aggregator) addToMember(member int32, value float64) {
-	if !a.used[member] {
-		a.used[member] = true
-		a.members = append(a.members, member)
-	}
-	a.sums[member] += value
-}
-
-// fillSpreads turns the members' sums into spreads, and empties them.
-func (a *aggregator) fillSpreads(of func(group int32) *Measure) {
-	for _, member := range a.members {
-		group, sum := a.memberGroup[member], a.sums[member]
-		measure := of(group)
-		if a.seen[group]++; a.seen[group] == 1 {
-			*measure.Spread = Spread{sum, measure.Value / float64(a.size[group]), sum}
+	a.members.flush(func(t team, s Spread) { *of(t.group).Spread = s })
+	a.threads.flush(func(t team, s Spread) {
+		if m := of(t.group); m.Threads == nil || s.Max-s.Mean > m.Threads.Max-m.Threads.Mean {
+			m.Threads = &RankSpread{t.rank, s}
 		}
-		measure.Spread.Min, measure.Spread.Max = min(measure.Spread.Min, sum), max(measure.Spread.Max, sum)
-		a.sums[member], a.used[member] = 0, false
-	}
-	for _, member := range a.members {
-		group := a.memberGroup[member]
-		if seen := a.seen[group]; seen > 0 && seen < a.size[group] {
-			spread := of(group).Spread
-			spread.Min, spread.Max = min(spread.Min, 0), max(spread.Max, 0)
-		}
-		a.seen[group] = 0
-	}
-	a.members = a.members[:0]
+	})
 }
 
 // An ordered map gives each key a value, and keeps the order of first mention.

@@ -11,10 +11,11 @@ type subject struct {
 	class   Class
 	scope   attribute.ScopeID
 	runtime string
+	call    mpiCall
 }
 
 // Loops lists the loops by own cost: that of the loop's instructions, inlined
-// ones too, without inner loops and calls. Each runtime, each reason for
+// ones too, without inner loops and calls. Each runtime or call of MPI, each reason for
 // unattributed cost, and the code outside loops has a row, so own costs add up
 // to the total.
 func Loops(r *attribute.Result, o Options) *Table {
@@ -34,12 +35,13 @@ func HotSpots(r *attribute.Result, o Options) *Table {
 func list(r *attribute.Result, o Options, outside func(frame attribute.ScopeID) subject) *Table {
 	var rows ordered[subject, selection]
 	runtimes := r.Runtimes()
+	calls := mpiCalls(r, runtimes)
 	for n := attribute.Root + 1; int(n) < len(r.Nodes); n++ {
 		node := r.Nodes[n]
 		own := subject{scope: r.LoopAround(node.Scope)}
 		switch {
 		case runtimes[n] != "":
-			own = subject{class: OfRuntime, runtime: runtimes[n]}
+			own = subject{class: OfRuntime, runtime: runtimes[n], call: calls[n]}
 		case own.scope == attribute.NoScope:
 			own = outside(r.Frame(node.Scope))
 		}
@@ -56,7 +58,8 @@ func list(r *attribute.Result, o Options, outside func(frame attribute.ScopeID) 
 		row := Row{Class: s.class, Scope: s.scope, Cells: m.measure(rows.values[i])}
 		switch s.class {
 		case OfRuntime:
-			row.Name = "<" + s.runtime + " runtime>"
+			row.Runtime, row.Name = s.runtime, attribute.RuntimeTitle(s.runtime)
+			s.call.describe(r, &row)
 		case OfOutside:
 			row.Name = "<outside loops>"
 		}
@@ -73,7 +76,9 @@ func hasOwn(c Cell) bool {
 }
 
 // IsLoop reports whether a row stands for a loop.
-func IsLoop(r *attribute.Result, row Row) bool { return r.Scopes[row.Scope].Kind == attribute.KindLoop }
+func IsLoop(r *attribute.Result, row Row) bool {
+	return row.Class != OfRuntime && r.Scopes[row.Scope].Kind == attribute.KindLoop
+}
 
 // Function returns the innermost inlined call or frame at or around a scope.
 func Function(r *attribute.Result, id attribute.ScopeID) attribute.ScopeID {

@@ -54,6 +54,10 @@ type Row struct {
 	Name   string             // of a row that has neither scope nor keys
 	Values []Value            // by Table.Keys
 	Cells  []Cell             // by event
+
+	Runtime   string     // of OfRuntime; Scope is then the caller's, if one is known
+	Summed    int        // of OfRest: how many rows it stands for
+	Imbalance *Imbalance // in that view
 }
 
 // A Cell is a row's cost in one event.
@@ -64,12 +68,10 @@ type Cell struct {
 // A Measure is one cost in the run and in the base.
 type Measure struct {
 	attribute.Amount
-	Base   attribute.Amount
-	Spread *Spread // nil unless there are several ranks or threads
+	Base    attribute.Amount
+	Spread  *Spread     // nil unless there are several ranks or threads
+	Threads *RankSpread // in a hybrid run: over the threads of the rank where they are least even
 }
-
-// A Spread is how a cost is spread over ranks or threads. Those without any count as zero.
-type Spread struct{ Min, Mean, Max float64 }
 
 // Primary returns the measure that orders the table.
 func (t *Table) Primary(c Cell) Measure {
@@ -122,21 +124,33 @@ func (t *Table) Top(r *attribute.Result, n int) []Row {
 // cut sorts a list, and sums its rows below the threshold into a last one.
 func (t *Table) cut(r *attribute.Result, threshold float64) {
 	slices.SortStableFunc(t.Rows, t.compare)
-	rest := Row{Class: OfRest, Name: "<below the threshold>", Cells: make([]Cell, len(r.Events))}
+	var small []Row
 	t.Rows = slices.DeleteFunc(t.Rows, func(row Row) bool {
 		if t.Share(r, row) >= threshold {
 			return false
+		}
+		small = append(small, row)
+		return true
+	})
+	if rest := Rest(r, small); slices.ContainsFunc(rest.Cells, hasOwn) {
+		t.Rows = append(t.Rows, rest)
+	}
+}
+
+// Rest sums the own costs of rows that are left out.
+func Rest(r *attribute.Result, rows []Row) Row {
+	rest := Row{Class: OfRest, Name: "<below the threshold>", Cells: make([]Cell, len(r.Events))}
+	for _, row := range rows {
+		if slices.ContainsFunc(row.Cells, hasOwn) {
+			rest.Summed += max(1, row.Summed)
 		}
 		for e, cell := range row.Cells {
 			rest.Cells[e].Own.Add(cell.Own.Amount)
 			rest.Cells[e].Own.Base.Add(cell.Own.Base)
 		}
-		return true
-	})
+	}
 	for e := range rest.Cells {
 		rest.Cells[e].Inclusive = rest.Cells[e].Own
 	}
-	if slices.ContainsFunc(rest.Cells, hasOwn) {
-		t.Rows = append(t.Rows, rest)
-	}
+	return rest
 }

@@ -133,6 +133,9 @@ func (e *encoder) spread(from *attribute.Event, holders []nodeID) spread {
 	var keys []key
 	sums := map[key]float64{}
 	for _, c := range from.Costs {
+		if e.members.Of[c.Thread] == attribute.NoMember {
+			continue
+		}
 		k := key{holders[e.tree.of[c.Node]], e.members.Of[c.Thread]}
 		if _, ok := sums[k]; !ok {
 			keys = append(keys, k)

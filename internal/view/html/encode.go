@@ -69,7 +69,7 @@ func (e *encoder) finish(cover *coverage, listings bool) *data {
 func (e *encoder) memberNames() []string {
 	names := append([]string{}, e.members.Names...)
 	for i, thread := range e.r.Threads {
-		if member := e.members.Of[i]; e.members.Kind == "thread" && thread.Comm != "" && thread.Comm != e.r.Run.Title {
+		if member := e.members.Of[i]; !thread.Helper && e.members.Kind == "thread" && thread.Comm != "" && thread.Comm != e.r.Run.Title {
 			names[member] = e.members.Names[member] + " (" + shown(thread.Comm) + ")"
 		}
 	}

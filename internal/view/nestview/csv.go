@@ -46,7 +46,7 @@ func (l *csvLayout) procedure(m *looplist.Module, n *nest.Nest) ([]byte, error) 
 			continue
 		}
 		row := append([]string{m.Name, name, text.Hex(n.Proc.Entry)}, l.loopCells(n, loop)...)
-		if row = append(row, l.factCells(loop.Facts)...); l.Explain {
+		if row = append(row, l.FactCells(loop.Facts)...); l.Explain {
 			row = append(row, loop.Rule)
 		}
 		for i, cell := range row {
@@ -77,7 +77,11 @@ func (l *csvLayout) loopCells(n *nest.Nest, loop *nest.Loop) []string {
 		strconv.Itoa(len(loop.Versions)), string(loop.Role), label[0], label[1], label[2], strings.Join(path, "; ")}
 }
 
-func (l *csvLayout) factCells(f *facts.Facts) []string {
+// FactHeads names the cells of FactCells.
+func FactHeads() []string { return strings.Split(factColumns, ",") }
+
+// FactCells gives static counts, which may be nil, as cells of CSV.
+func (l Options) FactCells(f *facts.Facts) []string {
 	if f == nil {
 		return make([]string, strings.Count(factColumns, ",")+1)
 	}

@@ -72,10 +72,14 @@ func (p *printer) eventColumns(t *table.Table, e int) []column {
 			measureColumn("base", e, t.Primary, func(m table.Measure) string { return p.number(event, m.Base.Value, whole) }),
 			measureColumn("change", e, t.Primary, func(m table.Measure) string { return change(m.Value, m.Base.Value) }))
 	}
-	if e == 0 && len(t.Rows) > 0 && t.Rows[0].Cells[0].Own.Spread != nil {
+	if e == 0 && slices.ContainsFunc(t.Rows, hasSpread) && p.o.View != Imbalance {
 		columns = append(columns, p.spreadColumns(t)...)
 	}
 	return columns
+}
+
+func hasSpread(row table.Row) bool {
+	return row.Cells[0].Own.Spread != nil || row.Cells[0].Own.Threads != nil
 }
 
 func measureColumn(head string, e int, measure func(table.Cell) table.Measure, show func(table.Measure) string) column {
@@ -87,23 +91,8 @@ func measureColumn(head string, e int, measure func(table.Cell) table.Measure, s
 	}}
 }
 
-func (p *printer) spreadColumns(t *table.Table) []column {
-	event := &p.r.Events[0]
-	whole := event.Total.Value / float64(len(p.r.Members().Names))
-	var columns []column
-	for i, head := range []string{"min", "mean", "max"} {
-		columns = append(columns, measureColumn(head, 0, t.Primary, func(m table.Measure) string {
-			if m.Spread == nil {
-				return ""
-			}
-			return p.number(event, [...]float64{m.Spread.Min, m.Spread.Mean, m.Spread.Max}[i], whole)
-		}))
-	}
-	return columns
-}
-
 func (p *printer) number(e *attribute.Event, value, whole float64) string {
-	if p.o.View == Summary {
+	if p.o.View == Summary || p.o.View == Imbalance {
 		return brief(e, value, whole)
 	}
 	return exact(e, value)

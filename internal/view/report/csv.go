@@ -9,6 +9,7 @@ import (
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/table"
+	"github.com/loopscope/loopscope/internal/view/nestview"
 )
 
 type field struct {
@@ -24,6 +25,15 @@ func CSV(w io.Writer, r *attribute.Result, o Options) error {
 		return err
 	}
 	fields := append(nameFields(t, o.View), costFields(r, t, o.Ratios)...)
+	if r.Hybrid() {
+		fields = append(fields, threadFields(r.Events[0].Name)...)
+	}
+	if o.View == Imbalance {
+		fields = append(fields, imbalanceFields()...)
+	}
+	if o.View != Flat && o.View != Source {
+		fields = append(fields, loopFields()...)
+	}
 	out := csv.NewWriter(w)
 	record := make([]string, len(fields))
 	for i, f := range fields {
@@ -68,6 +78,24 @@ func nameFields(t *table.Table, view View) []field {
 		name("label", func(row *jsonRow) string { return row.Label }),
 		name("vector", func(row *jsonRow) string { return row.Vector }),
 	}
+}
+
+// loopFields identify a loop and give its static counts, as the CSV of `loops` does.
+func loopFields() []field {
+	fields := []field{
+		{"position", func(row *jsonRow) string { return row.Position }},
+		{"address", func(row *jsonRow) string { return row.Address }},
+	}
+	var cells []string // of the row being written
+	for i, head := range nestview.FactHeads() {
+		fields = append(fields, field{head, func(row *jsonRow) string {
+			if i == 0 {
+				cells = nestview.Options{}.FactCells(row.Facts)
+			}
+			return text.Cell(cells[i])
+		}})
+	}
+	return fields
 }
 
 func lineNumber(line int32) string {

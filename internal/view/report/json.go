@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/code/facts"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/table"
 )
@@ -30,6 +31,7 @@ type jsonRun struct {
 	Events       []jsonEvent `json:"events"`
 	SpreadOver   string      `json:"spread_over"`
 	Members      int         `json:"members"`
+	IdleThreads  int         `json:"idle_threads,omitempty"`
 	Runtimes     []jsonPart  `json:"runtimes"`
 	Unattributed []jsonPart  `json:"unattributed"`
 	States       []jsonPart  `json:"states,omitempty"`
@@ -115,7 +117,7 @@ func describeRun(r *attribute.Result, run *attribute.Run) jsonRun {
 		return list
 	}
 	account, members := table.Summarize(r, run), run.Members()
-	out := jsonRun{Title: run.Title, SpreadOver: members.Kind, Members: len(members.Names), Runtimes: parts(account.Runtimes),
+	out := jsonRun{Title: run.Title, SpreadOver: members.Kind, Members: len(members.Names), IdleThreads: run.Helpers(), Runtimes: parts(account.Runtimes),
 		Unattributed: parts(account.Unattributed), States: parts(account.States), Split: parts(account.Languages)}
 	for _, e := range run.Events {
 		out.Events = append(out.Events, jsonEvent{e.Name, string(e.Unit), rounded(e.Total.Value), samples(&e, e.Total), rounded(e.Filtered.Value)})
@@ -155,6 +157,9 @@ type jsonRow struct {
 	Label     string               `json:"label,omitempty"`
 	Vector    string               `json:"vector,omitempty"`
 	Versions  []jsonVersion        `json:"versions,omitempty"`
+	Facts     *facts.Facts         `json:"facts,omitempty"`
+	Rows      int                  `json:"rows,omitempty"`
+	Imbalance *jsonImbalance       `json:"imbalance,omitempty"`
 	Costs     []jsonCost           `json:"costs"`
 	Ratios    []jsonRatio          `json:"ratios,omitempty"`
 }
@@ -173,12 +178,13 @@ type jsonCost struct {
 }
 
 type jsonMeasure struct {
-	Value   float64  `json:"value"`
-	Samples *int64   `json:"samples,omitempty"`
-	Base    *float64 `json:"base,omitempty"`
-	Min     *float64 `json:"min,omitempty"`
-	Mean    *float64 `json:"mean,omitempty"`
-	Max     *float64 `json:"max,omitempty"`
+	Value   float64      `json:"value"`
+	Samples *int64       `json:"samples,omitempty"`
+	Base    *float64     `json:"base,omitempty"`
+	Min     *float64     `json:"min,omitempty"`
+	Mean    *float64     `json:"mean,omitempty"`
+	Max     *float64     `json:"max,omitempty"`
+	Threads *jsonThreads `json:"threads,omitempty"`
 }
 
 type jsonRatio struct {
@@ -191,13 +197,17 @@ func jsonRows(r *attribute.Result, t *table.Table, o Options, files sourceFiles)
 	return func(yield func(jsonRow) bool) {
 		var above []int // by depth: the latest row
 		for i, row := range t.Rows {
-			out := jsonRow{ID: i, Depth: row.Depth, Kind: kind(r, row), Name: row.Name}
+			out := jsonRow{ID: i, Depth: row.Depth, Kind: kind(r, row), Name: row.Name, Rows: row.Summed, Imbalance: describeImbalance(row.Imbalance)}
 			if above = append(above[:row.Depth], i); row.Depth > 0 {
 				out.Parent = new(above[row.Depth-1])
 			}
 			switch {
 			case row.Class == table.OfScope:
 				out.setScope(r, row)
+			case row.Class == table.OfRuntime:
+				if out.Runtime, out.CallFile, out.CallLine = row.Runtime, row.At.File, row.At.Line; row.Scope != attribute.NoScope {
+					out.Procedure, out.Function = r.Scopes[r.Frame(row.Scope)].Name, r.Scopes[row.Scope].Name
+				}
 			case o.View == Source:
 				out.Kind, out.Name = attribute.KindLine.String(), row.Values[0].Short
 				out.File, out.Line, out.Text = row.At.File, row.At.Line, files.line(row.At)
@@ -225,6 +235,9 @@ func (out *jsonRow) setScope(r *attribute.Result, row table.Row) {
 	}
 	if scope.Address != 0 {
 		out.Address = text.Hex(scope.Address)
+	}
+	if scope.Kind == attribute.KindLoop {
+		out.Facts = scope.MainVersion().Facts
 	}
 	for _, v := range scope.Versions {
 		out.Versions = append(out.Versions, jsonVersion{text.Hex(v.Header), string(v.Role), v.Vector(), rounded(v.Share)})
@@ -257,6 +270,9 @@ func describeMeasure(r *attribute.Result, e int, m table.Measure) jsonMeasure {
 	}
 	if m.Spread != nil {
 		out.Min, out.Mean, out.Max = new(rounded(m.Spread.Min)), new(rounded(m.Spread.Mean)), new(rounded(m.Spread.Max))
+	}
+	if t := m.Threads; t != nil {
+		out.Threads = &jsonThreads{t.Rank, rounded(t.Min), rounded(t.Mean), rounded(t.Max)}
 	}
 	return out
 }

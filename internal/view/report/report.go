@@ -19,12 +19,13 @@ type View string
 
 // The views.
 const (
-	Summary  View = "summary"
-	Loops    View = "loops"
-	TopDown  View = "top-down"
-	BottomUp View = "bottom-up"
-	Flat     View = "flat"
-	Source   View = "source"
+	Summary   View = "summary"
+	Loops     View = "loops"
+	TopDown   View = "top-down"
+	BottomUp  View = "bottom-up"
+	Flat      View = "flat"
+	Source    View = "source"
+	Imbalance View = "imbalance"
 )
 
 // Options say what to print.
@@ -46,6 +47,8 @@ func (o Options) table(r *attribute.Result) *table.Table {
 		return table.BottomUp(r, o.Options)
 	case Flat:
 		return table.Flat(r, o.Keys, o.Options)
+	case Imbalance:
+		return table.Imbalances(r, o.Options)
 	case Source:
 		return table.Source(r, o.Options)
 	}

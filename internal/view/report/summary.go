@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/base/text"
@@ -26,6 +27,9 @@ func (p *printer) heading() {
 		p.say(fmt.Sprintf("  and %s: choose with --event; JSON and CSV have them all", text.Count(hidden, "more event")))
 	}
 	account := table.Summarize(p.r, &p.r.Run)
+	if mpi := slices.IndexFunc(account.Runtimes, func(part table.Part) bool { return part.Name == attribute.MPI }); mpi >= 0 {
+		p.parts("Communication", account.Runtimes[mpi:mpi+1]) // its rows are many
+	}
 	p.parts("Split", account.Languages)
 	p.parts("States", account.States)
 	p.unattributed("Unattributed", &p.r.Run, account.Unattributed)
@@ -38,6 +42,11 @@ func (p *printer) heading() {
 func (p *printer) totals(title string, run *attribute.Run) {
 	if members := run.Members(); len(members.Names) > 1 {
 		title += ", " + text.Count(len(members.Names), members.Kind)
+		if run.Hybrid() {
+			title += " with " + text.Count(len(run.ThreadMembers().Names), "thread")
+		} else if helpers := run.Helpers(); helpers > 0 && members.Kind == "thread" {
+			title += " (and " + strconv.Itoa(helpers) + " idle)"
+		}
 	}
 	if len(p.events) > 1 {
 		p.say(title + ":")
@@ -120,26 +129,39 @@ func smallPercent(share float64) string {
 // screen prints the hottest loops, the hottest code outside them, and the hot path.
 func (p *printer) screen() {
 	spots := table.HotSpots(p.r, p.o.Options)
-	loops, others := *spots, *spots
+	loops, others, all := *spots, *spots, table.Rest(p.r, spots.Rows)
 	isLoop := func(row table.Row) bool { return table.IsLoop(p.r, row) }
 	spots.Rows = slices.DeleteFunc(spots.Rows, func(row table.Row) bool { return row.Class == table.OfRest })
 	loops.Rows = slices.DeleteFunc(slices.Clone(spots.Rows), func(row table.Row) bool { return !isLoop(row) })
 	others.Rows = slices.DeleteFunc(slices.Clone(spots.Rows), isLoop)
 	hotOthers := len(slices.DeleteFunc(spots.Top(p.r, summaryRows), isLoop))
 	loopCount := min(len(loops.Rows), max(summaryLoops, summaryRows-hotOthers))
+	topLoops, topOthers := loops.Top(p.r, loopCount), others.Top(p.r, summaryRows-loopCount)
 	p.say("")
 	if loopCount > 0 {
 		p.say("Hottest loops")
-		p.rows(&loops, loops.Top(p.r, loopCount), p.loopColumns()...)
+		p.rows(&loops, topLoops, p.loopColumns()...)
 	} else {
 		p.say(fmt.Sprintf("No loop has %g%% or more of the cost as its own.", p.o.Threshold))
 	}
-	if rows := others.Top(p.r, summaryRows-loopCount); len(rows) > 0 {
+	if len(topOthers) > 0 {
 		p.say("")
 		p.say("Other hot code")
-		p.rows(&others, rows, column{head: "code", left: true, cell: p.shortly})
+		p.rows(&others, topOthers, column{head: "code", left: true, cell: p.shortly})
 	}
+	p.leftOut(all, table.Rest(p.r, slices.Concat(topLoops, topOthers)))
 	p.hotPath()
+}
+
+// leftOut says how many rows the summary has no room for, and what they cost.
+func (p *printer) leftOut(all, shown table.Row) {
+	if count := all.Summed - shown.Summed; count > 0 {
+		event := &p.r.Events[0]
+		value := all.Cells[0].Own.Value - shown.Cells[0].Own.Value
+		p.say("")
+		p.say(fmt.Sprintf("Not shown: %s with %s %s (%s); see --view loops and --sort symbol",
+			text.Count(count, "more row"), brief(event, value, event.Total.Value), unitHead(event), percent(value, event.Total.Value)))
+	}
 }
 
 func (p *printer) shortly(row table.Row) string {

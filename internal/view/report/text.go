@@ -38,6 +38,8 @@ func Text(w io.Writer, r *attribute.Result, o Options) error {
 	case len(r.Nodes) == 1:
 	case o.View == Summary:
 		p.screen()
+	case o.View == Imbalance:
+		p.imbalance(o.table(r))
 	case o.View == Source:
 		if err := p.source(o.table(r)); err != nil {
 			return err

@@ -2,8 +2,10 @@ package stacks
 
 import (
 	"io"
+	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	pprof "github.com/google/pprof/profile"
@@ -29,7 +31,7 @@ type pprofWriter struct {
 	locations map[spot]*pprof.Location
 }
 
-// Pprof writes all events, summed over threads, and needs no binary to be read.
+// Pprof writes all events, with ranks and threads as labels, and needs no binary to be read.
 // A base is subtracted as pprof's own -diff_base does it. Full keeps whole names.
 func Pprof(w io.Writer, r *attribute.Result, full bool) error {
 	p := &pprofWriter{r: r, full: full, mappings: map[attribute.ModuleID]*pprof.Mapping{},
@@ -53,9 +55,9 @@ func Pprof(w io.Writer, r *attribute.Result, full bool) error {
 	if main := slices.IndexFunc(r.Modules, func(m attribute.Module) bool { return r.IsProgram(&m) }); main > 0 {
 		p.mapping(attribute.ModuleID(main))
 	}
-	p.addSamples(&r.Run, 1, nil)
+	p.addSamples(&r.Run, false)
 	if r.Base != nil {
-		p.addSamples(r.Base, -1, map[string][]string{"pprof::base": {"true"}})
+		p.addSamples(r.Base, true)
 	}
 	return p.out.Write(w)
 }
@@ -63,28 +65,63 @@ func Pprof(w io.Writer, r *attribute.Result, full bool) error {
 // counts reports whether an event's sample counts say more than its values.
 func counts(e *attribute.Event) bool { return e.Sampled && e.Total.Value != float64(e.Total.Samples) }
 
-func (p *pprofWriter) addSamples(run *attribute.Run, sign int64, labels map[string][]string) {
-	own := make([][]attribute.Amount, len(run.Events))
-	for e := range run.Events {
-		own[e] = p.r.Own(&run.Events[e])
+// addSamples adds a sample for each node and thread. A base's are negative.
+func (p *pprofWriter) addSamples(run *attribute.Run, isBase bool) {
+	labels := make([]map[string][]string, len(run.Threads))
+	for i, thread := range run.Threads {
+		labels[i] = threadLabels(thread, isBase)
 	}
-	var values []int64
-	for n := range p.r.Nodes {
-		values = values[:0]
-		for e := range p.r.Events {
-			event, amount := &p.r.Events[e], own[e][n]
+	for n := range attribute.NodeID(len(p.r.Nodes)) {
+		var stack []*pprof.Location
+		values := p.valuesByThread(run, n, isBase)
+		for _, thread := range slices.Sorted(maps.Keys(values)) {
+			if stack == nil {
+				stack = p.stack(n)
+			}
+			p.out.Sample = append(p.out.Sample, &pprof.Sample{Location: stack, Value: values[thread], Label: labels[thread]})
+		}
+	}
+}
+
+func (p *pprofWriter) valuesByThread(run *attribute.Run, n attribute.NodeID, isBase bool) map[attribute.ThreadID][]int64 {
+	values, column, sign := map[attribute.ThreadID][]int64{}, 0, int64(1)
+	if isBase {
+		sign = -1
+	}
+	for e := range p.r.Events {
+		event := &p.r.Events[e]
+		if counts(event) {
+			column++
+		}
+		for _, c := range run.Events[e].Between(n, n+1) {
+			if values[c.Thread] == nil {
+				values[c.Thread] = make([]int64, len(p.out.SampleType))
+			}
 			if counts(event) {
-				values = append(values, sign*amount.Samples)
+				values[c.Thread][column-1] = sign * c.Samples
 			}
 			if event.Unit == profile.Seconds {
-				amount.Value *= 1e9
+				c.Value *= 1e9
 			}
-			values = append(values, sign*int64(math.Round(amount.Value)))
+			values[c.Thread][column] = sign * int64(math.Round(c.Value))
 		}
-		if slices.ContainsFunc(values, func(v int64) bool { return v != 0 }) {
-			p.out.Sample = append(p.out.Sample, &pprof.Sample{Location: p.stack(attribute.NodeID(n)), Value: slices.Clone(values), Label: labels})
+		column++
+	}
+	return values
+}
+
+// threadLabels are strings, since the format drops a number that is 0.
+func threadLabels(thread attribute.Thread, isBase bool) map[string][]string {
+	labels := map[string][]string{}
+	for key, number := range map[string]int{"rank": thread.Rank, "pid": thread.PID, "thread": thread.TID} {
+		if number != profile.Unknown {
+			labels[key] = []string{strconv.Itoa(number)}
 		}
 	}
+	if isBase {
+		labels["pprof::base"] = []string{"true"}
+	}
+	return labels
 }
 
 // stack returns a node's frames, innermost first.
