@@ -51,6 +51,9 @@ func TestReportShardsUnderMPIExec(t *testing.T) {
 func TestPprofReadsReportsLoops(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "heat.pb.gz")
 	testenv.Run(t, "loopscope", "report", "--format", "pprof", "-o", out, heatRanks(t, 2))
+	if tags := testenv.Run(t, "go", "tool", "pprof", "-tags", out); !strings.Contains(tags, "rank:") || !strings.Contains(tags, "thread:") {
+		t.Errorf("ranks and threads are no labels:\n%s", tags)
+	}
 	top := testenv.Run(t, "go", "tool", "pprof", "-top", "-unit", "ms", out)
 	for _, want := range []string{`of 5348.06ms total`, `(?m)^ *1630.80ms .* loop at heat.c:26$`, `(?m) 2677.91ms .* <program root>$`} {
 		if !regexp.MustCompile(want).MatchString(top) {

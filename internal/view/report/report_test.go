@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loopscope/loopscope/internal/code/facts"
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/table"
@@ -112,6 +113,9 @@ func TestEveryJSONFieldIsDocumented(t *testing.T) {
 		case reflect.Pointer, reflect.Slice:
 			visit(of.Elem())
 		case reflect.Struct:
+			if of == reflect.TypeFor[facts.Facts]() { // the page refers to that of `loops`
+				return
+			}
 			for i := range of.NumField() {
 				name, _, _ := strings.Cut(of.Field(i).Tag.Get("json"), ",")
 				if name != "" && !bytes.Contains(page, []byte("`"+name+"`")) {
