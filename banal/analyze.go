@@ -37,6 +37,7 @@ type analyzer struct {
 	weaver     weaver
 	demangler  names.Demangler
 	nameBuffer []byte
+	rows       []debuginfo.Row
 }
 
 // Analyze returns a procedure's structure. Its unit stays in memory for the

@@ -66,33 +66,46 @@ func (l *Loop) Vector() string {
 	return l.Facts.Vector.String()
 }
 
-// Measure gives the loops their facts and roles, if their code can be read.
-func (n *Nest) Measure() error {
+// count gives the loops their facts, once, and reports whether their code can be read.
+func (n *Nest) count() (counted bool, err error) {
+	if len(n.all) == 0 || n.all[0].Facts != nil {
+		return len(n.all) > 0, n.countErr
+	}
 	reader, program := newReader(n.Binary)
-	if reader == nil || !reader.Counts() || len(n.Loops) == 0 {
-		return nil
+	if reader == nil || !reader.Counts() {
+		return false, nil
 	}
 	proc, ok := n.Binary.ProcAt(n.Proc.Entry)
 	if !ok {
-		return nil
+		return false, nil
 	}
 	framePointer := sync.OnceValue(func() bool { return reader.KeepsFramePointer(fromEntry(proc)) })
-	for _, loop := range n.Loops {
-		loop.Facts = reader.Count(loop.Ranges, framePointer)
+	for i := range n.all {
+		n.all[i].Facts = reader.Count(n.all[i].Ranges, framePointer)
+	}
+	n.countErr = program.err
+	return true, n.countErr
+}
+
+// Measure gives the loops their facts and roles, if their code can be read.
+func (n *Nest) Measure() error {
+	counted, err := n.count()
+	if !counted || err != nil {
+		return err
 	}
 	for _, loop := range n.Loops {
 		if len(loop.Versions) < 2 || loop.Versions[0] != loop {
 			continue
 		}
 		assignRoles(loop.Versions, func(from *Loop) []*Loop {
-			graph, err := n.Graph()
-			if program.err = cmp.Or(program.err, err); err != nil || !from.Innermost {
+			var graph *banal.Graph
+			if graph, err = n.Graph(); err != nil || !from.Innermost {
 				return nil
 			}
 			return n.versionsAfter(graph, from)
 		})
 	}
-	return program.err
+	return err
 }
 
 // fromEntry gives the range that a procedure starts in, from there on.

@@ -41,12 +41,14 @@ type Nest struct {
 	// order, with the versions of one source loop together.
 	Loops []*Loop
 
-	own    *Own
-	flow   flow
-	byNode []*Loop             // by node: the innermost loop at or around it
-	bodies []body              // by node; empty until a label or a fold needs it
-	lines  [][]inline.Position // by node; empty until Lines is called
-	inner  [][]inline.NodeID   // by node: the children that lead to loops, in source order
+	own      *Own
+	countErr error
+	flow     flow
+	all      []Loop              // by node
+	byNode   []*Loop             // by node: the innermost loop at or around it
+	bodies   []body              // by node; empty until a label or a fold needs it
+	lines    [][]inline.Position // by node; empty until Lines is called
+	inner    [][]inline.NodeID   // by node: the children that lead to loops, in source order
 }
 
 // A Loop is one loop of the machine code, with all that is known of it. The
@@ -61,7 +63,7 @@ type Loop struct {
 
 	Parent    *Loop // nil for an outermost loop
 	Depth     int   // 1 for an outermost loop
-	Innermost bool
+	Innermost bool  // no version of its source loop has a loop inside
 	// Number tells the source loop within its procedure: "2.1" is the first
 	// loop inside the second. Versions share it.
 	Number string
@@ -90,10 +92,7 @@ func Build(a banal.Analysis, own *Own) *Nest {
 		return n
 	}
 	n.findLoops()
-	for _, children := range n.inner {
-		n.sortBySource(children)
-	}
-	n.number()
+	n.number(a)
 	for _, loop := range n.Loops {
 		loop.Label = n.label(loop)
 	}
@@ -139,7 +138,7 @@ func (n *Nest) Inlined(node inline.NodeID) []inline.NodeID {
 // findLoops fills byNode and inner, and gives each loop its code.
 func (n *Nest) findLoops() {
 	tree := &n.Proc.Tree
-	all := make([]Loop, 0, tree.NumLoops())
+	n.all = make([]Loop, 0, tree.NumLoops())
 	n.byNode = make([]*Loop, tree.Len())
 	n.inner = make([][]inline.NodeID, tree.Len())
 	for node := inline.Root + 1; int(node) < tree.Len(); node++ {
@@ -149,9 +148,9 @@ func (n *Nest) findLoops() {
 		if !ok {
 			continue
 		}
-		all = append(all, Loop{Nest: n, Node: node, Position: n.Proc.Position(found.File, found.Line), Header: found.Header,
+		n.all = append(n.all, Loop{Nest: n, Node: node, Position: n.Proc.Position(found.File, found.Line), Header: found.Header,
 			Irreducible: found.Irreducible, Rule: found.Rule, Parent: parent, Depth: 1, Innermost: true})
-		loop := &all[len(all)-1]
+		loop := &n.all[len(n.all)-1]
 		if parent != nil {
 			loop.Depth, parent.Innermost = parent.Depth+1, false
 		}
@@ -254,32 +253,4 @@ func (n *Nest) Function(node inline.NodeID) (name, linkName string) {
 		}
 	}
 	return n.Proc.Name, n.Proc.LinkName
-}
-
-// Lines returns the positions of a node's statements and inlined calls, those
-// in loops inside it included, in the function that holds them. They are ordered by line.
-func (n *Nest) Lines(node inline.NodeID) []inline.Position {
-	if n.lines == nil {
-		n.findLines()
-	}
-	return n.lines[node]
-}
-
-func (n *Nest) findLines() {
-	tree := &n.Proc.Tree
-	n.lines = make([][]inline.Position, tree.Len())
-	for _, s := range tree.Stmts() {
-		n.lines[s.Node] = append(n.lines[s.Node], n.Proc.Position(s.File, s.Line))
-	}
-	for node := inline.NodeID(tree.Len() - 1); node >= inline.Root; node-- {
-		slices.SortFunc(n.lines[node], func(a, b inline.Position) int {
-			return cmp.Or(cmp.Compare(a.Line, b.Line), strings.Compare(a.File, b.File))
-		})
-		n.lines[node] = slices.Clone(slices.Compact(n.lines[node]))
-		if call, isCall := tree.Call(node); isCall {
-			n.lines[tree.Parent(node)] = append(n.lines[tree.Parent(node)], n.Proc.Position(call.File, call.Line))
-		} else if node != inline.Root {
-			n.lines[tree.Parent(node)] = append(n.lines[tree.Parent(node)], n.lines[node]...)
-		}
-	}
 }

@@ -4,84 +4,86 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
 )
 
-// A sourceStep is a call or a loop of the source, under the one with the number parent.
-type sourceStep struct {
-	parent int
-	at     inline.Position
-	callee inline.StringID
-	header uint64 // only for a loop with no line, which cannot be told to be a copy
+// A sourceNode is a call or a loop of the source: the nodes that the compiler
+// made of it, which may lie in different versions of the loop around them.
+type sourceNode struct {
+	copies []inline.NodeID
+	prefix string // of the numbers of the loops inside
 }
 
-// A numbering gives every copy of a source loop the same number, although
-// the copies may lie in different versions of the loop around them.
-type numbering struct {
-	steps   map[sourceStep]int // from 1; 0 is the procedure
-	numbers map[int]string     // by step, for loops
-	inside  map[string]int     // by number: source loops found directly inside so far
-}
-
-// number lists the loops in order, with their numbers and versions.
-func (n *Nest) number() {
-	type visit struct {
-		node   inline.NodeID
-		parent int
-	}
-	seen := numbering{map[sourceStep]int{}, map[int]string{}, map[string]int{}}
-	n.Loops = make([]*Loop, 0, n.Proc.Tree.NumLoops())
-	for stack := []visit{{}}; len(stack) > 0; {
+// number gives the loops their numbers and versions, and lists them in order.
+func (n *Nest) number(a banal.Analysis) {
+	counts := map[string]int{}              // by prefix: the source loops found so far
+	order := make([]int, n.Proc.Tree.Len()) // by node: equal for copies, and rising among neighbours
+	for stack, next := []sourceNode{{copies: []inline.NodeID{inline.Root}}}, 0; len(stack) > 0; next++ {
 		at := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
-		step := 0
-		if at.node != inline.Root {
-			step = seen.step(n.sourceStep(at.node, at.parent))
+		if n.loopAt(at.copies[0]) != nil {
+			counts[at.prefix]++
+			at.prefix += strconv.Itoa(counts[at.prefix])
+			n.markCopies(at.copies, at.prefix)
+			at.prefix += "."
 		}
-		if loop := n.loopAt(at.node); loop != nil {
-			loop.Number = seen.number(step, loop.Parent)
+		var children []inline.NodeID
+		for _, node := range at.copies {
+			order[node], children = next, append(children, n.inner[node]...)
+		}
+		for _, copies := range slices.Backward(n.groupCopies(a, children)) {
+			stack = append(stack, sourceNode{copies, at.prefix})
+		}
+	}
+	n.Loops = make([]*Loop, 0, n.Proc.Tree.NumLoops())
+	for stack := []inline.NodeID{inline.Root}; len(stack) > 0; {
+		node := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if loop := n.loopAt(node); loop != nil {
 			n.Loops = append(n.Loops, loop)
 		}
-		n.groupVersions(n.inner[at.node])
-		for _, child := range slices.Backward(n.inner[at.node]) {
-			stack = append(stack, visit{child, step})
+		n.sortBySource(n.inner[node])
+		slices.SortStableFunc(n.inner[node], func(x, y inline.NodeID) int { return order[x] - order[y] })
+		n.groupVersions(n.inner[node])
+		for _, child := range slices.Backward(n.inner[node]) {
+			stack = append(stack, child)
 		}
 	}
 }
 
-func (n *Nest) sourceStep(node inline.NodeID, parent int) sourceStep {
-	loop := n.loopAt(node)
-	switch {
-	case loop == nil:
-		call, _ := n.Proc.Tree.Call(node)
-		// Zero is kept for loops, and a callee may have no name.
-		return sourceStep{parent: parent, at: n.Proc.Position(call.File, call.Line), callee: call.Callee + 1}
-	case loop.Position.Line == 0:
-		return sourceStep{parent: parent, header: loop.Header}
+// markCopies numbers the machine loops of one source loop. If one has a loop
+// inside, so has the source: in the others that loop became straight-line code.
+func (n *Nest) markCopies(copies []inline.NodeID, number string) {
+	outer := slices.ContainsFunc(copies, func(node inline.NodeID) bool { return !n.loopAt(node).Innermost })
+	for _, node := range copies {
+		n.loopAt(node).Number, n.loopAt(node).Innermost = number, !outer
 	}
-	return sourceStep{parent: parent, at: loop.Position}
 }
 
-func (m numbering) step(s sourceStep) int {
-	if m.steps[s] == 0 {
-		m.steps[s] = len(m.steps) + 1
-	}
-	return m.steps[s]
-}
-
-func (m numbering) number(step int, parent *Loop) string {
-	if m.numbers[step] == "" {
-		prefix := ""
-		if parent != nil {
-			prefix = parent.Number + "."
+// groupCopies divides nodes by the call or the loop of the source that they come from, in source order.
+func (n *Nest) groupCopies(a banal.Analysis, nodes []inline.NodeID) (groups [][]inline.NodeID) {
+	n.sortBySource(nodes)
+	for len(nodes) > 0 {
+		first, count := n.sortKey(nodes[0]), 1
+		isLoop := n.loopAt(nodes[0]) != nil
+		// Nothing says that loops with no line are copies.
+		for ; count < len(nodes) && (!isLoop || first.at.Line != 0); count++ {
+			if next := n.sortKey(nodes[count]); next.at != first.at || next.callee != first.callee || isLoop != (n.loopAt(nodes[count]) != nil) {
+				break
+			}
 		}
-		m.inside[prefix]++
-		m.numbers[step] = prefix + strconv.Itoa(m.inside[prefix])
+		if isLoop {
+			groups = append(groups, n.sourceLoopsOfLine(a, nodes[:count])...)
+		} else {
+			groups = append(groups, nodes[:count])
+		}
+		nodes = nodes[count:]
 	}
-	return m.numbers[step]
+	return groups
 }
 
-// groupVersions joins the loops of one line among sorted siblings.
+// groupVersions joins the loops of one number among sorted siblings.
 func (n *Nest) groupVersions(siblings []inline.NodeID) {
 	for len(siblings) > 0 {
 		first := n.loopAt(siblings[0])
@@ -90,9 +92,9 @@ func (n *Nest) groupVersions(siblings []inline.NodeID) {
 			continue
 		}
 		versions := []*Loop{first}
-		for ; len(siblings) > 0 && first.Position.Line != 0; siblings = siblings[1:] {
+		for ; len(siblings) > 0; siblings = siblings[1:] {
 			next := n.loopAt(siblings[0])
-			if next == nil || next.Position != first.Position {
+			if next == nil || next.Number != first.Number {
 				break
 			}
 			versions = append(versions, next)

@@ -68,24 +68,32 @@ func narrower(loop, than *Loop) bool {
 	return loop.Innermost && (a.Set == facts.Scalar || a.Set != facts.SVE && (b.Set == facts.SVE || a.Bits < b.Bits))
 }
 
-// markUnrolled marks a pair of neighbours if body does the work of rest a whole number of times.
+// markUnrolled marks a pair of neighbours if one is the other, unrolled.
 func markUnrolled(body, rest *Loop) {
-	if !body.Innermost || !rest.Innermost || body.Facts.Vector != rest.Facts.Vector {
-		return
-	}
-	many, one := work(body.Facts), work(rest.Facts)
-	times := slices.Max(many[:]) / max(1, slices.Max(one[:]))
-	for i := range one {
-		if times < 2 || many[i] != times*one[i] {
-			return
-		}
-	}
-	if body.Facts.Atomics != times*rest.Facts.Atomics || len(body.Facts.Calls) != len(rest.Facts.Calls) {
+	if timesUnrolled(body, rest) < 2 {
 		return
 	}
 	if rest.Role = Remainder; body.Role == Copy {
 		body.Role = UnrolledBody
 	}
+}
+
+// timesUnrolled returns how often body does the work of rest, or 0 if that is no whole number.
+func timesUnrolled(body, rest *Loop) int {
+	if !body.Innermost || !rest.Innermost || body.Facts.Vector != rest.Facts.Vector {
+		return 0
+	}
+	many, one := work(body.Facts), work(rest.Facts)
+	times := slices.Max(many[:]) / max(1, slices.Max(one[:]))
+	for i := range one {
+		if many[i] != times*one[i] {
+			return 0
+		}
+	}
+	if body.Facts.Atomics != times*rest.Facts.Atomics || len(body.Facts.Calls) != len(rest.Facts.Calls) {
+		return 0
+	}
+	return times
 }
 
 // work is what unrolling multiplies. AArch64 pairs neighbouring accesses, so those count only without arithmetic.
