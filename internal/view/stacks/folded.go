@@ -83,7 +83,7 @@ func distinctStacks(r *attribute.Result, full bool) (stacks []stack, stackOf []i
 	return stacks, stackOf
 }
 
-// foldedValues gives microseconds for an event in seconds, samples where they are known, and else the value.
+// foldedValues gives costs and not sample counts, which depend on the rate. Seconds become microseconds, to be whole numbers.
 func foldedValues(r *attribute.Result, e *attribute.Event, stackOf []int, count int) []int64 {
 	sums := make([]attribute.Amount, count)
 	for n, amount := range r.Own(e) {
@@ -91,14 +91,10 @@ func foldedValues(r *attribute.Result, e *attribute.Event, stackOf []int, count 
 	}
 	values := make([]int64, count)
 	for i, sum := range sums {
-		switch {
-		case e.Unit == profile.Seconds:
-			values[i] = int64(math.Round(sum.Value * 1e6))
-		case e.Sampled:
-			values[i] = sum.Samples
-		default:
-			values[i] = int64(math.Round(sum.Value))
+		if e.Unit == profile.Seconds {
+			sum.Value *= 1e6
 		}
+		values[i] = int64(math.Round(sum.Value))
 	}
 	return values
 }
