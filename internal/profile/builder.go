@@ -194,3 +194,10 @@ func (b *Builder) Warn(format string, args ...any) {
 		b.profile.Warnings = append(b.profile.Warnings, warning)
 	}
 }
+
+// Formula adds a formula, unless the profile has one of its name.
+func (b *Builder) Formula(f Formula) {
+	if !slices.ContainsFunc(b.profile.Formulas, func(known Formula) bool { return known.Name == f.Name }) {
+		b.profile.Formulas = append(b.profile.Formulas, f)
+	}
+}

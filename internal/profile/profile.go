@@ -50,24 +50,25 @@ type Profile struct {
 	Contexts []Context // threads that have no samples too
 	Samples  []Sample  // one for each context, stack and event that has a cost
 	Warnings []string  // whole clauses, without the file's name
+	Formulas []Formula
+	// DropFrames and KeepFrames are pprof's regular expressions. A function whose
+	// name matches the first and not the second is charged to its caller.
+	DropFrames, KeepFrames string
 }
-
-// A Unit says what an event's values measure.
-type Unit string
-
-// Units that views know. A reader may pass any other on as it finds it.
-const (
-	Count       Unit = "count"
-	Seconds     Unit = "seconds"
-	Nanoseconds Unit = "nanoseconds"
-	Bytes       Unit = "bytes"
-)
 
 // An Event is one measured quantity.
 type Event struct {
 	Name    string
 	Unit    Unit
 	Counted bool // Sample.Count holds the number of samples; otherwise that is unknown
+	// Internal marks an event that serves only as an operand of formulas.
+	Internal bool
+}
+
+// A Formula is a metric that is computed from events, in hpcrun's notation.
+type Formula struct {
+	Name, Text string
+	Operands   []string // the name of the event that #N stands for, by N
 }
 
 // A ModuleKind says where a module's code comes from.
@@ -138,15 +139,16 @@ const (
 
 // A Frame is one machine frame.
 type Frame struct {
-	Kind    FrameKind
-	Flat    bool // a GPU sample whose callers within the kernel are unknown
-	Module  ModuleID
-	Line    int32
-	Address Address
-	Offset  Offset
-	Name    string // a link name for native code, otherwise ready to show
-	File    string
-	Reason  Reason
+	Kind      FrameKind
+	Flat      bool // a GPU sample whose callers within the kernel are unknown
+	Module    ModuleID
+	Line      int32
+	FirstLine int32 // of a named function, if known; it tells apart two of one name in one file
+	Address   Address
+	Offset    Offset
+	Name      string // a link name for native code, otherwise ready to show
+	File      string
+	Reason    Reason
 }
 
 // A Node is a stack: the stack Parent, which called Frame.
@@ -186,6 +188,15 @@ func (p *Profile) Stack(n NodeID) []Frame {
 		frames = append(frames, p.Frames[p.Nodes[n].Frame])
 	}
 	return frames
+}
+
+// EventNames lists the names of the events.
+func (p *Profile) EventNames() []string {
+	names := make([]string, len(p.Events))
+	for i, e := range p.Events {
+		names[i] = e.Name
+	}
+	return names
 }
 
 // Total sums the samples of one event.

@@ -27,7 +27,9 @@ type Options struct {
 	KeepNests  bool // every procedure keeps its Nest, for a view of all its source
 
 	Events []string // all that have a cost, if empty
-	Filter Filter
+	// OnlyMeasured leaves out the metrics that a formula computes.
+	OnlyMeasured bool
+	Filter       Filter
 
 	Jobs     int
 	Progress io.Writer
@@ -67,6 +69,12 @@ func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) 
 	b.r.Run.Title = b.title()
 	if err := b.locateFrames(ctx); err != nil {
 		return nil, err
+	}
+	if b.p.DropFrames != "" && b.needed[profile.Root] {
+		b.dropFrames()
+		if err := b.sumSamples(); err != nil {
+			return nil, err
+		}
 	}
 	b.growTree()
 	b.sumInstructions()
@@ -123,13 +131,14 @@ func indices[ID ~int32](n int) []ID {
 }
 
 func (b *builder) listEvents() error {
-	chosen, err := chooseEvents(b.p, b.o.Events)
+	formulas := b.applyFormulas()
+	chosen, shown, err := chooseEvents(b.p, formulas, b.o.Events)
+	b.r.Formulas = shown
 	b.eventOf = slices.Repeat([]profile.EventID{-1}, len(b.p.Events))
 	for i, id := range chosen {
 		e := b.p.Events[id]
 		b.eventOf[id] = profile.EventID(i)
 		b.r.Events = append(b.r.Events, Event{Name: e.Name, Unit: e.Unit, Sampled: e.Counted})
-		b.ownCost = append(b.ownCost, make([]float64, len(b.r.Modules)))
 	}
 	return err
 }
@@ -158,7 +167,11 @@ func (b *builder) samples() iter.Seq[profile.Sample] {
 func (b *builder) sumSamples() error {
 	p, r := b.p, b.r
 	counts := make([]int, len(r.Events))
-	b.needed = make([]bool, len(p.Nodes))
+	b.needed, b.ownCost = make([]bool, len(p.Nodes)), nil
+	for e := range r.Events {
+		r.Events[e].Total, r.Events[e].Filtered = Amount{}, Amount{}
+		b.ownCost = append(b.ownCost, make([]float64, len(r.Modules)))
+	}
 	for _, s := range p.Samples {
 		switch e := b.eventOf[s.Event]; {
 		case e < 0:

@@ -108,6 +108,9 @@ func (s *Scope) setNames(readable, link string, noDemangle bool) {
 	}
 }
 
+// readableName gives a function's whole name, demangled even if the user asked for link names.
+func (s *Scope) readableName() string { return names.Readable(s.FullName) }
+
 func (d *describer) locate(address uint64) Location {
 	at := Location{Scope: procedureScope, HasAddress: true, Address: address}
 	if stmt, ok := d.proc.Tree.Find(address); ok {

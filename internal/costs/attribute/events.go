@@ -61,34 +61,44 @@ func splitEvents(names, lists []string) (wanted []string) {
 	return wanted
 }
 
-// chooseEvents returns the events that the user named, or else those that have a cost.
-func chooseEvents(p *profile.Profile, wanted []string) ([]profile.EventID, error) {
-	names := make([]string, len(p.Events))
-	for i, e := range p.Events {
-		names[i] = e.Name
+// chooseEvents returns the events that the user named, or else those that have
+// a cost. A formula that is named brings its operands along.
+func chooseEvents(p *profile.Profile, formulas []Formula, wanted []string) (chosen []profile.EventID, shown []Formula, err error) {
+	names := p.EventNames()
+	for _, f := range formulas {
+		names = append(names, f.Name)
 	}
-	var chosen []profile.EventID
-	for _, name := range splitEvents(names, wanted) {
-		id := profile.EventID(FindEvent(names, name))
-		if id < 0 {
-			return nil, fmt.Errorf("%s has no one event %q; its events are %s", p.Path, name, strings.Join(names, ", "))
+	choose := func(id int) {
+		if !slices.Contains(chosen, profile.EventID(id)) {
+			chosen = append(chosen, profile.EventID(id))
 		}
-		if !slices.Contains(chosen, id) {
-			chosen = append(chosen, id)
+	}
+	for _, name := range splitEvents(names, wanted) {
+		switch id := FindEvent(names, name); {
+		case id < 0:
+			return nil, nil, fmt.Errorf("%s has no one event %q; its events are %s", p.Path, name, strings.Join(names, ", "))
+		case id < len(p.Events):
+			choose(id)
+		default:
+			formula := formulas[id-len(p.Events)]
+			shown = append(shown, formula)
+			for _, operand := range formula.Operands() {
+				choose(slices.Index(names, operand))
+			}
 		}
 	}
 	if len(chosen) > 0 {
-		return chosen, nil
+		return chosen, shown, nil
 	}
 	costly := make([]bool, len(p.Events))
 	for _, s := range p.Samples {
-		costly[s.Event] = true
+		costly[s.Event] = !p.Events[s.Event].Internal
 	}
 	costly[0] = costly[0] || !slices.Contains(costly, true)
 	for id, has := range costly {
 		if has {
-			chosen = append(chosen, profile.EventID(id))
+			choose(id)
 		}
 	}
-	return chosen, nil
+	return chosen, shown, nil
 }

@@ -90,14 +90,15 @@ func (b *builder) namedScope(frame *profile.Frame) ScopeID {
 		return b.sharedScope(scope)
 	}
 	scope.Kind, scope.File = KindProcedure, frame.File
-	if b.r.Modules[module].Kind != profile.Generated {
+	if b.r.Modules[module].Kind != profile.Generated || strings.HasPrefix(frame.Name, "_Z") {
 		scope.setNames(names.Readable(frame.Name), frame.Name, b.o.NoDemangle)
 	}
-	if b.p.Format == profile.V8 { // its line is the function's, not the sample's
+	if scope.Line = frame.FirstLine; b.p.Format == profile.V8 { // its line is the function's, not the sample's
 		scope.Line = frame.Line
+		return b.sharedScope(scope)
 	}
 	id := b.sharedScope(scope)
-	if frame.File == "" || frame.Line == 0 || scope.Line != 0 {
+	if frame.File == "" || frame.Line == 0 {
 		return id
 	}
 	return b.sharedScope(Scope{Kind: KindLine, Parent: id, Module: module, Position: Position{File: frame.File, Line: frame.Line}})

@@ -174,7 +174,7 @@ func (b *builder) isCostly(id profile.ModuleID) bool {
 	const share = 0.1
 	module := b.module(id)
 	for e, event := range b.r.Events {
-		if b.ownCost[e][module] >= share*event.Total.Value {
+		if b.ownCost[e][module] >= share*event.Whole() {
 			return runtimeOf(b.r.Modules[module].Name, &Scope{}) == ""
 		}
 	}

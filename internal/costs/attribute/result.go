@@ -39,6 +39,7 @@ type Result struct {
 	// Origin leads from the profile to the tree. It is nil without Options.KeepOrigin.
 	Origin *Origin
 
+	Formulas []Formula // those that the user named; their operands are among the events
 	Warnings []string
 
 	Modules []Module
@@ -72,7 +73,13 @@ type Event struct {
 	Filtered Amount        // what filters left out of Total
 	Costs    []Cost        // ordered by node, then thread; each pair at most once
 	Code     []Instruction // ordered by module, then address
+
+	Negative float64 // the sum of the costs below zero
 }
+
+// Whole returns what shares are taken of. That is the total, unless the profile
+// is itself a difference: then gains and losses both count, as they do in pprof.
+func (e *Event) Whole() float64 { return e.Total.Value - 2*e.Negative }
 
 // An Amount is a quantity of one event.
 type Amount struct {

@@ -97,6 +97,10 @@ func (run *Run) moveCosts(moved []NodeID) {
 		run.Events[e].Costs = sumNeighbours(costs,
 			func(x, y Cost) bool { return x.Node == y.Node && x.Thread == y.Thread },
 			func(sum *Cost, c Cost) { sum.Add(c.Amount) })
+		run.Events[e].Negative = 0
+		for _, c := range run.Events[e].Costs {
+			run.Events[e].Negative += min(c.Value, 0)
+		}
 	}
 }
 

@@ -27,14 +27,14 @@ type Pipeline struct {
 // Run attributes the profiles, and compares them with those of base if there are any.
 func (p Pipeline) Run(ctx context.Context, profiles, base []string) (*attribute.Result, error) {
 	p.Attribution.Comparable = len(base) > 0
-	result, err := p.attribute(ctx, profiles)
+	result, err := p.attribute(ctx, profiles, nil)
 	if err != nil {
 		return nil, err
 	}
 	if len(base) > 0 {
 		// The base is another process, and may be another build.
 		p.Attribution.Filter.PIDs, p.Attribution.Filter.TIDs, p.Finder.OnlyByBuildID = nil, nil, true
-		baseResult, err := p.attribute(ctx, base)
+		baseResult, err := p.attribute(ctx, base, result.Events)
 		if err != nil {
 			return nil, err
 		}
@@ -67,10 +67,16 @@ func (p Pipeline) Attribute(ctx context.Context, all *profile.Profile) (*attribu
 	return attribute.Build(ctx, all, o)
 }
 
-func (p Pipeline) attribute(ctx context.Context, profiles []string) (*attribute.Result, error) {
+// attribute converts the events that like has too into its units.
+func (p Pipeline) attribute(ctx context.Context, profiles []string, like []attribute.Event) (*attribute.Result, error) {
 	all, err := p.Collect(ctx, profiles)
 	if err != nil {
 		return nil, err
+	}
+	for _, event := range like {
+		if i := attribute.FindEvent(all.EventNames(), event.Name); i >= 0 {
+			all.ConvertEvent(profile.EventID(i), event.Unit)
+		}
 	}
 	return p.Attribute(ctx, all)
 }

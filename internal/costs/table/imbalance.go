@@ -65,7 +65,7 @@ func Imbalances(r *attribute.Result, o Options) *Table {
 		}
 	}
 	slices.SortStableFunc(t.Rows, func(a, b Row) int { return cmp.Compare(b.Imbalance.Saving, a.Imbalance.Saving) })
-	least := o.Threshold / 100 * r.Events[0].Total.Value / float64(len(judge.threads.Names))
+	least := o.Threshold / 100 * r.Events[0].Whole() / float64(len(judge.threads.Names))
 	if small := slices.IndexFunc(t.Rows, func(row Row) bool { return row.Imbalance.Saving < least }); small >= 0 {
 		rest := Rest(r, t.Rows[small:])
 		rest.Imbalance = &Imbalance{}

@@ -94,9 +94,9 @@ func Percent(part, total float64) float64 {
 func (t *Table) Share(r *attribute.Result, row Row) float64 {
 	share := 0.0
 	for e, cell := range row.Cells {
-		share = max(share, math.Abs(Percent(t.Primary(cell).Value, r.Events[e].Total.Value)))
+		share = max(share, math.Abs(Percent(t.Primary(cell).Value, r.Events[e].Whole())))
 		if r.Base != nil {
-			share = max(share, math.Abs(Percent(t.Primary(cell).Base.Value, r.Base.Events[e].Total.Value)))
+			share = max(share, math.Abs(Percent(t.Primary(cell).Base.Value, r.Base.Events[e].Whole())))
 		}
 	}
 	return share

@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -31,6 +32,18 @@ func Profiles(dir string) ([]string, error) {
 		err = fmt.Errorf("%s: not a measurement directory: it holds no %s file", dir, ProfileExt)
 	}
 	return paths, err
+}
+
+// RankInName returns the rank in a profile's name: PROGRAM-RANK-THREAD-HOST-PID-GENERATION.hpcrun.
+func RankInName(profile string) (rank int, ok bool) {
+	const fieldsFromRank = 5
+	stem, isProfile := strings.CutSuffix(filepath.Base(profile), ProfileExt)
+	fields := strings.Split(stem, "-")
+	if !isProfile || len(fields) <= fieldsFromRank {
+		return 0, false
+	}
+	rank, err := strconv.Atoi(fields[len(fields)-fieldsFromRank])
+	return rank, err == nil
 }
 
 // Structures returns the paths of the structure files that hpcprof would read, sorted.
@@ -71,6 +84,7 @@ const (
 // hpcrun's own files are known by their whole form, so that a library under
 // some directory called "logical" is still a binary.
 func KindOf(name string) ModuleKind {
+	name = currentSpelling(name)
 	dir, base := path.Base(path.Dir(name)), path.Base(name)
 	switch {
 	case name == restrictedKernel, dir == kernelDir && strings.HasPrefix(base, "vmlinux"):
@@ -84,6 +98,17 @@ func KindOf(name string) ModuleKind {
 	default:
 		return CPUBinary
 	}
+}
+
+// currentSpelling rewrites the names that older releases gave the kernel: <vmlinux> and <vmlinux.HOST>.
+func currentSpelling(name string) string {
+	switch {
+	case name == "<vmlinux>":
+		return restrictedKernel
+	case strings.HasPrefix(name, "<vmlinux.") && strings.HasSuffix(name, ">"):
+		return path.Join(kernelDir, path.Base(name[1:len(name)-1]))
+	}
+	return name
 }
 
 func isTableName(base string) bool {
@@ -107,7 +132,7 @@ func BinaryName(name string) string {
 // Locate returns the path of a module's file. What hpcrun saved is taken from
 // dir, even when the profile names the place where dir was during the run.
 func Locate(dir, name string) string {
-	name = BinaryName(name)
+	name = BinaryName(currentSpelling(name))
 	if !path.IsAbs(name) {
 		return filepath.Join(dir, name)
 	}

@@ -13,7 +13,7 @@ import (
 const maxKernelSymbols = 256 << 20
 
 // HasKernelSymbols is false for the kernel of a run that was not allowed to see its addresses.
-func HasKernelSymbols(module string) bool { return module != restrictedKernel }
+func HasKernelSymbols(module string) bool { return currentSpelling(module) != restrictedKernel }
 
 // ReadKernelSymbols returns a saved symbol list, as text in the form of /proc/kallsyms.
 func ReadKernelSymbols(path string) ([]byte, error) {

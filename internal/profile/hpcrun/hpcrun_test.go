@@ -179,10 +179,10 @@ func TestKernelsOfSeveralHostsMergeByName(t *testing.T) {
 		must(t, stream.Close())
 		name := fmt.Sprintf("kernel_symbols/vmlinux.%x", host)
 		put(t, dir, name, saved.Bytes())
-		for round := range 2 {
+		for round, name := range []string{name, fmt.Sprintf("<vmlinux.%x>", host)} { // the second is an older release's
 			must(t, hpcruntest.New(round*hosts+host, 0, "N").
 				Add(1, hpcruntest.At(hpcrun.MainBase), frame{Module: name, Addr: base + 0x110 + uint64(round)}).
-				Add(1, hpcruntest.At(hpcrun.MainBase), frame{Module: "[vmlinux]"}).WriteIn(dir))
+				Add(1, hpcruntest.At(hpcrun.MainBase), frame{Module: []string{"[vmlinux]", "<vmlinux>"}[round]}).WriteIn(dir))
 		}
 	}
 	p := readAll(t, dir, 1)

@@ -3,6 +3,7 @@ package hpcrun
 import (
 	"math"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -97,28 +98,45 @@ func contextOf(file *hpcrun.Profile) profile.Context {
 	return who
 }
 
-// events returns the event of each metric that can be summed and shown.
-// Those that hpcviewer hides by default come last.
+// events returns the event of each metric that was measured, and adds the formulas of
+// the others. Those that hpcviewer hides by default come later, and those that it never shows last.
 func (m *merger) events(metrics []hpcrun.Metric) []profile.EventID {
-	events := make([]profile.EventID, len(metrics))
-	for _, hidden := range []bool{false, true} {
+	events := slices.Repeat([]profile.EventID{noEvent}, len(metrics))
+	for visibility := range 3 {
 		for i, metric := range metrics {
-			switch {
-			case metric.Formula != "" || metric.Flags.Internal():
-				events[i] = noEvent
-			case metric.Flags.Hidden() == hidden:
-				events[i] = m.builder.Event(profile.Event{Name: metric.Name, Unit: unitOf(metric.Name)})
+			if metric.Formula == "" && visibilityOf(metric.Flags) == visibility {
+				events[i] = m.builder.Event(profile.Event{Name: metric.Name, Unit: unitOf(metric.Name), Internal: metric.Flags.Internal()})
 			}
 		}
 	}
+	var names []string
+	for _, metric := range metrics {
+		if metric.Formula == "" || metric.Flags.Internal() {
+			continue
+		}
+		for _, operand := range metrics[len(names):] {
+			names = append(names, operand.Name)
+		}
+		m.builder.Formula(profile.Formula{Name: metric.Name, Text: metric.Formula, Operands: names})
+	}
 	return events
+}
+
+func visibilityOf(flags hpcrun.MetricFlags) int {
+	switch {
+	case flags.Internal():
+		return 2
+	case flags.Hidden():
+		return 1
+	}
+	return 0
 }
 
 func unitOf(metric string) profile.Unit {
 	switch {
 	case strings.HasSuffix(metric, "(sec)"), strings.HasSuffix(metric, "(s)"):
 		return profile.Seconds
-	case strings.HasSuffix(metric, "(B)"), strings.HasSuffix(strings.ToLower(metric), "(bytes)"):
+	case strings.HasSuffix(metric, "(B)"), strings.HasPrefix(metric, "Bytes "), strings.HasSuffix(strings.ToLower(metric), "(bytes)"):
 		return profile.Bytes
 	default:
 		return profile.Count

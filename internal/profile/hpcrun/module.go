@@ -1,6 +1,9 @@
 package hpcrun
 
 import (
+	"path"
+	"strings"
+
 	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
 	"github.com/loopscope/loopscope/internal/profile"
 )
@@ -62,21 +65,25 @@ func (m *merger) binary(binary profile.Module) *module {
 	}}
 }
 
+// logical makes one module of the tables of one kind, of which each process has its own.
 func (m *merger) logical(name, file string) *module {
-	id := m.builder.Module(profile.Module{Path: name, Kind: profile.Generated})
+	id := m.builder.Module(profile.Module{Path: strings.TrimSuffix(name, path.Ext(name)), Kind: profile.Generated})
 	table, err := hpcrun.ReadTable(file)
 	if err != nil {
 		m.builder.Warn("frames are left unnamed: %v", err)
 	}
 	return &module{frame: func(n hpcrun.Node) profile.Frame {
 		record, line, ok := table.Find(n.Addr)
-		if !ok || record.Function == "" {
+		switch {
+		case !ok || record.Function == "" && record.File == "":
 			return unnamed(id)
+		case record.Function == "":
+			record.Function = "<top level of " + path.Base(record.File) + ">"
 		}
 		if line == 0 {
 			line = record.Line
 		}
-		return profile.Frame{Kind: profile.Named, Module: id, Name: record.Function, File: record.File, Line: int32(line)}
+		return profile.Frame{Kind: profile.Named, Module: id, Name: record.Function, File: record.File, Line: int32(line), FirstLine: int32(record.Line)}
 	}}
 }
 

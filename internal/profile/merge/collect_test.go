@@ -58,7 +58,7 @@ func stacks(p *profile.Profile) (list []string) {
 
 func TestPartsJoinIntoTheProfileOfOneRun(t *testing.T) {
 	recording := testenv.Fixture("report", "after", "app.data")
-	for _, args := range [][]string{{measurements(t, 10)}, {recording, testenv.Fixture("perf", "tasks.data"), recording}} {
+	for _, args := range [][]string{{measurements(t, 10)}, {recording, testenv.Fixture("perf", "tasks.data"), testenv.Fixture("report", "before", "app.data")}} {
 		whole, err := Collector{}.Collect(t.Context(), args)
 		must(t, err)
 		for _, count := range []int{1, 3, 4, 13} { // the last leaves some shards nothing
@@ -68,20 +68,6 @@ func TestPartsJoinIntoTheProfileOfOneRun(t *testing.T) {
 				t.Errorf("%d shards of %v:\n%s", count, args, diff)
 			}
 		}
-	}
-}
-
-func TestADirectoryOfRecordingsIsRankedByNumber(t *testing.T) {
-	dir := t.TempDir()
-	for name, fixture := range map[string]string{"perf.data.9": "before", "perf.data.10": "after", "perf.data.9.old": "after"} {
-		must(t, os.Symlink(testenv.Fixture("report", fixture, "app.data"), filepath.Join(dir, name)))
-	}
-	got, err := Collector{}.Collect(t.Context(), []string{dir})
-	must(t, err)
-	want, err := Collector{}.Collect(t.Context(), []string{testenv.Fixture("report", "before", "app.data"), testenv.Fixture("report", "after", "app.data")})
-	must(t, err)
-	if diff := cmp.Diff(stacks(want), stacks(got)); diff != "" || got.Contexts[len(got.Contexts)-1].Rank != 1 {
-		t.Errorf("%v\n%s", got.Contexts, diff)
 	}
 }
 
@@ -97,7 +83,7 @@ func TestPartsThatAreNotOneWholeRunAreRefused(t *testing.T) {
 	}
 	for _, c := range []struct{ last, want string }{
 		{"", "run --shard 2/3"},
-		{parts[1], "are both part 1/3"},
+		{writeParts(t, Collector{}, run, 3)[1], "are both part 1/3"},
 		{writeParts(t, Collector{}, run, 4)[2], "it is one of 4"},
 		{writeParts(t, Collector{}, []string{measurements(t, 8)}, 3)[2], "foreign part"},
 		{writeParts(t, Collector{Options: profile.Options{Kallsyms: "k"}}, run, 3)[2], "foreign part"},
@@ -178,7 +164,9 @@ func FuzzReadPart(f *testing.F) {
 			return
 		}
 		m := newMerger()
-		m.add(p.Profile)
+		if _, err := m.add(p.Profile); err != nil || len(m.Profile().Events) < len(p.Profile.Events) {
+			return // it has two events of one name
+		}
 		if diff := cmp.Diff(stacks(p.Profile), stacks(m.Profile()), cmpopts.EquateEmpty()); diff != "" {
 			t.Error(diff)
 		}

@@ -137,9 +137,9 @@ func (c Collector) joinParts(ctx context.Context, paths []string) (*profile.Prof
 		func(_, i int) (*part, error) { return readFile(paths[i], readPart) },
 		func(_ int, p *part) error {
 			c.tellNear(p.Dirs)
-			m.add(p.Profile)
 			bar.Add(1)
-			return nil
+			_, err := m.add(p.Profile)
+			return err
 		})
 	return m.Profile(), err
 }
@@ -157,7 +157,7 @@ func arrange(paths []string) ([]string, error) {
 		case err != nil:
 			return nil, err
 		case h.run != first.run:
-			return nil, fmt.Errorf("%s is a foreign part: it was made from other profiles, or with other options, than %s", path, paths[0])
+			return nil, fmt.Errorf("%s is a foreign part: it was made from other profiles, or with other options, than %s, or a profile changed between them", path, paths[0])
 		case h.shard.Count != first.shard.Count:
 			return nil, fmt.Errorf("%s is a foreign part: it is one of %d, and %s is one of %d", path, h.shard.Count, paths[0], first.shard.Count)
 		case byIndex[h.shard.Index] != "":

@@ -18,6 +18,8 @@ import (
 type Collector struct {
 	profile.Options
 	Strict bool // a profile that is read with a warning is an error
+	// SeveralRuns allows measurement directories that share ranks, as hpcprof does.
+	SeveralRuns bool
 	// Near, if set, is told the directories that the profiles are in, before any
 	// is read, or were in when their parts were made. Binaries may lie beside them.
 	Near func(dirs ...string)
@@ -33,7 +35,7 @@ func (c Collector) tellNear(dirs []string) {
 }
 
 // directories returns those of a shard's profiles, as absolute paths.
-func directories(inputs []input, shard Shard) []string {
+func directories(inputs []recording, shard Shard) []string {
 	var dirs []string
 	first, end := shard.share(len(inputs))
 	for _, in := range inputs[first:end] {
@@ -48,11 +50,11 @@ func directories(inputs []input, shard Shard) []string {
 	return dirs
 }
 
-// Collect merges all that the arguments name. With several profiles, one that
-// has no ranks of its own is the rank of its position. Each warning of the
+// Collect merges all that the arguments name. A profile that has no ranks of
+// its own gets one from its name, or from its position among several. Each warning of the
 // result names its file, and equal samples need not be summed.
 func (c Collector) Collect(ctx context.Context, args []string) (*profile.Profile, error) {
-	l, err := list(args)
+	l, err := c.list(args)
 	if err != nil {
 		return nil, err
 	}
@@ -80,32 +82,29 @@ func (c Collector) refuseDamage(p *profile.Profile) error {
 
 // A batch is what one call of a reader takes: a profile, or some files of a measurement directory.
 type batch struct {
-	path  string
-	files []string
-	rank  int32
+	recording
+	measured []string
 }
 
-func batches(inputs []input, shard Shard) []batch {
+func batches(inputs []recording, shard Shard) []batch {
 	var list []batch
 	first, end := shard.share(len(inputs))
-	for i := first; i < end; i++ {
-		in, rank := inputs[i], int32(i)
-		if len(inputs) == 1 {
-			rank = profile.Unknown
-		}
+	for _, in := range inputs[first:end] {
 		switch last := len(list) - 1; {
 		case in.dir == "":
-			list = append(list, batch{path: in.path, rank: rank})
+			for _, path := range in.files() {
+				list = append(list, batch{recording: recording{path: path, rank: in.rank}})
+			}
 		case last >= 0 && list[last].path == in.dir:
-			list[last].files = append(list[last].files, in.path)
+			list[last].measured = append(list[last].measured, in.path)
 		default:
-			list = append(list, batch{in.dir, []string{in.path}, profile.Unknown})
+			list = append(list, batch{recording{path: in.dir, rank: profile.Unknown}, []string{in.path}})
 		}
 	}
 	return list
 }
 
-func (c Collector) readShare(ctx context.Context, inputs []input, shard Shard) (*profile.Profile, error) {
+func (c Collector) readShare(ctx context.Context, inputs []recording, shard Shard) (*profile.Profile, error) {
 	c.tellNear(directories(inputs, shard))
 	list := batches(inputs, shard)
 	if len(list) == 1 {
@@ -123,19 +122,21 @@ func (c Collector) readShare(ctx context.Context, inputs []input, shard Shard) (
 	err := parallel.Ordered(ctx, c.Jobs, len(list),
 		func(_, i int) (*profile.Profile, error) { return list[i].read(ctx, loader, o) },
 		func(_ int, p *profile.Profile) error {
-			if ids := m.add(p); c.Merged != nil {
+			ids, err := m.add(p)
+			if err == nil && c.Merged != nil {
 				c.Merged(p, ids)
 			}
 			bar.Add(1)
-			return nil
+			return err
 		})
 	return m.Profile(), err
 }
 
 func (b batch) read(ctx context.Context, loader *load.Loader, o profile.Options) (p *profile.Profile, err error) {
-	if b.files != nil {
-		p, err = hpcrun.ReadFiles(ctx, b.path, b.files, o)
-	} else {
+	switch {
+	case b.measured != nil:
+		p, err = hpcrun.ReadFiles(ctx, b.path, b.measured, o)
+	default:
 		p, err = loader.Read(ctx, b.path)
 	}
 	if err != nil {

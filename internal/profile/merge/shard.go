@@ -2,7 +2,6 @@ package merge
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +12,6 @@ import (
 
 	"github.com/loopscope/loopscope/internal/base/fileerr"
 	"github.com/loopscope/loopscope/internal/base/output"
-	"github.com/loopscope/loopscope/internal/profile"
-	"github.com/loopscope/loopscope/internal/profile/load"
 )
 
 // maxShards is far above any job's size, and keeps a typing error from looking like one.
@@ -70,14 +67,14 @@ func parsePair(index, count, origin string) (Shard, error) {
 // WritePart reads a shard's share of what the arguments name, and writes it
 // into dir. It first makes sure of a place to write, since reading may take long.
 func (c Collector) WritePart(ctx context.Context, args []string, shard Shard, dir string) error {
-	l, err := list(args)
+	l, err := c.list(args)
 	if err != nil {
 		return err
 	}
 	if len(l.parts) > 0 {
 		return fmt.Errorf("%s is a partial result already: report it without --shard", l.parts[0])
 	}
-	run, err := identify(l.profiles, c.Options)
+	run, err := identify(l.profiles, shard.Count, c.Options)
 	if err != nil {
 		return err
 	}
@@ -95,41 +92,4 @@ func (c Collector) WritePart(ctx context.Context, args []string, shard Shard, di
 	return output.Write(ctx, path, nil, func(w io.Writer) error {
 		return writePart(w, partHeader{shard, run}, part{share, directories(l.profiles, shard)})
 	})
-}
-
-// A runID tells one set of profiles from another.
-type runID [16]byte
-
-// identify hashes the options that change what is read, the profiles' names, and
-// the ends of the first and the last.
-// To open every file in every shard would swamp a cluster's file system.
-func identify(inputs []input, o profile.Options) (runID, error) {
-	hash := sha256.New()
-	hash.Write(fmt.Appendf(nil, "%q %q %q %q %q %t %t", o.Kallsyms, o.Vmlinux, o.Binary, o.Maps, o.State, o.FoldIC, o.IgnoreUnknown))
-	for _, in := range inputs {
-		if in.path == load.Stdin {
-			return runID{}, errors.New("standard input cannot be divided among shards")
-		}
-		hash.Write(fmt.Appendf(nil, "\x00%s\x00%d", filepath.Base(in.path), in.size))
-	}
-	hash.Write(ends(inputs[0].path))
-	hash.Write(ends(inputs[len(inputs)-1].path))
-	return runID(hash.Sum(nil)), nil
-}
-
-// ends returns a file's first and last bytes. If it cannot be read, the shard that has it says so.
-func ends(path string) []byte {
-	const endSize = 16 << 10
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close() //nolint:errcheck // it was only read
-	data, _ := io.ReadAll(io.MultiReader(io.NewSectionReader(file, 0, endSize),
-		io.NewSectionReader(file, max(0, info.Size()-endSize), endSize)))
-	return data
 }

@@ -25,10 +25,17 @@ type (
 		Contexts []storedContext
 		Samples  []storedSample
 		Warnings []string
+
+		Formulas               []storedFormula
+		DropFrames, KeepFrames string
+	}
+	storedFormula struct {
+		Name, Text string
+		Operands   []string
 	}
 	storedEvent struct {
-		Name, Unit string
-		Counted    bool
+		Name, Unit        string
+		Counted, Internal bool
 	}
 	storedModule struct {
 		Path, BuildID string
@@ -48,11 +55,11 @@ type (
 	}
 	storedMapping struct{ Start, End, Bias uint64 }
 	storedFrame   struct {
-		Kind               uint8 // an index into storedFrameKinds
-		Flat               bool
-		Module, Line       int32
-		Address, Offset    uint64
-		Name, File, Reason string
+		Kind                    uint8 // an index into storedFrameKinds
+		Flat                    bool
+		Module, Line, FirstLine int32
+		Address, Offset         uint64
+		Name, File, Reason      string
 	}
 	storedNode    struct{ Parent, Frame int32 }
 	storedContext struct {
@@ -75,9 +82,10 @@ var (
 
 func store(p *profile.Profile) *storedProfile {
 	return &storedProfile{
-		Path: p.Path, Format: string(p.Format), Command: p.Command, Warnings: p.Warnings,
+		Path: p.Path, Format: string(p.Format), Command: p.Command, Warnings: p.Warnings, DropFrames: p.DropFrames, KeepFrames: p.KeepFrames,
+		Formulas: translate(p.Formulas, func(f profile.Formula) storedFormula { return storedFormula{f.Name, f.Text, f.Operands} }),
 		Events: translate(p.Events, func(e profile.Event) storedEvent {
-			return storedEvent{Name: e.Name, Unit: string(e.Unit), Counted: e.Counted}
+			return storedEvent{Name: e.Name, Unit: string(e.Unit), Counted: e.Counted, Internal: e.Internal}
 		}),
 		Modules: translate(p.Modules, func(m profile.Module) storedModule {
 			return storedModule{Path: m.Path, BuildID: m.BuildID, Kind: uint8(slices.Index(storedModuleKinds, m.Kind)),
@@ -85,7 +93,7 @@ func store(p *profile.Profile) *storedProfile {
 				Evidence: storedEvidence(m.Evidence), Mapping: storedMapping{m.Start, m.End, m.Bias}}
 		}),
 		Frames: translate(p.Frames, func(f profile.Frame) storedFrame {
-			return storedFrame{Kind: uint8(slices.Index(storedFrameKinds, f.Kind)), Flat: f.Flat, Module: int32(f.Module), Line: f.Line,
+			return storedFrame{Kind: uint8(slices.Index(storedFrameKinds, f.Kind)), Flat: f.Flat, Module: int32(f.Module), Line: f.Line, FirstLine: f.FirstLine,
 				Address: uint64(f.Address), Offset: uint64(f.Offset), Name: f.Name, File: f.File, Reason: string(f.Reason)}
 		}),
 		Nodes: translate(p.Nodes, func(n profile.Node) storedNode { return storedNode{int32(n.Parent), int32(n.Frame)} }),
@@ -101,9 +109,12 @@ func store(p *profile.Profile) *storedProfile {
 // restore needs a profile that is consistent.
 func (p *storedProfile) restore() *profile.Profile {
 	return &profile.Profile{
-		Path: p.Path, Format: profile.Format(p.Format), Command: p.Command, Warnings: p.Warnings,
+		Path: p.Path, Format: profile.Format(p.Format), Command: p.Command, Warnings: p.Warnings, DropFrames: p.DropFrames, KeepFrames: p.KeepFrames,
+		Formulas: translate(p.Formulas, func(f storedFormula) profile.Formula {
+			return profile.Formula{Name: f.Name, Text: f.Text, Operands: f.Operands}
+		}),
 		Events: translate(p.Events, func(e storedEvent) profile.Event {
-			return profile.Event{Name: e.Name, Unit: profile.Unit(e.Unit), Counted: e.Counted}
+			return profile.Event{Name: e.Name, Unit: profile.Unit(e.Unit), Counted: e.Counted, Internal: e.Internal}
 		}),
 		Modules: translate(p.Modules, func(m storedModule) profile.Module {
 			return profile.Module{Path: m.Path, BuildID: m.BuildID, Kind: storedModuleKinds[m.Kind],
@@ -111,7 +122,7 @@ func (p *storedProfile) restore() *profile.Profile {
 				Evidence: profile.Evidence(m.Evidence), Mapping: profile.Mapping{Start: m.Mapping.Start, End: m.Mapping.End, Bias: m.Mapping.Bias}}
 		}),
 		Frames: translate(p.Frames, func(f storedFrame) profile.Frame {
-			return profile.Frame{Kind: storedFrameKinds[f.Kind], Flat: f.Flat, Module: profile.ModuleID(f.Module), Line: f.Line,
+			return profile.Frame{Kind: storedFrameKinds[f.Kind], Flat: f.Flat, Module: profile.ModuleID(f.Module), Line: f.Line, FirstLine: f.FirstLine,
 				Address: profile.Address(f.Address), Offset: profile.Offset(f.Offset), Name: f.Name, File: f.File, Reason: profile.Reason(f.Reason)}
 		}),
 		Nodes: translate(p.Nodes, func(n storedNode) profile.Node {

@@ -27,11 +27,8 @@ const gzipMagic = "\x1f\x8b"
 
 // Is reports whether a file that begins with head may be a pprof profile. The format has no signature.
 func Is(head []byte) bool {
-	const cpuHeader64, cpuHeader32 = "\x00\x00\x00\x00\x00\x00\x00\x00\x03", "\x00\x00\x00\x00\x03"
-	for _, start := range []string{gzipMagic, cpuHeader64, cpuHeader32, "heap profile:", "--- "} {
-		if bytes.HasPrefix(head, []byte(start)) {
-			return true
-		}
+	if bytes.HasPrefix(head, []byte(gzipMagic)) || isLegacy(head) {
+		return true
 	}
 	// A protocol buffer starts with a field's number and wire type, and is no text.
 	const lastField, varint, sized = 15, 0, 2
@@ -49,12 +46,13 @@ func Read(name string, r io.Reader, o profile.Options) (*profile.Profile, error)
 		return nil, fmt.Errorf("%s: cannot read it as a pprof profile: %w", name, err)
 	}
 	b := profile.NewStream(name, profile.Pprof, o.Stages)
+	b.Profile().DropFrames, b.Profile().KeepFrames = source.DropFrames, source.KeepFrames
 	columns, counts := readColumns(b, source)
-	places := newPlaces(b, o.Binaries, evidenceOf(source, o.Written))
+	locations := newLocations(b, o.Binaries, evidenceOf(source, o.Written))
 	for _, s := range source.Sample {
 		sample := profile.Sample{Context: b.Context(contextOf(s))}
 		for _, location := range slices.Backward(s.Location) {
-			for _, frame := range places.frames(location) {
+			for _, frame := range locations.frames(location) {
 				sample.Node = b.Child(sample.Node, frame)
 			}
 		}
@@ -89,6 +87,8 @@ func parse(r io.Reader) (*google.Profile, error) {
 		return nil, errors.New("it is larger than 1 GiB")
 	case !Is(data[:min(len(data), 4096)]) || bytes.HasPrefix(data, []byte(gzipMagic)):
 		return nil, errors.New("it holds something else; other formats must be unpacked first")
+	case isLegacy(data):
+		return parseLegacy(data)
 	}
 	return google.ParseData(data)
 }
@@ -119,18 +119,6 @@ func readColumns(b *profile.Builder, source *google.Profile) (columns []column, 
 		columns = append(columns, column{i, b.DistinctEvent(event), scale})
 	}
 	return columns, counts
-}
-
-func unitOf(name string) (unit profile.Unit, scale float64) {
-	switch name {
-	case "":
-		return profile.Count, 1
-	case "microseconds":
-		return profile.Nanoseconds, 1e3
-	case "milliseconds":
-		return profile.Nanoseconds, 1e6
-	}
-	return profile.Unit(name), 1
 }
 
 // contextOf reads the labels that converters of perf's files write.

@@ -80,6 +80,26 @@ func TestGperftoolsCallersAreMovedBackOnce(t *testing.T) {
 	profiletest.WantStacks(t, read(t, data), map[string]float64{"a+0x1200;a+0x1100": 5e6, "a+0x1300;a+0x1100": 1e6})
 }
 
+func TestGperftoolsPathsMayHoldSpaces(t *testing.T) {
+	const maps = "7f0000001000-7f0000002000 r-xp 00001000 fe:00 1   /my dir/a 1\n7f0000002000-7f0000003000 r-xp 00002000 fe:00 2   /my dir/b (deleted)\n"
+	cpu, _ := binary.Append(nil, binary.LittleEndian, []uint64{0, 3, 0, 1000, 0, 5, 1, 0x7f0000001100, 1, 1, 0x7f0000002100, 0, 1, 0})
+	heap := "heap profile: 2: 16 [2: 16] @ heapprofile\n1: 8 [1: 8] @ 0x7f0000001101\n1: 8 [1: 8] @ 0x7f0000002101\n\nMAPPED_LIBRARIES:\n"
+	for _, data := range []string{string(cpu) + maps, heap + maps} {
+		m := read(t, []byte(data)).Modules
+		if len(m) != 2 || m[0].Path != "/my dir/a 1" || m[1].Path != "/my dir/b" || m[0].Replaced || !m[1].Replaced {
+			t.Errorf("the modules are %+v", m)
+		}
+	}
+}
+
+func TestUnits(t *testing.T) {
+	for name, want := range map[string]float64{"ms": 1e6, "Milliseconds": 1e6, "µs": 1e3, "us": 1e3, "s": 1, "seconds": 1, "kilobytes": 1024, "MB": 1 << 20} {
+		if unit, scale := unitOf(name); scale != want || !unit.IsTime() && unit != profile.Bytes {
+			t.Errorf("%s is %v %s", name, scale, unit)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	whole := encoded(t, true)
 	_, err := Read("in", bytes.NewReader(whole[:len(whole)/2]), profile.Options{})

@@ -15,7 +15,7 @@ func weigh(r *attribute.Result) []float64 {
 	}
 	weights := make([]float64, len(r.Nodes))
 	for i := range events {
-		if total := events[i].Total.Value; total > 0 {
+		if total := events[i].Whole(); total > 0 {
 			for n, sum := range r.Inclusive(&events[i]) {
 				weights[n] = max(weights[n], sum.Value/total)
 			}

@@ -10,7 +10,7 @@ import (
 // spreadColumns shows the first event over ranks or threads, and in a hybrid run over a rank's threads too.
 func (p *printer) spreadColumns(t *table.Table) []column {
 	event := &p.r.Events[0]
-	whole := event.Total.Value / float64(len(p.r.Members().Names))
+	whole := event.Whole() / float64(len(p.r.Members().Names))
 	three := func(of func(table.Measure) *table.Spread) (columns []column) {
 		for i, head := range []string{"min", "mean", "max"} {
 			columns = append(columns, measureColumn(head, 0, t.Primary, func(m table.Measure) string {
@@ -53,7 +53,7 @@ func (p *printer) imbalance(t *table.Table) {
 		p.say("Every loop is even over the " + members.Kind + "s, within sampling error.")
 		return
 	}
-	whole := event.Total.Value / float64(len(members.Names))
+	whole := event.Whole() / float64(len(members.Names))
 	amount := func(head string, of func(*table.Imbalance) float64) column {
 		return column{head: head, cell: func(row table.Row) string { return brief(event, of(row.Imbalance), whole) }}
 	}

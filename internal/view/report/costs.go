@@ -50,11 +50,11 @@ func (p *printer) costColumns(t *table.Table) []column {
 
 func (p *printer) eventColumns(t *table.Table, e int) []column {
 	event := &p.r.Events[e]
-	whole := event.Total.Value
+	whole := event.Whole()
 	if p.r.Base != nil {
-		whole = max(whole, p.r.Base.Events[e].Total.Value)
+		whole = max(whole, p.r.Base.Events[e].Whole())
 	}
-	share := func(m table.Measure) string { return percent(m.Value, event.Total.Value) }
+	share := func(m table.Measure) string { return percent(m.Value, event.Whole()) }
 	columns := []column{measureColumn(unitHead(event), e, t.Primary, func(m table.Measure) string { return p.number(event, m.Value, whole) })}
 	if p.o.View == Flat && event.Sampled && event.Total.Value != float64(event.Total.Samples) {
 		columns = append(columns, measureColumn("samples", e, t.Primary, func(m table.Measure) string { return strconv.FormatInt(m.Samples, 10) }))

@@ -5,9 +5,6 @@
 package report
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/source"
 	"github.com/loopscope/loopscope/internal/costs/table"
@@ -53,55 +50,6 @@ func (o Options) table(r *attribute.Result) *table.Table {
 		return table.Source(r, o.Options)
 	}
 	return table.Loops(r, o.Options)
-}
-
-// A Ratio is one event over another.
-type Ratio struct {
-	Name        string
-	Over, Under int     // indices of events
-	scale       float64 // makes time count in seconds
-}
-
-// ParseRatios reads "A/B" for two of a result's events. With none given, it
-// returns instructions per cycle if both were measured.
-func ParseRatios(r *attribute.Result, specs []string) ([]Ratio, error) {
-	if len(specs) == 0 {
-		if ratio, ok := parseRatio(r, "instructions/cycles"); ok {
-			ratio.Name = "IPC"
-			return []Ratio{ratio}, nil
-		}
-	}
-	var ratios []Ratio
-	for _, spec := range specs {
-		ratio, ok := parseRatio(r, spec)
-		if !ok {
-			return nil, fmt.Errorf("--ratio %s: want A/B, two of the events %s", spec, strings.Join(r.EventNames(), ", "))
-		}
-		ratios = append(ratios, ratio)
-	}
-	return ratios, nil
-}
-
-// parseRatio tries every slash, since the names of raw events have their own.
-func parseRatio(r *attribute.Result, spec string) (Ratio, bool) {
-	names := r.EventNames()
-	for i, c := range spec {
-		if c == '/' {
-			over, under := attribute.FindEvent(names, spec[:i]), attribute.FindEvent(names, spec[i+1:])
-			if over >= 0 && under >= 0 {
-				overUnit, _ := seconds(&r.Events[over], 1)
-				underUnit, _ := seconds(&r.Events[under], 1)
-				return Ratio{spec, over, under, overUnit / underUnit}, true
-			}
-		}
-	}
-	return Ratio{}, false
-}
-
-// of gives the ratio of one measure of a row, unless it would divide by zero.
-func (q Ratio) of(row table.Row, measure func(table.Cell) table.Measure) (float64, bool) {
-	under := measure(row.Cells[q.Under]).Value
-	return q.scale * measure(row.Cells[q.Over]).Value / under, under != 0
 }
 
 func own(c table.Cell) table.Measure       { return c.Own }

@@ -79,7 +79,7 @@ func (p *printer) parts(title string, parts []table.Part) {
 	var phrases []string
 	for _, part := range parts {
 		value := part.Amounts[0].Value
-		phrases = append(phrases, fmt.Sprintf("%s %s (%s)", part.Name, exact(event, value), percent(value, event.Total.Value)))
+		phrases = append(phrases, fmt.Sprintf("%s %s (%s)", part.Name, exact(event, value), percent(value, event.Whole())))
 	}
 	if len(phrases) > 0 {
 		p.say(title + ": " + strings.Join(phrases, ", "))
@@ -98,7 +98,7 @@ func (p *printer) unattributed(title string, run *attribute.Run, parts []table.P
 				return false
 			}
 			for e, amount := range part.Amounts {
-				sums[e] += table.Percent(amount.Value, run.Events[e].Total.Value)
+				sums[e] += table.Percent(amount.Value, run.Events[e].Whole())
 			}
 			if part.Module != attribute.NoModule {
 				modules = append(modules, p.r.Modules[part.Module].Name)
@@ -160,7 +160,7 @@ func (p *printer) leftOut(all, shown table.Row) {
 		value := all.Cells[0].Own.Value - shown.Cells[0].Own.Value
 		p.say("")
 		p.say(fmt.Sprintf("Not shown: %s with %s %s (%s); see --view loops and --sort symbol",
-			text.Count(count, "more row"), brief(event, value, event.Total.Value), unitHead(event), percent(value, event.Total.Value)))
+			text.Count(count, "more row"), brief(event, value, event.Whole()), unitHead(event), percent(value, event.Whole())))
 	}
 }
 
@@ -178,7 +178,7 @@ func (p *printer) hotPath() {
 	}
 	event := &p.r.Events[0]
 	g := grid{columns: []column{
-		{cell: func(row table.Row) string { return " " + percent(row.Cells[0].Inclusive.Value, event.Total.Value) }},
+		{cell: func(row table.Row) string { return " " + percent(row.Cells[0].Inclusive.Value, event.Whole()) }},
 		{left: true, cell: p.shortly},
 	}}
 	// Stacks start alike, so it is the start that is left out.
