@@ -101,6 +101,20 @@ func TestMPITimeIsByCallSiteAndFunction(t *testing.T) {
 	}
 }
 
+func TestOwnNodesAddUpToTheirRow(t *testing.T) {
+	r := sketch(t, "0.0 5 main@7 libmpi.so.40:PMPI_Barrier libopen-pal.so.40:progress", "0.0 6 main@8", "0.0 7 main@9 work")
+	own := r.Own(&r.Events[0])
+	for _, row := range HotSpots(r, Options{}).Rows {
+		sum := 0.0
+		for n := range row.OwnNodes() {
+			sum += own[n].Value
+		}
+		if sum == 0 || sum != row.Cells[0].Own.Value {
+			t.Errorf("the nodes of %v sum to %g", row, sum)
+		}
+	}
+}
+
 func TestImbalanceIsJudgedInEachCallingContext(t *testing.T) {
 	const region = " libgomp.so.1:GOMP_parallel work"
 	for name, c := range map[string]struct {

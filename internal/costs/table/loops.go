@@ -55,7 +55,7 @@ func list(r *attribute.Result, o Options, outside func(frame attribute.ScopeID) 
 	}
 	t, m := &Table{}, newAggregator(r)
 	for i, s := range rows.keys {
-		row := Row{Class: s.class, Scope: s.scope, Cells: m.measure(rows.values[i])}
+		row := Row{Class: s.class, Scope: s.scope, Cells: m.measure(rows.values[i]), own: rows.values[i].own}
 		switch s.class {
 		case OfRuntime:
 			row.Runtime, row.Name = s.runtime, attribute.RuntimeTitle(s.runtime)

@@ -7,6 +7,7 @@ package table
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 
@@ -58,6 +59,21 @@ type Row struct {
 	Runtime   string     // of OfRuntime; Scope is then the caller's, if one is known
 	Summed    int        // of OfRest: how many rows it stands for
 	Imbalance *Imbalance // in that view
+
+	own spans
+}
+
+// OwnNodes yields the nodes whose costs are the own cost of a row of Loops or HotSpots.
+func (row Row) OwnNodes() iter.Seq[attribute.NodeID] {
+	return func(yield func(attribute.NodeID) bool) {
+		for _, s := range row.own {
+			for n := s.start; n < s.end; n++ {
+				if !yield(n) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // A Cell is a row's cost in one event.
