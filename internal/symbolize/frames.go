@@ -24,6 +24,7 @@ const (
 	Procedure Kind = "procedure"
 	Inlined   Kind = "inlined"
 	Loop      Kind = "loop"
+	Variable  Kind = "variable"
 	Padding   Kind = "padding" // between procedures, with a line but no name
 )
 
@@ -190,3 +191,6 @@ func (s Stack) AppendFrames(frames []Frame) []Frame {
 	}
 	return frames
 }
+
+// IsEmpty reports whether nothing is known of the address.
+func (s Stack) IsEmpty() bool { return len(s.chain) == 0 }

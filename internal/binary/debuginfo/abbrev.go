@@ -37,6 +37,8 @@ type abbrev struct {
 	partial     bool // the root of a unit that others import
 	role        role
 
+	hasExpression bool // a variable with one location
+
 	firstField, endField int32 // to decode it; into abbrevTable.fields
 	firstStep, endStep   int32 // to skip it; into abbrevTable.steps
 	stepsTail            uint32
@@ -118,6 +120,7 @@ func (t *abbrevTable) readAbbrev(c *cursor.Cursor, l layout) abbrev {
 		hasCode = hasCode || f.slot == slotLowPC || f.slot == slotRanges
 		a.noReturn = a.noReturn || attribute == uint64(dwarf.AttrNoreturn) && tag == dwarf.TagSubprogram
 		a.siblingLast = attribute == uint64(dwarf.AttrSibling) && f.form == form{4, classUnitRef}
+		a.hasExpression = a.hasExpression || isExpression(tag, f)
 		size, fixed := uint32(f.form.encoding), f.form.encoding <= 16
 		if f.form.encoding == encImplicit {
 			f.implicit, size, fixed = int32(c.SLEB()), 0, true

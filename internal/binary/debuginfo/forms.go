@@ -203,6 +203,7 @@ const (
 	slotRangesBase
 	slotSplitName
 	slotSplitID
+	slotLocation
 	numSlots
 )
 
@@ -214,7 +215,7 @@ var standardSlots = [...]slot{
 	dwarf.AttrCallFile: slotCallFile, dwarf.AttrCallLine: slotCallLine, dwarf.AttrCallColumn: slotCallColumn,
 	dwarf.AttrStmtList: slotLines, dwarf.AttrCompDir: slotCompDir, dwarf.AttrLanguage: slotLanguage, dwarf.AttrProducer: slotProducer,
 	dwarf.AttrStrOffsetsBase: slotStrOffsetsBase, dwarf.AttrAddrBase: slotAddrBase, dwarf.AttrRnglistsBase: slotRnglistsBase,
-	dwarf.AttrDwoName: slotSplitName,
+	dwarf.AttrDwoName: slotSplitName, dwarf.AttrLocation: slotLocation,
 }
 
 func slotOf(attribute uint64) slot {

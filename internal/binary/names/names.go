@@ -89,18 +89,34 @@ func (d *Demangler) appendDemangled(dst []byte, link string) ([]byte, bool) {
 	if name, ok := fortran(base); ok {
 		return appendClones(append(dst, name...), clones), true
 	}
-	out, ok := dst, false
-	if len(base) <= MaxLength && oldRustEnd(base) == 0 {
-		out, ok = d.cxx.Append(dst, base, MaxLength)
-	}
-	if !ok {
-		name, ok := byLibrary(base)
-		if !ok {
-			return dst, false
+	// An identifier can hold a dot too, as does gcc's name for the frame of a coroutine.
+	for range maxInnerDots {
+		if out, ok := d.appendBase(dst, base); ok {
+			return appendClones(cut(out, len(dst)), clones), true
 		}
-		out = append(dst, name...)
+		if clones == "" || !strings.HasPrefix(link, "_Z") {
+			break
+		}
+		inner, _, _ := strings.Cut(clones[1:], ".")
+		base, clones = link[:len(base)+1+len(inner)], clones[1+len(inner):]
 	}
-	return appendClones(cut(out, len(dst)), clones), true
+	return dst, false
+}
+
+const maxInnerDots = 16
+
+// appendBase demangles a name of C++ or Rust that has no clone suffix.
+func (d *Demangler) appendBase(dst []byte, link string) ([]byte, bool) {
+	if len(link) <= MaxLength && oldRustEnd(link) == 0 {
+		if out, ok := d.cxx.Append(dst, link, MaxLength); ok {
+			return out, true
+		}
+	}
+	name, ok := byLibrary(link)
+	if local, isTemporary := strings.CutPrefix(link, "_ZGRL"); !ok && isTemporary {
+		name, ok = byLibrary("_ZGR" + local) // the library takes the "_" after a static's name for a discriminator
+	}
+	return append(dst, name...), ok
 }
 
 // cut shortens the name that starts at this index of out to MaxLength.
@@ -139,18 +155,21 @@ func mayExplode(link string) bool {
 	const maxStoreys = 14
 	_, rest, _ := strings.Cut(link, "T")
 	storeys, last := 0, int64(-1)
+	built := false // since the last substitution, a type with several parts has been made
 	for part := range strings.SplitSeq(rest, "S") {
 		digits, _, ended := strings.Cut(part, "_")
 		index, err := strconv.ParseInt(digits, 36, 32)
+		builds := strings.ContainsAny(part, "EM")
 		switch {
 		case !ended || err != nil || digits != strings.ToUpper(digits): // no substitution
+			built = built || builds
 			continue
 		case index < last:
 			storeys = 0
-		case index > last:
+		case index > last && built: // else it is a flat list, as of parameters
 			storeys++
 		}
-		if last = index; storeys > maxStoreys {
+		if last, built = index, builds; storeys > maxStoreys {
 			return strings.HasPrefix(link, "_Z")
 		}
 	}

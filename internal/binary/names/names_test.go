@@ -7,38 +7,41 @@ import (
 
 func TestReadable(t *testing.T) {
 	for link, want := range map[string]string{
-		"main":                            "main",
-		"relax.constprop.0":               "relax.constprop.0",
-		"main.(*T).Run":                   "main.(*T).Run",
-		"_start":                          "_start",
-		"_Znot_mangled":                   "_Znot_mangled",
-		"_GLOBAL__sub_I_main":             "_GLOBAL__sub_I_main",
-		"_GLOBAL__I_a":                    "_GLOBAL__I_a",
-		"_ZNK2ns3BoxIiE3getEc":            "ns::Box<int>::get(char) const",
-		"_Z1fIiTnT_Li3EEvS0_":             "void f<int, 3>(int)",
-		"__ZN2ns1fEv":                     "ns::f()",
-		"_ZN1AC2B2v3IiEET_c":              "A::A[abi:v3]<int>(int, char)",
-		"_Z1fi@plt":                       "f(int)@plt",
-		"_Z1fi@@LIB_1.2":                  "f(int)@@LIB_1.2",
-		"_ZL1fi.constprop.0.cold":         "f(int) [clone .constprop.0] [clone .cold]",
-		"_ZL1fi.__uniq.123.llvm.A4F":      "f(int) [clone .__uniq.123] [clone .llvm] [clone .A4F]",
-		"_ZTIN2ns5ShapeE":                 "typeinfo for ns::Shape",
-		"$_Z7longestPii$_Z7collatzy":      "collatz(unsigned long long)",
-		"$matmul$__internal_trig":         "__internal_trig",
-		"$x.12":                           "$x.12",
-		"__solver_MOD_step":               "solver::step",
-		"___solver_MOD_step":              "solver::step",
-		"__solver.fast_MOD_step":          "solver::fast::step",
-		"__solver_MOD_step.isra.0":        "solver::step [clone .isra.0]",
-		"__solver_MOD___copy_Grid":        "solver::__copy_Grid",
-		"__FOO_MOD_BAR":                   "__FOO_MOD_BAR",
-		"_QMsolverPstep":                  "solver::step",
-		"_QMsolverSfastFstepPinner":       "solver::fast::step::inner",
-		"_QFPinner":                       "inner",
-		"_QPdaxpy":                        "daxpy",
-		"_QQmain":                         "_QQmain",
-		"_RNvCs1234_7mycrate3foo":         "mycrate::foo",
-		"_RNvCs1234_7mycrate3foo.llvm.77": "mycrate::foo [clone .llvm.77]",
+		"main":                              "main",
+		"relax.constprop.0":                 "relax.constprop.0",
+		"main.(*T).Run":                     "main.(*T).Run",
+		"_start":                            "_start",
+		"_Znot_mangled":                     "_Znot_mangled",
+		"_GLOBAL__sub_I_main":               "_GLOBAL__sub_I_main",
+		"_GLOBAL__I_a":                      "_GLOBAL__I_a",
+		"_ZNK2ns3BoxIiE3getEc":              "ns::Box<int>::get(char) const",
+		"_Z1fIiTnT_Li3EEvS0_":               "void f<int, 3>(int)",
+		"__ZN2ns1fEv":                       "ns::f()",
+		"_ZN1AC2B2v3IiEET_c":                "A::A[abi:v3]<int>(int, char)",
+		"_Z3genP13_Z3genv.Frame.actor":      "gen(_Z3genv.Frame*) [clone .actor]",
+		"_ZGRL4name_":                       "reference temporary for name",
+		"_ZN3ZipclIJiEQeqsZT_Li0EEEDaDpOT_": "auto Zip::operator()<int>(int&&)",
+		"_Z1fi@plt":                         "f(int)@plt",
+		"_Z1fi@@LIB_1.2":                    "f(int)@@LIB_1.2",
+		"_ZL1fi.constprop.0.cold":           "f(int) [clone .constprop.0] [clone .cold]",
+		"_ZL1fi.__uniq.123.llvm.A4F":        "f(int) [clone .__uniq.123] [clone .llvm] [clone .A4F]",
+		"_ZTIN2ns5ShapeE":                   "typeinfo for ns::Shape",
+		"$_Z7longestPii$_Z7collatzy":        "collatz(unsigned long long)",
+		"$matmul$__internal_trig":           "__internal_trig",
+		"$x.12":                             "$x.12",
+		"__solver_MOD_step":                 "solver::step",
+		"___solver_MOD_step":                "solver::step",
+		"__solver.fast_MOD_step":            "solver::fast::step",
+		"__solver_MOD_step.isra.0":          "solver::step [clone .isra.0]",
+		"__solver_MOD___copy_Grid":          "solver::__copy_Grid",
+		"__FOO_MOD_BAR":                     "__FOO_MOD_BAR",
+		"_QMsolverPstep":                    "solver::step",
+		"_QMsolverSfastFstepPinner":         "solver::fast::step::inner",
+		"_QFPinner":                         "inner",
+		"_QPdaxpy":                          "daxpy",
+		"_QQmain":                           "_QQmain",
+		"_RNvCs1234_7mycrate3foo":           "mycrate::foo",
+		"_RNvCs1234_7mycrate3foo.llvm.77":   "mycrate::foo [clone .llvm.77]",
 		"_ZN4core3fmt5write17h0123456789abcdefE.llvm.5":                          "core::fmt::write [clone .llvm.5]",
 		"_ZN41_$LT$a..B$u20$as$u20$core..fmt..Debug$GT$3fmt17h0123456789abcdefE": "<a::B as core::fmt::Debug>::fmt",
 		"?Print@@YAXH@Z":           "Print",
@@ -170,5 +173,15 @@ func TestHugeNameNeverReachesTheLibrary(t *testing.T) {
 	link += "Cd" // a complex number, which only the library reads
 	if got := Readable(link); got != link {
 		t.Errorf("got %.40q", got)
+	}
+}
+
+func TestALongListIsNoTower(t *testing.T) {
+	link := "_Z1fIiEvT_Cd" + strings.Repeat("P", 20) + "i"
+	for _, digit := range "123456789ABCDFGHIJK" {
+		link += "S" + string(digit) + "_"
+	}
+	if got := Readable(link); !strings.HasPrefix(got, "void f<int>(int, double _Complex, int***") {
+		t.Errorf("got %.60q", got)
 	}
 }

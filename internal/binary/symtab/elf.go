@@ -93,3 +93,18 @@ func appendCode(symbols []Symbol, file *objfile.File, table objfile.Symbols) []S
 	}
 	return symbols
 }
+
+// DataSymbols lists the objects of a binary, and those that only its debug files still name. Names point into the files.
+func DataSymbols(file *objfile.File, companions ...*objfile.File) (symbols []Symbol) {
+	for _, source := range append([]*objfile.File{file}, companions...) {
+		for _, kind := range [...]elf.SectionType{elf.SHT_DYNSYM, elf.SHT_SYMTAB} {
+			table := source.Symbols(kind)
+			for i := 1; i < table.Len(); i++ {
+				if sym := table.At(i); sym.Type == elf.STT_OBJECT && sym.Section > elf.SHN_UNDEF && (sym.Addr != 0 || file.Relocatable()) {
+					symbols = append(symbols, Symbol{Addr: sym.Addr, Size: sym.Size, Name: withoutVersion(table.Name(sym)), Kind: Data})
+				}
+			}
+		}
+	}
+	return symbols
+}

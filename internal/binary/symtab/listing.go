@@ -119,6 +119,9 @@ func IsMachOOrPE(head []byte) bool { return isMachO(string(head)) || isPE(string
 
 func (l *Listing) readText(name string, r io.Reader) error {
 	content, err := readAll(name, r)
+	if err == nil {
+		err = fileerr.Named(name, otherReport(content))
+	}
 	switch {
 	case err != nil:
 		return err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -313,4 +314,32 @@ func FuzzKallsymsAndPerfMap(f *testing.F) {
 			check(m.Lookup(addr))
 		}
 	})
+}
+
+func TestOtherOutputIsReadRightOrRefused(t *testing.T) {
+	heat := testenv.Fixture("heat", "heat")
+	for command, cause := range map[string]string{
+		"nm": "", "nm -n": "", "nm -rn": "", "nm -S --size-sort": "", "nm -a": "",
+		"nm --size-sort": "are sizes", "nm -r --size-sort": "are sizes", "nm -td --size-sort": "are sizes",
+		"nm -td": "decimal or octal", "nm -S -td": "decimal or octal", "nm -to": "decimal or octal", "nm -g -td": "decimal or octal",
+		"nm " + heat: "several files", "objdump -x": "objdump", "objdump -t": "objdump",
+	} {
+		tool, option, _ := strings.Cut(command, " ")
+		options := strings.Fields(option)
+		if option == heat {
+			options = []string{heat}
+		}
+		l, err := ReadListing("listing", strings.NewReader(testenv.Run(t, tool, append(options, heat)...)))
+		if cause == "" && (err != nil || !slices.Contains(owners(l), "10b0-1210 main")) || cause != "" && !strings.Contains(fmt.Sprint(err), cause) {
+			t.Errorf("%s: %v, want %q", command, err, cause)
+		}
+	}
+	for _, linkerMap := range []string{
+		"\nLinker script and memory map\n .text 0x0000000000001040\n   0x1040 0x22 a.o\n",
+		"     VMA      LMA     Size Align Out     In      Symbol\n     2a8      2a8       1c     1 .interp\n",
+	} {
+		if _, err := ReadListing("listing", strings.NewReader(linkerMap)); !strings.Contains(fmt.Sprint(err), "linker's map") {
+			t.Errorf("%q: %v", linkerMap, err)
+		}
+	}
 }

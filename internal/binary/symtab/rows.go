@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loopscope/loopscope/internal/base/fileerr"
 	"github.com/loopscope/loopscope/internal/base/text"
 )
 
@@ -19,12 +20,18 @@ type row struct {
 	name       string
 	module     string
 	sized      bool
+
+	hasHexLetter bool // in its address or size, "0x" included
 }
+
+// isInImage reports whether the row's value is an address, which that of an absolute symbol is not.
+func (r row) isInImage() bool { return strings.IndexByte("AaUNCc-?", r.letter) < 0 }
 
 // readRows reads the lines of nm, kallsyms and readelf, in any mixture.
 // Others, such as titles and undefined symbols, are passed over.
 func (l *Listing) readRows(name, content string) error {
 	var headers readelfReader
+	var evidence rowEvidence
 	var number, rows int
 	var anyAddress uint64
 	modules := map[string]int32{"": 0}
@@ -36,16 +43,19 @@ func (l *Listing) readRows(name, content string) error {
 		case isRow && headers.started == nil:
 			rows++
 			anyAddress |= r.addr
+			evidence.add(r)
 			l.addRow(r, modules)
 		case headers.take(l, line):
 		case err != nil:
 			return fmt.Errorf("%s:%d: %w", name, number, err)
+		default:
+			evidence.otherLine(line)
 		}
 	}
 	if rows > 1 && anyAddress == 0 && !l.sized {
 		return fmt.Errorf("%s: %w", name, ErrHiddenAddresses)
 	}
-	return nil
+	return fileerr.Named(name, evidence.check(l.sized))
 }
 
 func parseRow(line string) (r row, isRow bool, err error) {
@@ -63,7 +73,7 @@ func parseRow(line string) (r row, isRow bool, err error) {
 	if len(word) != 1 {
 		return row{}, false, errors.New("want ADDRESS [SIZE] TYPE NAME, with a type of one letter, as nm writes")
 	}
-	r.letter = word[0]
+	r.letter, r.hasHexLetter = word[0], strings.ContainsFunc(line[:len(line)-len(rest)-1], func(c rune) bool { return c > '9' })
 	r.name, r.module = cutModule(withoutSourceLine(strings.TrimSpace(rest)))
 	return r, true, nil
 }
@@ -136,9 +146,10 @@ func (l *Listing) addRow(r row, modules map[string]int32) {
 	case 'W', 'w':
 		symbol.Kind = Weak
 		l.code = append(l.code, symbol)
-	case 'A', 'a', 'U', 'N', 'C', 'c', '-', '?': // its value is no address in the image
 	default:
-		l.addData(symbol)
+		if r.isInImage() {
+			l.addData(symbol)
+		}
 	}
 }
 

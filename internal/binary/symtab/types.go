@@ -1,7 +1,6 @@
 package symtab
 
 import (
-	"debug/elf"
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/binary/objfile"
@@ -26,15 +25,8 @@ func (t *Types) add(symbol Symbol) {
 // TypesOf collects the type information of a binary and its debug files. Names point into them.
 func TypesOf(files ...*objfile.File) Types {
 	var types Types
-	for _, file := range files {
-		for _, kind := range [...]elf.SectionType{elf.SHT_DYNSYM, elf.SHT_SYMTAB} {
-			table := file.Symbols(kind)
-			for i := 1; i < table.Len(); i++ {
-				if sym := table.At(i); sym.Type == elf.STT_OBJECT && sym.Section != elf.SHN_UNDEF {
-					types.add(Symbol{Addr: sym.Addr, Name: withoutVersion(table.Name(sym))})
-				}
-			}
-		}
+	for _, symbol := range DataSymbols(files[0], files[1:]...) {
+		types.add(symbol)
 	}
 	return types
 }

@@ -50,12 +50,14 @@ func Read(ctx context.Context, name string, r io.Reader, o profile.Options) (*pr
 	}
 	nodes := map[uint64]profile.NodeID{}
 	var total int64
+	prefixed := false
 	lines := text.Lines(r)
 	for number := 1; lines.Scan() && ctx.Err() == nil; number++ {
 		words := split(lines.Text())
 		if len(words) == 0 || len(nodes) == 0 && isHeading(words) {
 			continue
 		}
+		prefixed = prefixed || strings.ContainsAny(words[0], "xX")
 		addr, count, err := parseLine(words)
 		if total += count; err == nil && total > maxCount {
 			err = errors.New("the counts add up to more than 2^53")
@@ -73,6 +75,9 @@ func Read(ctx context.Context, name string, r io.Reader, o profile.Options) (*pr
 	}
 	if err := errors.Join(lines.Err(), ctx.Err()); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if !prefixed && looksDecimal(nodes) {
+		return nil, fmt.Errorf("%s: the addresses seem to be decimal: write them in hexadecimal, with 0x if they are already", name)
 	}
 	if len(nodes) == 0 {
 		return nil, fmt.Errorf("%s: no samples: want a hexadecimal address and an optional count on each line", name)
@@ -96,16 +101,40 @@ func split(line string) []string {
 	return words
 }
 
-// isHeading tells a title or the names of the columns from a first sample, even a faulty one.
+// isHeading tells a title or the names of the columns from a first sample, even a
+// faulty one. A word and a number are a sample, and so is what is one slip from an address.
 func isHeading(words []string) bool {
 	if words[0] == "" {
 		return len(words) > 1 && isHeading(words[1:])
 	}
 	if _, _, err := parseLine(words); err == nil {
-		return !strings.ContainsAny(words[0], "0123456789") && len(words[0]) < len("ffffffff")
+		return false
 	}
-	return !strings.ContainsAny(words[0], "0123456789") ||
-		!unicode.IsDigit(rune(words[0][0])) && strings.Trim(words[0], "0123456789abcdefABCDEF") != ""
+	if len(words) == 2 && strings.Trim(words[1], "0123456789.") == "" {
+		return false
+	}
+	slips := 0
+	for _, c := range words[0][strings.IndexAny(words[0][:min(2, len(words[0]))], "xX")+1:] {
+		if !unicode.Is(unicode.ASCII_Hex_Digit, c) {
+			slips++
+		}
+	}
+	return !strings.ContainsAny(words[0], "0123456789") || !unicode.IsDigit(rune(words[0][0])) && slips > 1
+}
+
+// looksDecimal reports whether so many addresses lack the digits a to f that chance cannot explain it.
+func looksDecimal(addrs map[uint64]profile.NodeID) bool {
+	const many = 32 // the last digits alone make that one chance in three million
+	uneven := 0
+	for addr := range addrs {
+		if strings.ContainsAny(strconv.FormatUint(addr, 16), "abcdef") {
+			return false
+		}
+		if addr%16 != 0 {
+			uneven++
+		}
+	}
+	return uneven >= many
 }
 
 func parseLine(words []string) (addr uint64, count int64, err error) {

@@ -22,7 +22,7 @@ func TestSpellings(t *testing.T) {
 		"12A0\n12a0\n0X12a0\n00000000000012b0 1",
 		"\ufeff0x12a0\t3\r\n\r\n  0x12b0 # once\r\n0x1 0\r\n",
 		"Samples of 2 runs\naddress,count\n\"0x12a0\",\"3\"\n0x12b0;1\n",
-		"face\n#note\n12a0: 3.0\n12b0: 1\n",
+		"faces\n#note\n12a0: 3.0\n12b0: 1\n",
 	} {
 		p, err := Read(t.Context(), "in", strings.NewReader(input), withBinary())
 		if err != nil || !Is([]byte(input)) {
@@ -32,10 +32,26 @@ func TestSpellings(t *testing.T) {
 	}
 }
 
+func TestAFirstAddressOfLettersIsNoHeading(t *testing.T) {
+	p, err := Read(t.Context(), "in", strings.NewReader("abcd 120\n1410 30\n"), withBinary())
+	if err != nil {
+		t.Fatal(err)
+	}
+	profiletest.WantStacks(t, p, map[string]float64{"heat@0xabcd": 120, "heat@0x1410": 30})
+}
+
 func TestRefusals(t *testing.T) {
+	var decimal string
+	for addr := 0x12a0; addr < 0x1340; addr += 3 {
+		decimal += fmt.Sprintln(addr, 1)
+	}
 	for input, message := range map[string]string{
 		"":                              "in: no samples",
 		"12a0 1\nmain 2\n":              `in:2: "main" is not a hexadecimal address`,
+		"Ox12a0 120\n12b0 30\n":         `in:1: "Ox12a0" is not a hexadecimal address`,
+		"l2a0\n12b0\n":                  `in:1: "l2a0" is not`,
+		"main 120\n12b0 30\n":           `in:1: "main" is not`,
+		decimal:                         "seem to be decimal",
 		"   12 0x12a0\n":                "the address comes first",
 		"12a0 1,234\n":                  "3 fields",
 		"ffffffff81000000 1.5\n":        "not a whole decimal number",

@@ -8,12 +8,11 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/internal/base/parallel"
-	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/symbolize"
 )
 
@@ -33,17 +32,21 @@ type Session struct {
 	resolver symbolize.Resolver
 	digits   int             // of an address
 	sections []banal.Section // an address is an offset into the first of these that is large enough
-	symbols  map[string]uint64
+	code     []banal.Section
+	symbols  symbols
 }
 
 // New starts a session.
 func New(binary *banal.Binary, o Options) (*Session, error) {
-	s := &Session{Options: o, digits: 16, resolver: symbolize.Resolver{Binary: binary, Loops: o.Loops || o.JSON, Jobs: o.Jobs}}
+	s := &Session{Options: o, digits: 16, symbols: symbols{binary: binary}, resolver: symbolize.Resolver{Binary: binary, Loops: o.Loops || o.JSON, Jobs: o.Jobs}}
 	header := binary.Header()
 	if header.Class == elf.ELFCLASS32 {
 		s.digits = 8
 	}
 	for _, section := range binary.Sections() {
+		if section.Code {
+			s.code = append(s.code, section)
+		}
 		if o.Section != "" && section.Name == o.Section || o.Section == "" && header.Type == elf.ET_REL && section.Code {
 			s.sections = append(s.sections, section)
 		}
@@ -64,11 +67,22 @@ const linesAtOnce = 1024
 func (s *Session) Answer(ctx context.Context, w io.Writer, lines []string) error {
 	asked, addrs := make([]uint64, len(lines)), make([]uint64, len(lines))
 	for i, line := range lines {
-		asked[i], addrs[i] = s.parse(line)
+		var err error
+		if asked[i], addrs[i], err = s.parse(line); err != nil {
+			return err
+		}
 	}
 	stacks, err := s.resolver.Resolve(ctx, addrs)
 	if err != nil {
 		return err
+	}
+	variables := map[int][]symbolize.Frame{} // by line
+	for i, stack := range stacks {
+		if stack.IsEmpty() && addrs[i] != nowhere && !s.isCode(addrs[i]) {
+			if variables[i], err = s.symbols.variable(ctx, addrs[i]); err != nil {
+				return err
+			}
+		}
 	}
 	var buffers parallel.FreeList[[]byte]
 	format := func(_, piece int) (buffer *[]byte, err error) {
@@ -76,7 +90,10 @@ func (s *Session) Answer(ctx context.Context, w io.Writer, lines []string) error
 		out := (*buffer)[:0]
 		var frames []symbolize.Frame
 		for i := piece * linesAtOnce; i < min(len(lines), (piece+1)*linesAtOnce) && err == nil; i++ {
-			if frames = stacks[i].AppendFrames(frames[:0]); s.JSON {
+			if frames = stacks[i].AppendFrames(frames[:0]); len(frames) == 0 {
+				frames = append(frames, variables[i]...)
+			}
+			if s.JSON {
 				out, err = appendJSON(out, asked[i], frames)
 			} else {
 				out = s.appendAnswer(out, asked[i], frames)
@@ -93,46 +110,30 @@ func (s *Session) Answer(ctx context.Context, w io.Writer, lines []string) error
 }
 
 // parse reads an address, or SYMBOL+OFFSET. Anything else is shown as address 0.
-func (s *Session) parse(line string) (shown, addr uint64) {
-	if asked, ok := symbolize.ParseAddress(line); ok {
+func (s *Session) parse(line string) (shown, addr uint64, err error) {
+	line = strings.TrimSpace(line)
+	// A qualified name can start with hexadecimal digits, as in "face::draw()".
+	if asked, ok := symbolize.ParseAddress(line); ok && (line[0] <= '9' || !strings.Contains(line, "::")) {
 		asked &= math.MaxUint64 >> (64 - 4*s.digits)
-		return asked, s.locate(asked)
+		return asked, s.locate(asked), nil
 	}
-	name, after, hasOffset := strings.Cut(strings.TrimSpace(line), "+")
-	after, _, _ = strings.Cut(after, "/") // the kernel writes the function's size there
-	offset, err := strconv.ParseUint(strings.TrimSpace(after), 0, 64)
-	if hasOffset && err != nil || strings.Trim(name, ",") == "" { // perf ends each question with a comma
-		return 0, nowhere
+	if strings.Trim(line, ",") == "" { // perf ends each question with a comma
+		return 0, nowhere, nil
 	}
-	addr, ok := s.symbol(strings.TrimSpace(name))
-	if !ok {
-		return 0, nowhere
+	addr, found, err := s.symbols.address(line)
+	if !found {
+		return 0, nowhere, err
 	}
-	addr += offset
 	for _, section := range s.sections {
 		if addr-section.Addr < section.Size {
-			return addr - section.Addr, addr
+			return addr - section.Addr, addr, nil
 		}
 	}
-	return addr, addr
+	return addr, addr, nil
 }
 
-// symbol finds a function by link name; of several, the lowest.
-func (s *Session) symbol(name string) (uint64, bool) {
-	if s.symbols == nil {
-		s.symbols = map[string]uint64{}
-		// If the file has shrunk, the lookup that follows says so.
-		_ = s.resolver.Binary.VisitSymbols(func(table *symtab.Table) error {
-			for id := symtab.EntryID(table.Len()) - 1; id >= 0; id-- {
-				for _, symbol := range table.Symbols(id) {
-					s.symbols[strings.Clone(symbol.Name)] = symbol.Addr
-				}
-			}
-			return nil
-		})
-	}
-	addr, ok := s.symbols[name]
-	return addr, ok
+func (s *Session) isCode(addr uint64) bool {
+	return slices.ContainsFunc(s.code, func(section banal.Section) bool { return addr-section.Addr < section.Size })
 }
 
 func (s *Session) locate(asked uint64) uint64 {

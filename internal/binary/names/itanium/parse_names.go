@@ -304,6 +304,10 @@ func (d *Demangler) templateArguments() list {
 	d.pos++
 	from := len(d.pending)
 	for d.more('E') {
+		if d.eat('Q') { // a requires clause, which is not shown
+			d.expression()
+			continue
+		}
 		d.push(d.templateArgument())
 	}
 	d.depth--
