@@ -33,3 +33,14 @@ func TestNamesStayText(t *testing.T) {
 		}
 	}
 }
+
+func TestNamesAreClippedByColumns(t *testing.T) {
+	for name, want := range map[string]string{
+		"abcdefg": "abcdefg", "abcdefgh": "ab…efgh", "計算する関数": "計…関数", "a計算する関数z": "a…数z",
+		"e\u0301bcdefg": "e\u0301bcdefg", "abcde\u0301fgh": "ab…e\u0301fgh",
+	} {
+		if got := text.Clip(name, 7); got != want || text.Width(got) > 7 {
+			t.Errorf("%s gives %s, of %d columns; want %s", name, got, text.Width(got), want)
+		}
+	}
+}

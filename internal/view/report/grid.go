@@ -3,7 +3,6 @@ package report
 import (
 	"bytes"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/costs/table"
@@ -54,7 +53,7 @@ func (g *grid) widths() []int {
 	widths := make([]int, len(g.columns))
 	for _, line := range g.lines {
 		for i, cell := range line.cells {
-			widths[i] = max(widths[i], width(cell))
+			widths[i] = max(widths[i], text.Width(cell))
 		}
 	}
 	// A group's name must end before the next one starts.
@@ -64,7 +63,7 @@ func (g *grid) widths() []int {
 			if i > 0 {
 				widths[i-1] += max(0, need)
 			}
-			need = width(text.Printable(c.group)) + gap
+			need = text.Width(text.Printable(c.group)) + gap
 		}
 		need -= widths[i] + gap
 	}
@@ -78,7 +77,7 @@ func (g *grid) writeTo(out *bytes.Buffer) {
 		start := out.Len()
 		out.WriteString(line.plain)
 		for i, cell := range line.cells {
-			pad := widths[i] - width(cell)
+			pad := widths[i] - text.Width(cell)
 			if !g.columns[i].left {
 				out.WriteString(strings.Repeat(" ", pad))
 				pad = 0
@@ -97,23 +96,11 @@ func (g *grid) writeGroups(out *bytes.Buffer, widths []int) {
 	line, at := "", 0
 	for i, c := range g.columns {
 		if c.group != "" {
-			line += strings.Repeat(" ", at-width(line)) + text.Printable(c.group)
+			line += strings.Repeat(" ", at-text.Width(line)) + text.Printable(c.group)
 		}
 		at += widths[i] + gap
 	}
 	if line != "" {
 		out.WriteString(line + "\n")
 	}
-}
-
-func width(s string) int { return utf8.RuneCountInString(s) }
-
-// clip shortens a name in the middle, since both its ends tell it from others.
-func clip(s string, limit int) string {
-	runes := []rune(s)
-	if len(runes) <= limit {
-		return s
-	}
-	head := (limit - 1) / 3
-	return string(runes[:head]) + "…" + string(runes[len(runes)-(limit-1-head):])
 }

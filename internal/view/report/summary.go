@@ -168,7 +168,7 @@ func (p *printer) shortly(row table.Row) string {
 	if row.Name != "" {
 		return row.Name
 	}
-	return clip(p.describe(row), 2*summaryNameWidth)
+	return text.Clip(p.describe(row), 2*summaryNameWidth)
 }
 
 func (p *printer) hotPath() {

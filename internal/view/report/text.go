@@ -114,7 +114,7 @@ func (p *printer) loopColumns() []column {
 		if label := scope.Label; p.o.Full {
 			words += " " + label
 		} else {
-			words += " " + clip(label, labelWidth)
+			words += " " + text.Clip(label, labelWidth)
 		}
 		if words = strings.TrimSpace(words); scope.BaseOnly {
 			words += " (base)"
@@ -147,11 +147,11 @@ func (p *printer) clip(name string) string {
 	if p.o.View == Summary {
 		limit = summaryNameWidth
 	}
-	if p.o.Full || width(name) <= limit {
+	if p.o.Full || text.Width(name) <= limit {
 		return name
 	}
 	name, _, _ = strings.Cut(name, " [clone ")
-	return clip(name, limit)
+	return text.Clip(name, limit)
 }
 
 func (p *printer) name(id attribute.ScopeID) string {
