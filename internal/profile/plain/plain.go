@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -50,12 +51,17 @@ func Read(ctx context.Context, name string, r io.Reader, o profile.Options) (*pr
 	}
 	nodes := map[uint64]profile.NodeID{}
 	var total int64
-	prefixed := false
+	prefixed, countFirst := false, false
 	lines := text.Lines(r)
 	for number := 1; lines.Scan() && ctx.Err() == nil; number++ {
 		words := split(lines.Text())
-		if len(words) == 0 || len(nodes) == 0 && isHeading(words) {
+		if len(words) == 0 {
 			continue
+		} else if len(nodes) == 0 && isHeading(words) {
+			countFirst = len(words) == 2 && !namesAddresses(words[0]) && namesAddresses(words[1])
+			continue
+		} else if countFirst {
+			slices.Reverse(words)
 		}
 		prefixed = prefixed || strings.ContainsAny(words[0], "xX")
 		addr, count, err := parseLine(words)
@@ -98,7 +104,15 @@ func split(line string) []string {
 	if len(words) > 0 && strings.IndexAny(line, separators) == 0 {
 		return append([]string{""}, words...) // a count must not pass for the missing address
 	}
+	if len(words) == 1 && strings.ContainsAny(line, ",;") {
+		return append(words, "") // nor an empty cell for a count of 1
+	}
 	return words
+}
+
+func namesAddresses(heading string) bool {
+	heading = strings.ToLower(heading)
+	return strings.HasPrefix(heading, "addr") || heading == "pc" || heading == "ip"
 }
 
 // isHeading tells a title or the names of the columns from a first sample, even a
@@ -110,7 +124,7 @@ func isHeading(words []string) bool {
 	if _, _, err := parseLine(words); err == nil {
 		return false
 	}
-	if len(words) == 2 && strings.Trim(words[1], "0123456789.") == "" {
+	if len(words) == 2 && words[1] != "" && strings.Trim(words[1], "0123456789.") == "" {
 		return false
 	}
 	slips := 0

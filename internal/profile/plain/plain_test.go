@@ -22,6 +22,7 @@ func TestSpellings(t *testing.T) {
 		"12A0\n12a0\n0X12a0\n00000000000012b0 1",
 		"\ufeff0x12a0\t3\r\n\r\n  0x12b0 # once\r\n0x1 0\r\n",
 		"Samples of 2 runs\naddress,count\n\"0x12a0\",\"3\"\n0x12b0;1\n",
+		"count,address\n3,12a0\n1,12b0\n",
 		"faces\n#note\n12a0: 3.0\n12b0: 1\n",
 	} {
 		p, err := Read(t.Context(), "in", strings.NewReader(input), withBinary())
@@ -52,6 +53,7 @@ func TestRefusals(t *testing.T) {
 		"l2a0\n12b0\n":                  `in:1: "l2a0" is not`,
 		"main 120\n12b0 30\n":           `in:1: "main" is not`,
 		decimal:                         "seem to be decimal",
+		"12a0,3\n12b0,\n":               `in:2: the count ""`,
 		"   12 0x12a0\n":                "the address comes first",
 		"12a0 1,234\n":                  "3 fields",
 		"ffffffff81000000 1.5\n":        "not a whole decimal number",
