@@ -11,6 +11,8 @@ import (
 // It is called concurrently, and it owns the files.
 type Binaries interface {
 	Object(Module) (*objfile.File, error)
+	// ListingsFor returns the files that the user gave for a module's symbols.
+	ListingsFor(Module) []string
 }
 
 // Options are what readers need beside the file. Each reads its own and ignores the rest.

@@ -135,6 +135,8 @@ const (
 	NoSymbol      Reason = "no symbol"
 	// UnwindStopped marks the outermost frame of a stack whose further callers are lost.
 	UnwindStopped Reason = "unwind stopped"
+	// CallersSkipped stands amid a stack for one or more frames that a chain of frame pointers passed over.
+	CallersSkipped Reason = "callers skipped"
 )
 
 // A Frame is one machine frame.

@@ -62,6 +62,7 @@ func (t *fileTable) read(d *Info, u *unit) (program, error) {
 		t.files = readEntries(&c, l, t.files)
 	} else {
 		t.readOldEntries(&c)
+		p.files = t
 	}
 	if d.isCubin() && c.Len() == 4 {
 		p.nameBase = uint64(c.U32())
@@ -76,19 +77,34 @@ func (t *fileTable) read(d *Info, u *unit) (program, error) {
 }
 
 func (t *fileTable) readOldEntries(c *cursor.Cursor) {
-	name := func() (fileEntry, bool) {
-		start := uint64(c.Offset())
-		return fileEntry{name: value{start, classString}}, c.CString() != ""
-	}
 	t.dirs, t.files = append(t.dirs, noFile), append(t.files, noFile)
-	for dir, more := name(); more; dir, more = name() {
+	for dir, more := readOldName(c); more; dir, more = readOldName(c) {
 		t.dirs = append(t.dirs, dir)
 	}
-	for file, more := name(); more; file, more = name() {
+	for t.readOldFile(c) {
+	}
+}
+
+func readOldName(c *cursor.Cursor) (fileEntry, bool) {
+	start := uint64(c.Offset())
+	return fileEntry{name: value{start, classString}}, c.CString() != ""
+}
+
+func (t *fileTable) readOldFile(c *cursor.Cursor) bool {
+	file, found := readOldName(c)
+	if found {
 		file.dir = uint32(c.ULEB())
 		c.ULEB() // time
 		c.ULEB() // size
 		t.files = append(t.files, file)
+	}
+	return found
+}
+
+// define adds a file that the line program names, as those of perf inject --jit do.
+func (t *fileTable) define(c *cursor.Cursor) {
+	if t.readOldFile(c) {
+		t.ids = append(t.ids, atomic.Int32{})
 	}
 }
 

@@ -15,7 +15,8 @@ type program struct {
 	lineRange     uint8
 	opcodeBase    uint8
 	operandCounts []byte
-	nameBase      uint64 // in a cubin
+	nameBase      uint64     // in a cubin
+	files         *fileTable // which the program may add to, before DWARF 5
 }
 
 func (p *program) readParameters(c *cursor.Cursor, version uint16) {
@@ -48,6 +49,7 @@ const (
 const (
 	opEndSequence      = 1
 	opSetAddress       = 2
+	opDefineFile       = 3
 	opSetDiscriminator = 4
 	opCubinInlined     = 0x90
 	opCubinName        = 0x91
@@ -174,6 +176,8 @@ func (m *machine) extended() {
 			m.endSequence() // rows must ascend to be searched
 		}
 		m.row.Addr = addr
+	case op == opDefineFile && m.files != nil:
+		m.files.define(c)
 	case op == opCubinInlined && m.info.isCubin():
 		m.context.caller = 0
 		if number := c.ULEB(); number > 0 && number <= uint64(len(m.rows)-m.first) {

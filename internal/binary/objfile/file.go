@@ -253,6 +253,12 @@ func (f *File) AddrOfOffset(offset uint64) (uint64, bool) {
 			}
 		}
 	}
+	// The segment that some versions of perf inject --jit write misses the code.
+	for _, s := range f.CodeSections() {
+		if s.InFile() && offset-s.Offset < s.Size {
+			return s.Addr + offset - s.Offset, true
+		}
+	}
 	return 0, false
 }
 

@@ -93,7 +93,7 @@ func TestListingFormats(t *testing.T) {
  0001:00000048       $LN12                      00401048     a.obj
 `, "\n", "\r\n"), []string{"401000-401040 ?Print@@YAXXZ", "401040-401080 _hidden", "401080-401100 _DllMain@12=_folded"}},
 		"perf map": {"7f0000001000 100 LazyCompile:*old a.js:1\n0x7f0000001080 0x100 new\n7f00000",
-			[]string{"7f0000001000-7f0000001080 LazyCompile:*old a.js:1", "7f0000001080-7f0000001180 new"}},
+			[]string{"7f0000001000-7f0000001080 LazyCompile:*old a.js:1", "7f0000001080-7f0000001100 <ambiguous: LazyCompile:*old a.js:1 or new>", "7f0000001100-7f0000001180 new"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if diff := cmp.Diff(test.want, owners(mustList(t, test.content))); diff != "" {

@@ -1,10 +1,13 @@
 package symtab
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/base/text"
@@ -14,8 +17,8 @@ import (
 // A PerfMap holds the names that a JIT compiler gave its code, by run-time address.
 type PerfMap struct{ space addrspace.Space[Symbol] }
 
-// ReadPerfMap reads a perf-PID.map, whose lines are START SIZE NAME. A later line
-// replaces the bytes that it shares with earlier ones. Errors call it name.
+// ReadPerfMap reads a perf-PID.map, whose lines are START SIZE NAME. The file has no times,
+// so bytes that it gives to several functions get a name that says so. Errors call it name.
 func ReadPerfMap(name string, r io.Reader) (*PerfMap, error) {
 	content, err := readAll(name, r)
 	if err != nil {
@@ -26,17 +29,56 @@ func ReadPerfMap(name string, r io.Reader) (*PerfMap, error) {
 
 // parsePerfMap passes over other lines: the process may have died in mid-line.
 func parsePerfMap(name, content string) (*PerfMap, error) {
-	m, rows := new(PerfMap), 0
+	var edges []edge
 	for line := range strings.Lines(content) {
 		if symbol, ok := parsePerfRow(line); ok {
-			rows++
-			m.space.Map(symbol.Addr, symbol.Addr+min(symbol.Size, math.MaxUint64-symbol.Addr), symbol)
+			edges = append(edges, edge{symbol.Addr, &symbol, true}, edge{symbol.Addr + min(symbol.Size, math.MaxUint64-symbol.Addr), &symbol, false})
 		}
 	}
-	if rows == 0 && strings.TrimSpace(content) != "" {
+	if len(edges) == 0 && strings.TrimSpace(content) != "" {
 		return nil, fmt.Errorf("%s: no symbols: want lines of START SIZE NAME, in hexadecimal", name)
 	}
+	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Compare(a.addr, b.addr) })
+	m, open := new(PerfMap), map[string]openSymbol{}
+	for i, e := range edges {
+		switch o := open[e.Name]; {
+		case e.starts:
+			open[e.Name] = openSymbol{e.Symbol, o.lines + 1}
+		case o.lines > 1:
+			open[e.Name] = openSymbol{o.Symbol, o.lines - 1}
+		default:
+			delete(open, e.Name)
+		}
+		if len(open) > 0 && edges[i+1].addr > e.addr {
+			m.space.Map(e.addr, edges[i+1].addr, oneOf(open, e.addr, edges[i+1].addr))
+		}
+	}
 	return m, nil
+}
+
+// An edge is where a line's code starts or ends.
+type edge struct {
+	addr uint64
+	*Symbol
+	starts bool
+}
+
+// An openSymbol is a name that some lines give to the bytes at hand.
+type openSymbol struct {
+	*Symbol
+	lines int
+}
+
+func oneOf(open map[string]openSymbol, start, end uint64) Symbol {
+	const mostListed = 3
+	if len(open) > mostListed {
+		return Symbol{Addr: start, Size: end - start, Name: fmt.Sprintf("<ambiguous: one of %d functions>", len(open))}
+	}
+	names := slices.Sorted(maps.Keys(open))
+	if len(names) == 1 {
+		return *open[names[0]].Symbol
+	}
+	return Symbol{Addr: start, Size: end - start, Name: "<ambiguous: " + strings.Join(names, " or ") + ">"}
 }
 
 func parsePerfRow(line string) (Symbol, bool) {

@@ -11,6 +11,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/loopscope/loopscope/internal/base/cursor"
 )
@@ -40,12 +41,15 @@ type Index struct {
 	Entries []Entry
 
 	eh, debug frameSection
+	mu        sync.Mutex
+	rules     map[ruleKey]*Rule
 }
 
 // NewIndex indexes s. With an error, which describes the first damage, the
 // index still holds every entry that could be read.
 func NewIndex(s Sections) (*Index, error) {
 	ix := &Index{
+		rules: map[ruleKey]*Rule{},
 		eh:    frameSection{name: ".eh_frame", data: s.EHFrame, addr: s.EHFrameAddr, order: s.Order, addressSize: s.AddressSize},
 		debug: frameSection{name: ".debug_frame", data: s.DebugFrame, order: s.Order, addressSize: s.AddressSize, debug: true},
 	}

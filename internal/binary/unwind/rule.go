@@ -44,7 +44,8 @@ func (r *Rule) SavesReturn() bool { return r.returnRule == frame.RuleOffset }
 // HasFrame reports whether the procedure has moved the stack pointer, on a machine whose calls push nothing.
 func (r *Rule) HasFrame() bool { return r.cfa.Rule != frame.RuleCFA || r.cfa.Offset != 0 }
 
-// Rule evaluates the call-frame instructions for a link-time address. That is slow: keep the result.
+// Rule evaluates the call-frame instructions for a link-time address. Most
+// procedures begin alike, so addresses whose instructions are the same share one Rule.
 func (ix *Index) Rule(addr uint64) (*Rule, error) {
 	entry, found := ix.Find(addr)
 	if !found {
@@ -57,7 +58,7 @@ func (ix *Index) Rule(addr uint64) (*Rule, error) {
 	if fde.CIE.ReturnRegister >= registerCount {
 		return nil, errors.New("unknown return address register")
 	}
-	p := program{cie: fde.CIE}
+	p := program{cie: fde.CIE, code: make([]byte, 0, 64)}
 	if err := p.add(cursor.New("CIE", fde.CIE.Instructions, ix.eh.order), math.MaxUint64); err != nil {
 		return nil, err
 	}
@@ -66,7 +67,21 @@ func (ix *Index) Rule(addr uint64) (*Rule, error) {
 	if err := p.add(cursor.New("FDE", fde.Instructions, ix.eh.order), addr); err != nil {
 		return nil, err
 	}
-	return newRule(&initial, &p)
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
+	if rule := ix.rules[ruleKey{p.cie, string(p.code)}]; rule != nil {
+		return rule, nil
+	}
+	rule, err := newRule(&initial, &p)
+	if err == nil {
+		ix.rules[ruleKey{p.cie, string(p.code)}] = rule
+	}
+	return rule, err
+}
+
+type ruleKey struct {
+	cie  *CIE
+	code string
 }
 
 func newRule(initial, whole *program) (*Rule, error) {

@@ -54,7 +54,7 @@ type Structure struct {
 // ID vouches for, and may be nil. An error that is no [*Miss] is about
 // something that the user asked for, and should end the run.
 func (f *Finder) Open(m profile.Module, format profile.Format, seen []Sighting) (*Structure, error) {
-	if paths := f.listingsFor(m); paths != nil {
+	if paths := f.ListingsFor(m); paths != nil {
 		return openListing(m, paths, seen)
 	}
 	file, rejected, err := f.structureFor(m)
@@ -116,7 +116,8 @@ func inMapping(layout *symtab.Layout, m profile.Module) func(uint64) (uint64, bo
 	return func(offset uint64) (uint64, bool) { return layout.Locate(offset+m.Bias, mapping) }
 }
 
-func (f *Finder) listingsFor(m profile.Module) []string {
+// ListingsFor returns the files that the user gave for a module's symbols.
+func (f *Finder) ListingsFor(m profile.Module) []string {
 	for _, name := range []string{m.Path, path.Base(m.Path)} {
 		if paths := f.Listings[name]; paths != nil && !f.OnlyByBuildID {
 			f.use(name)

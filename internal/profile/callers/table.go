@@ -25,8 +25,9 @@ const entrySize = 128
 
 // A Step leads from one address to its caller.
 type Step struct {
-	way  way
-	Rule *unwind.Rule // nil for code that has none
+	way          way
+	Rule         *unwind.Rule // nil for code that has none
+	framePointer unwind.FramePointerUse
 }
 
 // Unknown returns the step from code whose binary is not at hand. It leads nowhere.
@@ -60,11 +61,16 @@ func (s *Step) take(stepper *unwind.Stepper, interrupted bool) unwind.Outcome {
 
 // A Table gives the steps of one binary, and keeps them. It is safe for concurrent use.
 type Table struct {
-	object *objfile.File
-	loaded *unwind.Index
-	debug  func() *unwind.Index // may have to be inflated, and is seldom needed
-	mu     sync.Mutex
-	steps  map[uint64]*Step // by file offset
+	object           *objfile.File
+	loaded           *unwind.Index
+	debug            func() *unwind.Index // may have to be inflated, and is seldom needed
+	isGo, isCLibrary bool
+
+	mu         sync.Mutex
+	steps      map[uint64]*Step // by file offset
+	distinct   map[Step]*Step
+	procedures map[uint64]*procedure // by address
+	skipped    map[[2]uint64]uint64  // by an outer call and a callee: the call between them, or 0
 }
 
 // NewTable indexes a binary. Damage costs the entries that it touches, and stacks stop there.
@@ -79,35 +85,52 @@ func NewTable(object *objfile.File) *Table {
 		loaded.EHFrame, _ = section.Data()
 		loaded.EHFrameAddr = section.Addr
 	}
-	return &Table{object: object, loaded: index(loaded), steps: map[uint64]*Step{}, debug: sync.OnceValue(func() *unwind.Index {
-		data, _ := object.DebugSection("frame").Data()
-		return index(unwind.Sections{DebugFrame: data})
-	})}
+	return &Table{
+		object: object, loaded: index(loaded), isGo: object.Section(".go.buildinfo") != nil, isCLibrary: isCLibrary(object),
+		steps: map[uint64]*Step{}, distinct: map[Step]*Step{}, procedures: map[uint64]*procedure{}, skipped: map[[2]uint64]uint64{},
+		debug: sync.OnceValue(func() *unwind.Index {
+			data, _ := object.DebugSection("frame").Data()
+			return index(unwind.Sections{DebugFrame: data})
+		}),
+	}
 }
 
 // StepAt returns the step from the code at a file offset.
 func (t *Table) StepAt(offset uint64) *Step {
+	const mostKept = 1 << 17 // bounds the memory of a recorder that runs for days
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s := t.steps[offset]
-	if s == nil {
-		s = &Step{way: noWay}
-		if addr, loaded := t.object.AddrOfOffset(offset); loaded {
-			*s = t.find(addr)
-		}
-		t.steps[offset] = s
+	if s := t.steps[offset]; s != nil {
+		return s
 	}
-	return s
+	var step Step
+	if addr, loaded := t.object.AddrOfOffset(offset); loaded {
+		step = t.find(addr)
+	}
+	if t.distinct[step] == nil {
+		t.distinct[step] = new(step)
+	}
+	if len(t.steps) == mostKept {
+		clear(t.steps)
+	}
+	t.steps[offset] = t.distinct[step]
+	return t.distinct[step]
 }
 
 func (t *Table) find(addr uint64) Step {
+	step := t.findWay(addr)
+	step.framePointer = t.framePointerUse(&step)
+	return step
+}
+
+func (t *Table) findWay(addr uint64) Step {
 	rule, err := t.loaded.Rule(addr)
 	if errors.Is(err, unwind.ErrNoEntry) {
 		rule, err = t.debug().Rule(addr)
 	}
 	switch section := t.object.CodeSectionAt(addr); {
 	case err == nil:
-		return Step{byRule, rule}
+		return Step{way: byRule, Rule: rule}
 	case !errors.Is(err, unwind.ErrNoEntry):
 		return Step{way: noWay}
 	case section != nil && (strings.HasPrefix(section.Name, ".plt") || section.Name == ".iplt"):

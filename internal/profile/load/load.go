@@ -60,6 +60,11 @@ func (l *Loader) Read(ctx context.Context, path string) (*profile.Profile, error
 	return l.readFile(ctx, path, f)
 }
 
+// ReadSlices reads the files of perf record --switch-output, oldest first, as one profile.
+func (l *Loader) ReadSlices(ctx context.Context, name string, paths []string) (*profile.Profile, error) {
+	return l.perf.ReadSlices(ctx, name, paths)
+}
+
 func (l *Loader) readFile(ctx context.Context, name string, f *os.File) (*profile.Profile, error) {
 	head := make([]byte, headSize)
 	n, err := f.ReadAt(head, 0)

@@ -105,7 +105,7 @@ func batches(inputs []recording, shard Shard) []batch {
 }
 
 func (c Collector) readShare(ctx context.Context, inputs []recording, shard Shard) (*profile.Profile, error) {
-	c.tellNear(directories(inputs, shard))
+	c.tellNear(directories(inputs, Shard{0, 1})) // stacks depend on the binaries, so each shard looks where all do
 	list := batches(inputs, shard)
 	if len(list) == 1 {
 		p, err := list[0].read(ctx, load.New(c.Options), c.Options)

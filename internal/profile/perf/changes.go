@@ -20,6 +20,9 @@ func (s *session) replay() {
 			s.changes[i].Time = s.changes[i].position
 		}
 	}
+	if s.unordered {
+		s.rounds.moveForksUp(s.changes)
+	}
 	slices.SortFunc(s.changes, func(a, b replayed) int {
 		return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.position, b.position))
 	})

@@ -23,9 +23,9 @@ type chainKey struct {
 
 // A waitingSample has its kernel frames only.
 type waitingSample struct {
-	thread   *running
+	profile.RawSample
+	image    *image
 	time     uint64
-	cpu      int32
 	maxStack int
 	frames   []profile.FrameID
 	costs    []profile.Sample
@@ -36,9 +36,10 @@ type deferredChains struct {
 	recent, older map[chainKey]perfdata.Words
 }
 
-func (s *session) await(sm *perfdata.Sample, thread *running, cookie uint64) {
+func (s *session) await(sm *perfdata.Sample, in *image, raw *profile.RawSample, cookie uint64) {
 	d, key := &s.deferred, chainKey{sm.TID, cookie}
-	w := waitingSample{thread, sm.Time, sm.CPU, sm.Attr.MaxStack, slices.Clone(s.frames), slices.Clone(s.costs)}
+	w := waitingSample{*raw, in, sm.Time, sm.Attr.MaxStack, slices.Clone(s.frames), slices.Clone(s.costs)}
+	w.Registers = s.userRegisters(sm).Clone()
 	for _, chains := range []map[chainKey]perfdata.Words{d.recent, d.older} {
 		if chain, known := chains[key]; known {
 			s.complete(w, chain)
@@ -67,13 +68,15 @@ func (s *session) takeDeferred(r perfdata.Record) {
 
 func (s *session) complete(w waitingSample, chain perfdata.Words) {
 	s.frames = append(s.frames[:0], w.frames...)
-	if chain.Len() > 0 {
-		s.addChain(w.thread.image, w.time, chain.At(0), chain)
+	whole := chain.Len() > 0
+	if whole {
+		s.frames = append(s.frames, s.place(w.image, w.time, chain.At(0)).frame)
+		whole = s.followChain(w.image, w.time, chain.At(0), chain.From(1), s.walker != nil, true)
 	}
-	if chain.Len() == 0 || chain.Len() == w.maxStack {
+	if !whole || chain.Len() == w.maxStack {
 		s.addStop()
 	}
-	s.charge(w.thread.context, w.time, w.cpu, w.costs)
+	s.emit(&w.RawSample, w.costs)
 }
 
 // flushDeferred charges the samples whose chains never came.

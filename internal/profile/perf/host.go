@@ -2,16 +2,13 @@ package perf
 
 import (
 	"encoding/binary"
-	"io/fs"
 	"math"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/profile"
@@ -93,39 +90,4 @@ func (s *session) vdsoImage(buildID string, start uint64) string {
 		return h.vdso
 	}
 	return ""
-}
-
-// perfMap reads the names that a just-in-time compiler left at path. A copy beside the recording comes first.
-func (s *session) perfMap(path string) *symtab.PerfMap {
-	var candidates []string
-	if s.path != "" {
-		dir := filepath.Dir(s.path)
-		if filepath.Base(s.path) == directoryHead {
-			dir = filepath.Join(dir, "..")
-		}
-		candidates = append(candidates, filepath.Join(dir, filepath.Base(path)))
-	}
-	if s.options.Symfs != "" {
-		candidates = append(candidates, filepath.Join(s.options.Symfs, path))
-	}
-	for _, candidate := range append(candidates, path) {
-		if info, err := os.Stat(candidate); err != nil || info.Mode()&fs.ModeType != 0 {
-			continue
-		}
-		names, err := readPerfMap(candidate)
-		if err != nil {
-			s.b.Warn("generated code has no names: %v", err)
-		}
-		return names
-	}
-	return nil
-}
-
-func readPerfMap(path string) (*symtab.PerfMap, error) {
-	f, err := input.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	return symtab.ReadPerfMap(path, f)
 }

@@ -30,12 +30,18 @@ type run struct {
 	tables   map[profile.ModuleID]*symtab.Table
 }
 
-func buildTasks(t *testing.T, flags ...string) (dir string) {
+// perfDirectory returns a directory to record in, if perf may record.
+func perfDirectory(t *testing.T) (dir string) {
 	testenv.Need(t, "perf", "cc")
 	dir = t.TempDir()
 	if out, err := exec.Command("perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock", "-o", filepath.Join(dir, "probe"), "true").CombinedOutput(); err != nil {
 		testenv.Missing(t, "the right to run perf record: "+string(out))
 	}
+	return dir
+}
+
+func buildTasks(t *testing.T, flags ...string) (dir string) {
+	dir = perfDirectory(t)
 	compile := func(output, source string, more ...string) {
 		testenv.Run(t, "cc", slices.Concat([]string{"-O2", "-Wl,--build-id", "-o", filepath.Join(dir, output), testenv.Fixture("perf", source)}, flags, more)...)
 	}
@@ -65,6 +71,16 @@ func recordTasks(t *testing.T, dir, options string) *run {
 	}
 	profiletest.Check(t, r.Profile)
 	return r
+}
+
+// unchecked reads the recording without its binaries, so that chains stay as the kernel made them.
+func (r *run) unchecked() *run {
+	again := *r
+	var err error
+	if again.Profile, err = NewReader(profile.Options{}).Read(r.t.Context(), "perf.data", filepath.Join(r.dir, "perf.data")); err != nil {
+		r.t.Fatal(err)
+	}
+	return &again
 }
 
 // module names a frame's module as perf report does.
@@ -168,6 +184,9 @@ func (r *run) scriptStacks(unwound bool) map[string]int64 {
 				frames, inUser = append(frames, fmt.Sprintf("%s+%#x", module, offset)), true
 			}
 		}
+		for len(frames) > 2 && frames[len(frames)-1] == "unknown" && frames[len(frames)-2] != "kernel" { // stray words
+			frames = frames[:len(frames)-1]
+		}
 		stacks[strings.Join(frames, " ")]++
 	}
 	return stacks
@@ -189,7 +208,7 @@ func (r *run) wantStacks(unwound bool) {
 			case r.Modules[f.Module].Kind == profile.Generated:
 				frames = append(frames, "generated")
 			default:
-				if r.endsSignal(f) { // perf script's stacks have it as a return address like any other
+				if unwound && r.endsSignal(f) { // perf script's stacks have it as a return address like any other
 					f.Offset--
 				}
 				frames = append(frames, profiletest.Frame(r.Profile, f))
@@ -259,7 +278,7 @@ func TestFramePointersAgreeWithPerf(t *testing.T) {
 		t.Run(options, func(t *testing.T) {
 			r := recordTasks(t, dir, "-e cpu-clock -F 5000 -g "+options)
 			r.wantTotals()
-			r.wantStacks(false)
+			r.unchecked().wantStacks(false)
 			r.wantCalls("worker;(descend;){6}spin;", "main;last_call;leave;spin;", "in_a;", "in_b;", "generated count;")
 			r.wantSignalEnd()
 		})

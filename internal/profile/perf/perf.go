@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/loopscope/loopscope/internal/base/filestat"
 	"github.com/loopscope/loopscope/internal/base/input"
@@ -66,6 +67,15 @@ func (r *Reader) Read(ctx context.Context, name, path string) (*profile.Profile,
 			}
 		}
 	}
+	return r.readFiles(ctx, name, paths, false)
+}
+
+// ReadSlices reads the files of perf record --switch-output, oldest first, as the one recording that they are.
+func (r *Reader) ReadSlices(ctx context.Context, name string, paths []string) (*profile.Profile, error) {
+	return r.readFiles(ctx, name, paths, true)
+}
+
+func (r *Reader) readFiles(ctx context.Context, name string, paths []string, sliced bool) (*profile.Profile, error) {
 	var files []*io.SectionReader
 	for _, path := range paths {
 		f, err := input.Open(path)
@@ -80,7 +90,22 @@ func (r *Reader) Read(ctx context.Context, name, path string) (*profile.Profile,
 		files = append(files, io.NewSectionReader(f, 0, info.Size()))
 	}
 	written, _ := filestat.Of(paths[0])
-	return r.read(ctx, name, paths[0], written, files...)
+	if !sliced {
+		return r.read(ctx, name, paths[0], written, files...)
+	}
+	rec, err := perfdata.ReadRecording(files[0])
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", paths[0], err)
+	}
+	for i := 1; i < len(files); i++ {
+		if err := rec.AddSlice(files[i]); err != nil {
+			return nil, fmt.Errorf("%s: %w", paths[i], err)
+		}
+	}
+	s := newSession(r, rec, name, paths[0])
+	s.written, _ = filestat.Of(paths[len(paths)-1])
+	s.written.Born, s.sliced = written.Born, true
+	return s.read(ctx)
 }
 
 // ReadStream reads what perf record -o - writes, through a temporary file.
@@ -108,11 +133,16 @@ func (r *Reader) read(ctx context.Context, name, path string, written filestat.I
 	rec.Data = append(rec.Data, files[1:]...)
 	s := newSession(r, rec, name, path)
 	s.written = written
+	return s.read(ctx)
+}
+
+func (s *session) read(ctx context.Context) (*profile.Profile, error) {
+	name := s.b.Profile().Path
 	var size int64
-	for _, data := range rec.Data {
+	for _, data := range s.Data {
 		size += data.Size()
 	}
-	s.bar = progress.New(r.options.Progress, "reading "+name, 2*size)
+	s.bar = progress.New(s.options.Progress, "reading "+name, 2*size)
 	defer s.bar.Close()
 	if err := objfile.Guard(func() error { return s.run(ctx) }); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -124,33 +154,46 @@ func (r *Reader) read(ctx context.Context, name, path string, written filestat.I
 type session struct {
 	*Reader
 	*perfdata.Recording
-	path     string
-	written  filestat.Info // of the file at path
-	b        *profile.Builder
-	bar      *progress.Bar
-	position uint64 // counts records; it is the clock of a recording that has no times
-	timed    bool
-	tally    tally
-	events   []profile.EventID // by the index of an attr
-	changes  []replayed
-	tasks    tasks
-	kernel   kernel
-	binaries map[profile.Module]*binaryFile
-	places   []place // a cache, by the hash of an address
-	counts   map[counterKey]uint64
-	deferred deferredChains
-	sample   perfdata.Sample
-	costs    []profile.Sample  // of that sample
-	frames   []profile.FrameID // of that sample, innermost first
-	stopped  *profile.FrameID
-	emitted  profile.RawSample
-	walker   *callers.Walker // nil if the processor's stacks cannot be unwound
+	path    string
+	written filestat.Info // of the file at path
+	sliced  bool          // each section of data is a later part of the run
+	b       *profile.Builder
+	bar     *progress.Bar
+
+	// What the first pass finds.
+	position   uint64 // counts records; it is the clock of a recording that has no times
+	sliceStart uint64 // the time of what perf describes again at the start of a slice
+	timed      bool
+	unordered  bool
+	rounds     rounds
+	tally      tally
+	changes    []replayed
+	events     [][]profile.EventID // by the index of an attr
+	tasks      tasks
+	kernel     kernel
+	binaries   map[profile.Module]*binaryFile
+
+	// What the second pass keeps from one sample to the next.
+	places           []place         // a cache, by the hash of an address
+	walker           *callers.Walker // nil if the processor's stacks cannot be unwound
+	counters         counters
+	deferred         deferredChains
+	stopped, skipped *profile.FrameID
+
+	// The sample at hand.
+	sample    perfdata.Sample
+	costs     []profile.Sample
+	frames    []profile.FrameID // innermost first
+	walked    uint64            // the position of the last sample that was unwound
+	registers profile.Registers
+	emitted   profile.RawSample
 }
 
 func newSession(r *Reader, rec *perfdata.Recording, name, path string) *session {
 	return &session{
 		Reader: r, Recording: rec, path: path, b: profile.NewStream(name, profile.Perf, r.options.Stages),
-		tasks: newTasks(), binaries: map[profile.Module]*binaryFile{}, counts: map[counterKey]uint64{},
+		tasks: newTasks(), binaries: map[profile.Module]*binaryFile{},
+		counters: counters{map[counterKey]uint64{}, map[counterKey][]reading{}},
 	}
 }
 
@@ -161,6 +204,9 @@ func (s *session) run(ctx context.Context) error {
 	if err := s.checkUsable(); err != nil {
 		return err
 	}
+	s.timed = !slices.ContainsFunc(s.Attrs, func(a *perfdata.Attr) bool { return !a.Stamped() })
+	s.unordered = s.isUnordered()
+	s.counters.sortBackward()
 	s.addEvents()
 	s.startClock()
 	s.replay()
@@ -184,6 +230,9 @@ func (s *session) run(ctx context.Context) error {
 func (s *session) pass(ctx context.Context, visit func(perfdata.Record)) error {
 	s.position = 0
 	for _, data := range s.Data {
+		if s.sliced {
+			s.sliceStart = s.tally.during.Until
+		}
 		in := &watchedReader{ctx, io.NewSectionReader(data, 0, data.Size()), s.bar}
 		switch err := perfdata.Walk(in, func(r perfdata.Record) { s.position++; visit(r) }); {
 		case err == nil:

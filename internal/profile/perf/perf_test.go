@@ -121,6 +121,14 @@ func TestGeneratedCodeIsNamedFromItsMap(t *testing.T) {
 	profiletest.WantStacks(t, w.read(t, profile.Options{Symfs: root}), stacks{"perf-1.map:LazyCompile:*fib a.js:1": 1, "perf-1.map:<no symbol>": 1})
 }
 
+func TestAPerfMapIsTheUsersListingOrSaysWhatIsAmbiguous(t *testing.T) {
+	listing := writeFile(t, filepath.Join(t.TempDir(), "inner.map"), "1000 20 first\n1010 20 second\n1000 8 first\n")
+	finder := &modules.Finder{Listings: map[string][]string{"perf-1.map": {listing}}}
+	w := newWriter(perfdata.Attr{}).mmap(1, 1, 0x1000, 0x1000, 0x1000, "//anon").sample(2, 1, 0x1004).sample(2, 1, 0x1010).sample(2, 1, 0x1020)
+	profiletest.WantStacks(t, w.read(t, profile.Options{Binaries: finder}),
+		stacks{"perf-1.map:first": 1, "perf-1.map:<ambiguous: first or second>": 1, "perf-1.map:second": 1})
+}
+
 func writeFile(t *testing.T, path, content string) string {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(content), 0o666)); err != nil {
 		t.Fatal(err)

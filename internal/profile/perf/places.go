@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/bits"
+	"path/filepath"
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/binary/objfile"
@@ -37,6 +38,9 @@ func (s *session) userMapping(c *replayed) mapping {
 	}
 	path, deleted := strings.CutSuffix(c.Name, addrspace.DeletedSuffix)
 	module, where := profile.MappedModule(path), profile.Mapping{Start: c.Start, End: c.End, Bias: c.Start - c.Offset}
+	// perf inject --jit writes its files after the run, so their times say nothing.
+	injected, _ := filepath.Match("jitted-*-*.so", filepath.Base(path))
+	weighed := module.Kind == profile.Native && c.BuildID == "" && !injected
 	switch module.Kind {
 	case profile.Generated:
 		module.Path, where = fmt.Sprintf("/tmp/perf-%d.map", c.PID), profile.Mapping{}
@@ -48,11 +52,11 @@ func (s *session) userMapping(c *replayed) mapping {
 			module.BuildID = cmp.Or(c.BuildID, s.BuildIDs[c.Name])
 		}
 		module.Replaced = module.BuildID == "" && (deleted || c.superseded)
-		module.Evidence.LateID = module.BuildID != "" && c.BuildID == "" && module.Kind == profile.Native
+		module.Evidence.LateID = module.BuildID != "" && weighed
 	}
 	if s.binaries[module] == nil {
 		f := &binaryFile{module: module}
-		if module.Kind == profile.Native && c.BuildID == "" {
+		if weighed {
 			f.module.Evidence = s.evidence(c)
 			f.module.Evidence.LateID = module.Evidence.LateID
 		}
@@ -69,7 +73,7 @@ func (s *session) enter(m mapping) {
 	}
 	switch f.module.Kind {
 	case profile.Generated:
-		f.names = s.perfMap(f.module.Path)
+		f.names = s.perfMap(f.module)
 	case profile.VDSO:
 		f.module.Image = s.vdsoImage(f.module.BuildID, m.Start)
 	}
@@ -109,12 +113,16 @@ func (s *session) place(in *image, time, addr uint64) *place {
 	p := &s.places[(addr+uint64(in.Serial)<<32)*spread>>40&uint64(len(s.places)-1)]
 	if p.addr != addr || p.image != in || !p.span.Holds(time) {
 		*p = place{addr: addr, image: in}
-		if in == &s.kernel.image {
+		switch {
+		case in == &s.kernel.image:
 			p.frame, p.span = s.kernelFrame(time, addr)
-		} else {
+		case s.unordered:
+			s.placeUnordered(p, time)
+		default:
 			p.mapping, p.span, _ = in.Find(time, addr)
-			p.frame, p.beforeSignalEnd = s.userFrame(p.mapping, addr), s.endsSignal(p.mapping, addr+1)
+			p.frame = s.userFrame(p.mapping, addr)
 		}
+		p.beforeSignalEnd = s.endsSignal(p.mapping, addr+1)
 	}
 	return p
 }

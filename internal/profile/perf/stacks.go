@@ -1,6 +1,8 @@
 package perf
 
 import (
+	"math"
+
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
 )
@@ -21,83 +23,65 @@ func (s *session) take(r perfdata.Record) {
 }
 
 func (s *session) takeSample(sm *perfdata.Sample) {
-	if !s.timed {
-		sm.Time = s.position
-	}
 	if s.weigh(sm); len(s.costs) == 0 {
 		return
 	}
-	thread := s.running(sm.PID, sm.TID, sm.Time)
+	raw := profile.RawSample{CPU: sm.CPU}
+	if !s.timed {
+		sm.Time = s.position
+	} else if sm.Time <= math.MaxInt64 { // past that it is a sum of --off-cpu
+		raw.Time = profile.Time(sm.Time)
+	}
+	thread := s.threadOf(sm)
+	raw.Context = thread.context
 	chain := perfdata.SplitChain(sm.Chain)
 	s.frames = s.frames[:0]
 	switch sm.Mode {
 	case perfdata.ModeKernel:
-		s.addChain(&s.kernel.image, sm.Time, sm.IP, chain.Kernel)
+		s.addKernelFrames(sm.Time, sm.IP, chain.Kernel)
 	case perfdata.ModeUser:
 	default:
 		s.frames = append(s.frames, s.b.Missed(profile.NoModule, profile.NoMapping))
 	}
 	if chain.Deferred {
-		s.await(sm, thread, chain.Cookie)
+		s.await(sm, thread.image, &raw, chain.Cookie)
 		return
 	}
 	if !s.addUserFrames(sm, thread.image, chain) {
 		s.addStop()
 	}
-	s.charge(thread.context, sm.Time, sm.CPU, s.costs)
+	raw.Registers = s.userRegisters(sm)
+	s.emit(&raw, s.costs)
 }
 
-// A counterKey tells counters apart. One that is inherited counts for each thread by itself.
-type counterKey struct {
-	id  uint64
-	tid int32
+func (s *session) threadOf(sm *perfdata.Sample) *running {
+	if s.unordered {
+		return s.runningUnordered(sm)
+	}
+	// Some versions of perf swap the two numbers in a sample of --off-cpu.
+	if sm.Attr.IsOffCPU() {
+		if name, _, known := s.tasks.names[sm.PID].At(sm.Time); known && name.pid == sm.TID {
+			sm.PID, sm.TID = sm.TID, sm.PID
+		}
+	}
+	return s.running(sm.PID, sm.TID, sm.Time)
 }
 
-// weigh lists a sample's costs. The events of a group each get what they counted since the last sample.
-func (s *session) weigh(sm *perfdata.Sample) {
-	s.costs = s.costs[:0]
-	if len(sm.Counters) == 0 && !sm.Attr.IsDummy() {
-		s.costs = append(s.costs, profile.Sample{Event: s.events[sm.Attr.Index], Count: 1, Value: float64(sm.Period)})
-	}
-	for _, c := range sm.Counters {
-		a, key := s.ByID[c.ID], counterKey{id: c.ID}
-		if a == nil || a.IsDummy() {
-			continue
-		}
-		if sm.Attr.Flags&perfdata.FlagInherit != 0 {
-			key.tid = sm.TID
-		}
-		before := s.counts[key]
-		if before > c.Value { // a new thread has an old one's number
-			before = 0
-		}
-		if s.counts[key] = c.Value; c.Value > before {
-			s.costs = append(s.costs, profile.Sample{Event: s.events[a.Index], Count: 1, Value: float64(c.Value - before)})
-		}
-	}
-}
-
-func (s *session) charge(context profile.ContextID, time uint64, cpu int32, costs []profile.Sample) {
-	if !s.timed {
-		time = 0
-	}
-	node := s.b.Stack(s.frames)
+// emit gives a sample the frames at hand, and emits it for each of its costs.
+func (s *session) emit(raw *profile.RawSample, costs []profile.Sample) {
+	raw.Node = s.b.Stack(s.frames)
 	for _, cost := range costs {
-		cost.Context, cost.Node = context, node
-		s.emitted = profile.RawSample{Sample: cost, Time: profile.Time(time), CPU: cpu}
+		s.emitted = *raw
+		s.emitted.Event, s.emitted.Count, s.emitted.Value = cost.Event, cost.Count, cost.Value
 		s.b.Emit(&s.emitted)
 	}
 }
 
-// addChain adds pc, which is exact and stands for the chain's first entry, and then the callers.
-func (s *session) addChain(in *image, time, pc uint64, chain perfdata.Words) {
-	s.frames = append(s.frames, s.place(in, time, pc).frame)
-	s.addCallers(in, time, chain.From(min(1, chain.Len())))
-}
-
-func (s *session) addCallers(in *image, time uint64, returns perfdata.Words) {
-	for i := range returns.Len() {
-		s.frames = append(s.frames, s.caller(in, time, returns.At(i)).frame)
+// addKernelFrames adds pc, which is exact and stands for the chain's first entry, and then the callers.
+func (s *session) addKernelFrames(time, pc uint64, chain perfdata.Words) {
+	s.frames = append(s.frames, s.place(&s.kernel.image, time, pc).frame)
+	for i := 1; i < chain.Len(); i++ {
+		s.frames = append(s.frames, s.caller(&s.kernel.image, time, chain.At(i)).frame)
 	}
 }
 
@@ -139,8 +123,10 @@ func (s *session) addUserFrames(sm *perfdata.Sample, in *image, chain perfdata.C
 		return s.addBranchCallers(sm, in)
 	case sm.Attr.Has(perfdata.HasUserStack) && chain.User.Len() <= 1:
 		return s.addUnwoundCallers(sm, in)
-	case chain.User.Len() > 0:
-		s.addChainCallers(sm, in, pc, chain.User.From(1))
+	case chain.User.Len() > 0 && !s.addChainCallers(sm, in, pc, chain.User.From(1)):
+		return false
+	case sm.Attr.IsUnwound():
+		return true
 	}
 	return chain.Kernel.Len()+chain.User.Len() != sm.Attr.MaxStack
 }
@@ -164,5 +150,5 @@ func (s *session) addBranchCallers(sm *perfdata.Sample, in *image) (whole bool) 
 	for i := range depth {
 		s.frames = append(s.frames, s.place(in, sm.Time, sm.Branches.At(i*perfdata.BranchWidth)).frame)
 	}
-	return depth != s.MaxBranches
+	return depth != s.MaxBranches(sm.Attr)
 }

@@ -3,7 +3,6 @@ package perf
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/profile"
@@ -36,12 +35,17 @@ func (s *session) survey(r perfdata.Record) {
 			s.tally.maxDelay = max(s.tally.maxDelay, max(s.tally.during.Until, time)-time)
 			s.tally.during = addrspace.Span{From: min(cmp.Or(s.tally.during.From, time), time), Until: max(s.tally.during.Until, time)}
 		}
+		if a := s.SampleAttr(r.Body); a != nil && a.Flags&perfdata.FlagBackward != 0 && s.sample.Parse(r, a) {
+			s.counters.noteBackward(&s.sample)
+		}
+	case perfdata.RecordRoundEnd:
+		s.rounds = append(s.rounds, s.position)
 	case perfdata.RecordMmap, perfdata.RecordMmap2, perfdata.RecordComm, perfdata.RecordFork, perfdata.RecordKsymbol:
 		if r.Mode() >= perfdata.ModeGuest {
 			return
 		}
 		if c, ok := perfdata.ParseChange(r); ok {
-			c.Time = s.StampOf(r.Body).Time
+			c.Time = cmp.Or(s.StampOf(r.Body).Time, s.sliceStart)
 			s.changes = append(s.changes, replayed{Change: c, position: s.position})
 		} else {
 			s.tally.unreadable++
@@ -79,16 +83,6 @@ func (s *session) checkUsable() error {
 	return nil
 }
 
-func (s *session) addEvents() {
-	s.timed = !slices.ContainsFunc(s.Attrs, func(a *perfdata.Attr) bool { return !a.Stamped() })
-	s.events = make([]profile.EventID, len(s.Attrs))
-	for i, a := range s.Attrs {
-		if !a.IsDummy() {
-			s.events[i] = s.b.DistinctEvent(profile.Event{Name: a.Name, Unit: a.Unit(), Counted: true})
-		}
-	}
-}
-
 func (s *session) warn() {
 	switch {
 	case s.tally.damaged:
@@ -115,5 +109,5 @@ func (s *session) startClock() {
 	if s.tally.deferred { // a sample may wait for its callers until the end
 		delay = end - start
 	}
-	s.b.SetClock(profile.Clock{Start: profile.Time(start), End: profile.Time(end), Host: s.Hostname}, profile.Time(delay))
+	s.b.SetClock(profile.Clock{Start: profile.Time(start), End: profile.Time(end), Epoch: s.Epoch, Host: s.Hostname}, profile.Time(delay))
 }

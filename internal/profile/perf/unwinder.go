@@ -1,11 +1,6 @@
 package perf
 
 import (
-	"debug/elf"
-	"strings"
-
-	"github.com/go-delve/delve/pkg/dwarf/regnum"
-
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/callers"
 	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
@@ -43,6 +38,7 @@ func (s *session) addUnwoundCallers(sm *perfdata.Sample, in *image) (whole bool)
 		return false
 	}
 	pc, ok := s.walker.Start(sm)
+	s.walked = s.position
 	return ok && s.walker.Walk(s.stepAt(s.place(in, sm.Time, pc)), func(pc uint64, interrupted bool) *callers.Step {
 		var p *place
 		if interrupted {
@@ -82,29 +78,16 @@ func (s *session) endsSignal(m mapping, addr uint64) bool {
 	return m.file != nil && s.walker != nil && s.object(m.file) != nil && s.walker.EndsSignal(m.file.object, addr-m.Bias)
 }
 
-// addChainCallers adds the return addresses that frame pointers led to. Where
-// calls leave the return address in a register, a procedure need not store
-// it, and only its unwind rule tells whether it has.
-func (s *session) addChainCallers(sm *perfdata.Sample, in *image, pc uint64, returns perfdata.Words) {
-	switch {
-	case strings.HasPrefix(s.Arch, "ppc64") && returns.Len() > 1:
-		// The kernel lists the link register, and then what the callers' frames hold.
-		switch rule := s.stepAt(s.place(in, sm.Time, pc)).Rule; {
-		case rule == nil || !rule.HasFrame():
-		case rule.SavesReturn():
-			returns = returns.From(1)
-		default: // the first slot is not written yet
-			s.addCallers(in, sm.Time, returns.Before(1))
-			returns = returns.From(2)
-		}
-	case s.walker != nil && s.walker.Machine == elf.EM_AARCH64:
-		link, recorded := sm.Register(regnum.ARM64_LR)
-		if link = s.walker.Address(link); !recorded || returns.Len() > 0 && returns.At(0) == link {
-			break
-		}
-		if s.stepAt(s.place(in, sm.Time, pc)).ReturnsByRegister() {
-			s.frames = append(s.frames, s.caller(in, sm.Time, link).frame)
-		}
+// userRegisters returns those of the sample at hand, whose frames were just found, if a consumer wants them.
+func (s *session) userRegisters(sm *perfdata.Sample) *profile.Registers {
+	if !s.options.Registers || s.walker == nil || sm.ABI&perfdata.ABI64 == 0 {
+		return nil
 	}
-	s.addCallers(in, sm.Time, returns)
+	s.registers = s.walker.General(sm)
+	if sp, known := sm.Register(s.walker.PerfSP); known && sm.Attr.IsUnwound() {
+		s.registers.Slots = sm.Slots(sp)
+	} else if s.walked == s.position {
+		s.registers.Slots = s.walker.Slots()
+	}
+	return &s.registers
 }

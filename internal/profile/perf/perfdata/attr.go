@@ -2,7 +2,9 @@ package perfdata
 
 import (
 	"fmt"
+	"math"
 	"math/bits"
+	"time"
 
 	"github.com/loopscope/loopscope/internal/profile"
 )
@@ -37,6 +39,8 @@ const (
 	FlagInherit     = 1 << 1
 	FlagFrequency   = 1 << 10
 	FlagSampleIDAll = 1 << 18
+	FlagNoUserChain = 1 << 22
+	FlagBackward    = 1 << 27 // the ring buffer is overwritten, and read from its newest record
 
 	BranchCallStack = 1 << 11
 	BranchHWIndex   = 1 << 17
@@ -63,13 +67,14 @@ type Attr struct {
 	Name       string
 	Kind       uint32
 	Config     uint64
-	Period     uint64
+	Period     uint64 // 0 if it varies
 	SampleType uint64
 	ReadFormat uint64
 	Flags      uint64
 	BranchType uint64
 	UserRegs   uint64 // which registers a sample has, by perf's numbers
 	MaxStack   int
+	IDs        int // how many processors or threads it was opened for
 	Index      int // in the recording's list
 }
 
@@ -85,8 +90,10 @@ func parseAttr(data []byte) *Attr {
 	if a.MaxStack = int(c.U16()); a.MaxStack == 0 {
 		a.MaxStack = DefaultMaxStack
 	}
-	if a.Flags&FlagFrequency != 0 {
-		a.Period = 1 // the field held the frequency
+	if frequency := a.Period; a.Flags&FlagFrequency != 0 {
+		if a.Period = 0; a.IsClock() && frequency > 0 {
+			a.Period = uint64(time.Second) / frequency // as the kernel does
+		}
 	}
 	a.Name = a.genericName()
 	return a
@@ -104,9 +111,22 @@ func (a *Attr) Stamped() bool { return a.Has(HasTime) && a.Flags&FlagSampleIDAll
 // IsDummy reports whether the event is there only to bring mappings and task names.
 func (a *Attr) IsDummy() bool { return a.Kind == TypeSoftware && a.Config == SoftwareDummy }
 
+// IsClock reports whether the event counts CPU time.
+func (a *Attr) IsClock() bool {
+	return a.Kind == TypeSoftware && (a.Config == SoftwareCPUClock || a.Config == SoftwareTaskClock)
+}
+
+// IsOffCPU reports whether the event is that of perf record --off-cpu.
+func (a *Attr) IsOffCPU() bool { return a.Kind == TypeSoftware && a.Name == "offcpu-time" }
+
+// IsUnwound reports whether the user's part of a chain was not made by the kernel, but by unwinding while recording.
+func (a *Attr) IsUnwound() bool {
+	return a.Flags&FlagNoUserChain != 0 && a.Has(HasCallchain) && !a.Has(HasUserStack)
+}
+
 // Unit returns what the event's periods measure.
 func (a *Attr) Unit() profile.Unit {
-	if a.Kind == TypeSoftware && (a.Config == SoftwareCPUClock || a.Config == SoftwareTaskClock) {
+	if a.IsClock() || a.IsOffCPU() {
 		return profile.Nanoseconds
 	}
 	return profile.Count
@@ -160,10 +180,18 @@ func (r *Recording) attrAt(body Words, place int) *Attr {
 func (r *Recording) SampleTime(body Words) uint64 {
 	if a := r.SampleAttr(body); a != nil && a.Has(HasTime) {
 		if place := a.count(HasIdentifier | HasIP | HasTID); place < body.Len() {
-			return body.At(place)
+			return realTime(body.At(place))
 		}
 	}
 	return 0
+}
+
+// realTime gives 0 for the times that perf makes up, to put the sums of --off-cpu last.
+func realTime(time uint64) uint64 {
+	if time > math.MaxInt64 {
+		return 0
+	}
+	return time
 }
 
 // A Stamp is the trailer of a record other than a sample.

@@ -1,10 +1,12 @@
 package perfdata
 
 import (
+	"cmp"
 	"encoding/hex"
 	"path"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/loopscope/loopscope/internal/base/cursor"
 	"github.com/loopscope/loopscope/internal/profile"
@@ -12,13 +14,17 @@ import (
 
 // Numbers of the optional header sections.
 const (
-	FeatureBuildIDs  = 2
-	FeatureHostname  = 3
-	FeatureOSRelease = 4
-	FeatureArch      = 6
-	FeatureCommand   = 11
-	FeatureEvents    = 12
-	FeatureCPUCaps   = 28
+	FeatureBuildIDs   = 2
+	FeatureHostname   = 3
+	FeatureOSRelease  = 4
+	FeatureArch       = 6
+	FeatureCommand    = 11
+	FeatureEvents     = 12
+	FeatureSampleTime = 21
+	FeatureCompressed = 27
+	FeatureCPUCaps    = 28
+	FeatureClock      = 29
+	FeaturePMUCaps    = 31
 )
 
 // MaxBuildID is the room that perf has for a build ID, in bytes.
@@ -30,8 +36,10 @@ type Features struct {
 	Hostname    string
 	OSRelease   string
 	Arch        string
-	command     []string // perf's own
-	MaxBranches int      // depth of the processor's branch record
+	command     []string       // perf's own
+	Epoch       time.Time      // the date at time 0, if perf record -k noted it
+	Finished    bool           // the times of the first and last sample are there, which are written last
+	maxBranches map[string]int // depth of the branch record, by kind of core; "" if there is one kind
 }
 
 func featureReader(feature uint64) (read func(*Recording, *cursor.Cursor), wanted bool) {
@@ -49,7 +57,13 @@ func featureReader(feature uint64) (read func(*Recording, *cursor.Cursor), wante
 	case FeatureEvents:
 		read = (*Recording).readEventNames
 	case FeatureCPUCaps:
-		read = (*Recording).readCPUCaps
+		read = func(r *Recording, c *cursor.Cursor) { r.maxBranches[""] = readBranchDepth(c) }
+	case FeaturePMUCaps:
+		read = (*Recording).readPMUCaps
+	case FeatureClock:
+		read = (*Recording).readClock
+	case FeatureSampleTime:
+		read = func(r *Recording, _ *cursor.Cursor) { r.Finished = true }
 	}
 	return read, read != nil
 }
@@ -81,12 +95,44 @@ func (r *Recording) readEventNames(c *cursor.Cursor) {
 	}
 }
 
-func (r *Recording) readCPUCaps(c *cursor.Cursor) {
+// readBranchDepth reads a list of capabilities.
+func readBranchDepth(c *cursor.Cursor) (depth int) {
 	for n := c.U32(); n > 0 && c.Len() > 0; n-- {
 		if name, value := readString(c), readString(c); name == "branches" {
-			r.MaxBranches, _ = strconv.Atoi(value)
+			depth, _ = strconv.Atoi(value)
 		}
 	}
+	return depth
+}
+
+func (r *Recording) readPMUCaps(c *cursor.Cursor) {
+	for n := c.U32(); n > 0 && c.Len() > 0; n-- {
+		depth := readBranchDepth(c)
+		r.maxBranches[readString(c)] = depth
+	}
+}
+
+// MaxBranches returns the depth of the branch record that an event samples, or 0.
+func (f *Features) MaxBranches(a *Attr) int {
+	pmu, _, _ := strings.Cut(a.Name, "/")
+	return cmp.Or(f.maxBranches[pmu], f.maxBranches[""], f.maxBranches["cpu_core"])
+}
+
+func (r *Recording) readClock(c *cursor.Cursor) {
+	c.Skip(8) // the version, and which clock
+	if date, now := c.U64(), c.U64(); c.Err() == nil {
+		r.Epoch = time.Unix(0, int64(date-now))
+	}
+}
+
+// HasOption reports whether perf's command line has a long option.
+func (f *Features) HasOption(option string) bool {
+	for _, word := range f.command {
+		if name, _, _ := strings.Cut(word, "="); name == option || word == "--" {
+			return name == option
+		}
+	}
+	return false
 }
 
 func (r *Recording) readBuildIDs(c *cursor.Cursor) {

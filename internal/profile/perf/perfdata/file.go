@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/bits"
+	"slices"
 
 	"github.com/loopscope/loopscope/internal/base/cursor"
 )
@@ -44,7 +46,7 @@ type Recording struct {
 
 // ReadRecording reads the header. In pipe mode the rest comes as records: see Describe.
 func ReadRecording(file *io.SectionReader) (*Recording, error) {
-	r := &Recording{file: file, ByID: map[uint64]*Attr{}, Features: Features{BuildIDs: map[string]string{}}}
+	r := &Recording{file: file, ByID: map[uint64]*Attr{}, Features: Features{BuildIDs: map[string]string{}, maxBranches: map[string]int{}}}
 	head, err := r.read(section{0, min(FileHeaderSize, uint64(file.Size()))})
 	if err != nil {
 		return nil, err
@@ -78,6 +80,23 @@ func ReadRecording(file *io.SectionReader) (*Recording, error) {
 	}
 	r.addData(data)
 	return r, nil
+}
+
+// AddSlice appends a later file of the same run, which has a header of its own.
+func (r *Recording) AddSlice(file *io.SectionReader) error {
+	next, err := ReadRecording(file)
+	if err != nil {
+		return err
+	}
+	if !slices.EqualFunc(r.Attrs, next.Attrs, func(a, b *Attr) bool { return a.SampleType == b.SampleType && a.Config == b.Config }) {
+		return errors.New("it has other events than the file before it, and is not of the same run")
+	}
+	for id, a := range next.ByID {
+		r.ByID[id] = r.Attrs[a.Index]
+	}
+	maps.Copy(r.BuildIDs, next.BuildIDs)
+	r.Data, r.Cut = append(r.Data, next.Data...), r.Cut || next.Cut
+	return nil
 }
 
 func (r *Recording) addData(s section) {
@@ -116,7 +135,7 @@ func (r *Recording) readAttrs(list section, entrySize uint64) error {
 
 func (r *Recording) addAttr(description []byte, ids Words) {
 	a := parseAttr(description)
-	a.Index = len(r.Attrs)
+	a.Index, a.IDs = len(r.Attrs), ids.Len()
 	r.Attrs = append(r.Attrs, a)
 	for i := range ids.Len() {
 		r.ByID[ids.At(i)] = a

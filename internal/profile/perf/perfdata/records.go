@@ -25,6 +25,7 @@ const (
 	RecordAttr        = 64
 	RecordTracingData = 66
 	RecordBuildID     = 67
+	RecordRoundEnd    = 68
 	RecordAuxtrace    = 71
 	RecordEventUpdate = 78
 	RecordFeature     = 80

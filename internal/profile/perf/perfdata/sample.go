@@ -45,6 +45,7 @@ type Sample struct {
 	Period   uint64
 	Counters []Counter // the events that were read with it
 	Chain    Words
+	Raw      []byte
 	Branches Words
 	ABI      uint64
 	Regs     Words
@@ -56,7 +57,7 @@ type Counter struct{ ID, Value uint64 }
 
 // Parse reads the fields up to the stack dump, and reports whether they were all there.
 func (s *Sample) Parse(r Record, a *Attr) bool {
-	*s = Sample{Attr: a, Mode: r.Mode(), PID: profile.Unknown, TID: profile.Unknown, CPU: profile.Unknown, Period: a.Period, Counters: s.Counters[:0]}
+	*s = Sample{Attr: a, Mode: r.Mode(), PID: profile.Unknown, TID: profile.Unknown, CPU: profile.Unknown, Period: max(a.Period, 1), Counters: s.Counters[:0]}
 	c := r.Fields()
 	c.Skip(8 * uint64(a.count(HasIdentifier)))
 	if a.Has(HasIP) {
@@ -82,12 +83,22 @@ func (s *Sample) Parse(r Record, a *Attr) bool {
 		s.Chain = ReadWords(&c, c.U64(), 1)
 	}
 	if a.Has(HasRaw) {
-		c.Skip(uint64(c.U32()))
+		s.Raw = c.Bytes(uint64(c.U32()))
 	}
 	if a.Has(HasBranches) {
 		s.parseBranches(&c)
 	}
 	s.parseUserState(&c)
+	return c.Err() == nil && (!a.IsOffCPU() || !a.Has(HasRaw) || s.parseOffCPU())
+}
+
+// parseOffCPU reads the raw data in which, since perf 6.16, the thread that waited is described.
+func (s *Sample) parseOffCPU() bool {
+	c := Fields(s.Raw)
+	s.PID, s.TID, s.Period, s.Mode = int32(c.U32()), int32(c.U32()), c.U64(), ModeUser
+	if s.Chain = ReadWords(&c, c.U64(), 1); s.Chain.Len() > 1 {
+		s.IP = s.Chain.At(1)
+	}
 	return c.Err() == nil
 }
 
