@@ -2,6 +2,7 @@ package banal
 
 import (
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
 	"github.com/loopscope/loopscope/internal/code/cfg"
 	"github.com/loopscope/loopscope/internal/code/placement"
 )
@@ -14,13 +15,17 @@ type placer struct{ placement.Placer }
 
 // place returns the places by LoopID, valid until the next call. The analyzer's tree holds chains only.
 func (p *placer) place(a *analyzer, graph *cfg.Graph) []placement.Placement {
-	return p.Place(&a.result, graph, a.unit, callFinder{a.Binary})
+	return p.Place(&a.result, graph, a.unit, placedCode{a})
 }
 
-// A callFinder decodes for the placer, since a graph that is built for loops alone lists no calls.
-type callFinder struct{ *Binary }
+// A placedCode reads for the placer what the analyzer does not keep. A graph that is built for loops alone lists no calls.
+type placedCode struct{ *analyzer }
 
-func (f callFinder) Calls(r inline.Range, matches func(link string) bool) bool {
+func (f placedCode) LexicalBlocks() []debuginfo.Block {
+	return f.reader.Blocks(f.unit, f.result.Entry)
+}
+
+func (f placedCode) Calls(r inline.Range, matches func(link string) bool) bool {
 	code, decoder := f.flow.program.At(r.Start), f.Decoder()
 	for pc := r.Start; pc < r.End && len(code) > 0; {
 		inst := decoder.Decode(code, pc)

@@ -186,7 +186,21 @@ func TestOneSourceLoopIsNeverATower(t *testing.T) {
 			}
 		}
 	}
-	if found == 0 || found != len(graph.Loops.Loops) {
-		t.Errorf("%d of the machine's %d loops are shown", found, len(graph.Loops.Loops))
+	if found != 1 || len(graph.Loops.Loops) < 2 {
+		t.Errorf("%d loops are shown for the machine's %d cycles, want one for several", found, len(graph.Loops.Loops))
+	}
+}
+
+// The fixtures are by Debian's compilers. Newer ones write other line tables for the same sources.
+func TestLoopsStandWhereTheSourceSaysWithEveryCompiler(t *testing.T) {
+	for _, tools := range []testenv.Toolchain{testenv.GCC12, testenv.GCC14, testenv.GCC16, testenv.NewestLLVM} {
+		for name, compiler := range map[string]string{"loops.c": tools.C, "openmp.c": tools.C, "loops.f90": tools.Fortran, "simd.f90": tools.Fortran} {
+			t.Run(tools.Name+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				source, object := readAnnotated(t, name), filepath.Join(t.TempDir(), "loops.o")
+				testenv.Run(t, compiler, "-g", "-O3", "-march=x86-64-v3", "-fopenmp", "-c", testenv.Fixture("placement", name), "-o", object)
+				source.check(t, source.loopPaths(t, object), true)
+			})
+		}
 	}
 }

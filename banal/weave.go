@@ -96,12 +96,12 @@ func (w *weaver) below(node, home inline.NodeID, loop loops.LoopID, frame inline
 func (w *weaver) addLoop(loop loops.LoopID) {
 	forest := w.graph.Loops.Loops
 	w.pending = w.pending[:0]
-	for ; loop != loops.None && w.loopNodes[loop] == inline.Root; loop = w.places[loop].Around {
+	for ; loop != loops.None && w.loopNodes[loop] == inline.Root; loop = forest[loop].Parent {
 		w.pending = append(w.pending, loop)
 	}
 	for _, loop := range slices.Backward(w.pending) {
 		at := w.places[loop]
-		w.loopNodes[loop] = w.out.AddLoop(w.node(at.Around, at.Frame), inline.Loop{
+		w.loopNodes[loop] = w.out.AddLoop(w.node(forest[loop].Parent, at.Frame), inline.Loop{
 			Header: w.graph.Blocks[forest[loop].Header].Start, Irreducible: forest[loop].Irreducible,
 			File: at.File, Line: at.Line, Rule: at.Rule.String(),
 		})

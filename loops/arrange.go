@@ -16,23 +16,44 @@ func (f *Finder) arrange() {
 	for len(stack) > 0 {
 		id := stack[len(stack)-1]
 		stack = append(stack[:len(stack)-1], f.children.of(id+1)...)
-		loop := f.found[id]
 		f.place[id] = LoopID(len(forest.Loops))
-		loop.End, loop.Depth = f.place[id]+1, 1
-		if loop.Parent != None {
-			loop.Parent = f.place[loop.Parent]
-			loop.Depth += forest.Loops[loop.Parent].Depth
-		}
-		forest.Loops = append(forest.Loops, loop)
+		forest.add(f.found[id], f.place)
 	}
 	f.work = stack
-	for _, loop := range slices.Backward(forest.Loops) {
+	f.assignBlocks()
+	forest.index()
+}
+
+// add appends a loop. ids turns its Parent into an ID of the forest.
+func (f *Forest) add(loop Loop, ids []LoopID) {
+	loop.End, loop.Depth = LoopID(len(f.Loops))+1, 1
+	if loop.Parent != None {
+		loop.Parent = ids[loop.Parent]
+		loop.Depth += f.Loops[loop.Parent].Depth
+	}
+	f.Loops = append(f.Loops, loop)
+}
+
+// index works out each loop's End and own blocks.
+func (f *Forest) index() {
+	for _, loop := range slices.Backward(f.Loops) {
 		if loop.Parent != None {
-			parent := &forest.Loops[loop.Parent]
+			parent := &f.Loops[loop.Parent]
 			parent.End = max(parent.End, loop.End)
 		}
 	}
-	f.assignBlocks()
+	f.own.reset(len(f.Loops), len(f.innermost))
+	for _, loop := range f.innermost {
+		if loop != None {
+			f.own.count(BlockID(loop))
+		}
+	}
+	f.own.layOut()
+	for b, loop := range f.innermost {
+		if loop != None {
+			f.own.add(BlockID(loop), BlockID(b))
+		}
+	}
 }
 
 // listChildren lists the loops inside each found loop, under its number plus
@@ -58,21 +79,13 @@ func (f *Finder) listChildren() {
 func (f *Finder) assignBlocks() {
 	forest := &f.forest
 	forest.innermost = scratch.Resized(forest.innermost, f.graph.Len())
-	forest.own.reset(len(forest.Loops), f.graph.Len())
 	for b, loop := range f.headed {
 		if loop == None {
 			loop = f.within[b]
 		}
 		if loop != None {
 			loop = f.place[loop]
-			forest.own.count(BlockID(loop))
 		}
 		forest.innermost[b] = loop
-	}
-	forest.own.layOut()
-	for b, loop := range forest.innermost {
-		if loop != None {
-			forest.own.add(BlockID(loop), BlockID(b))
-		}
 	}
 }

@@ -20,12 +20,13 @@ type Loop struct {
 	End         LoopID // the loops inside this one are those after it and before End
 	Depth       int32  // 1 for an outermost loop
 	Irreducible bool
+	Merged      bool // Merge joined other cycles to it, so not every iteration passes Header
 }
 
 // A Forest holds the loops of a graph. It refers to that graph, and the slices
 // that its methods return belong to it.
 type Forest struct {
-	// Loops is in preorder, siblings by header: a loop precedes those inside it.
+	// Loops is in preorder, so a loop precedes those inside it. Find orders siblings by header.
 	Loops []Loop
 
 	graph     *Graph
@@ -33,6 +34,8 @@ type Forest struct {
 	innermost []LoopID  // by BlockID; unset if there are no loops
 	root      []BlockID // by BlockID: the root that reaches it first, or -1
 	own       adjacency // by LoopID
+
+	renumbered []LoopID // scratch space of Merge
 }
 
 // Reached returns the number of blocks that the roots reach.

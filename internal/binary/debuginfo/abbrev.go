@@ -17,6 +17,7 @@ const (
 	roleAbstract       // a function with no code of its own
 	roleFunction
 	roleInline
+	roleBlock // a lexical block with code
 )
 
 // A field is an attribute that cannot be jumped over, with the fixed-size ones before it.
@@ -155,6 +156,10 @@ func roleOf(tag dwarf.Tag, hasCode bool) role {
 		return roleAbstract
 	case dwarf.TagInlinedSubroutine:
 		return roleInline
+	case dwarf.TagLexDwarfBlock:
+		if hasCode {
+			return roleBlock
+		}
 	case dwarf.TagNamespace, dwarf.TagModule:
 		return roleNamespace
 	case dwarf.TagClassType, dwarf.TagStructType, dwarf.TagUnionType:

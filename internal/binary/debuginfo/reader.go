@@ -18,6 +18,7 @@ type Reader struct {
 	instances []instance
 	pending   []int32
 	ranges    []inline.Range
+	blocks    []Block
 	painter   painter
 	rowNodes  map[int32]inline.NodeID // in a cubin
 }

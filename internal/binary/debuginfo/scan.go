@@ -13,6 +13,7 @@ type outline struct {
 	inlines   []inlineEntry // in the order of the file, so a parent precedes its children
 	scopes    []scope       // likewise
 	noReturn  []uint64      // the functions that are declared so
+	blocks    []blockEntry  // the lexical blocks, of Fortran only
 	imports   bool          // it imports other units
 	open      []level
 }
@@ -20,6 +21,7 @@ type outline struct {
 type function struct {
 	offset                 uint64
 	firstInline, endInline int32 // a nested function's lie among them
+	firstBlock, endBlock   int32 // likewise
 }
 
 type inlineEntry struct {
@@ -46,7 +48,7 @@ const smallestNest = 24
 // scan walks all entries. It is the hottest loop on a large binary, so it
 // reads the bytes itself and leaves the cursor for the rare forms.
 func (o *outline) scan(u *unit) error {
-	*o = outline{o.functions[:0], o.inlines[:0], o.scopes[:0], o.noReturn[:0], false, o.open[:0]}
+	*o = outline{o.functions[:0], o.inlines[:0], o.scopes[:0], o.noReturn[:0], o.blocks[:0], false, o.open[:0]}
 	data, table := u.source.info[:u.end], u.abbrevs
 	canJump, flatTypes := u.source.littleEndian, u.language.IsC()
 	at := level{none, none, none}
@@ -88,6 +90,9 @@ func (o *outline) scan(u *unit) error {
 		}
 		if len(o.open) == MaxNesting {
 			return fmt.Errorf(".debug_info at offset %#x: entries nest deeper than %d", start, MaxNesting)
+		}
+		if a.role == roleBlock && u.language.IsFortran() {
+			o.blocks = append(o.blocks, blockEntry{uint64(start), at.function, int32(len(o.open))})
 		}
 		if at = o.enter(at, a.role, start); !a.children {
 			at = o.leave(at, next)
@@ -140,10 +145,10 @@ func (o *outline) enter(at level, r role, offset int) level {
 		return at
 	case roleFunction:
 		at.function, at.inline = int32(len(o.functions)), none
-		o.functions = append(o.functions, function{offset: uint64(offset), firstInline: int32(len(o.inlines))})
+		o.functions = append(o.functions, function{offset: uint64(offset), firstInline: int32(len(o.inlines)), firstBlock: int32(len(o.blocks))})
 	case roleAbstract:
 		at.function, at.inline = none, none
-	case roleNone, roleLeaf:
+	case roleNone, roleLeaf, roleBlock:
 		return at
 	}
 	o.scopes = append(o.scopes, scope{offset: uint64(offset), parent: at.scope, role: r})
@@ -155,7 +160,8 @@ func (o *outline) leave(at level, end int) level {
 	outer := o.open[len(o.open)-1]
 	o.open = o.open[:len(o.open)-1]
 	if at.function != outer.function && at.function != none {
-		o.functions[at.function].endInline = int32(len(o.inlines))
+		f := &o.functions[at.function]
+		f.endInline, f.endBlock = int32(len(o.inlines)), int32(len(o.blocks))
 	}
 	if at.scope != outer.scope {
 		o.scopes[at.scope].end = uint64(end)

@@ -32,7 +32,7 @@ func TestLoopsOfOneLineAreToldApart(t *testing.T) {
 	}
 }
 
-// One version of the middle loop has the inner loop's epilogue, and no loop.
+// One cycle of the middle loop has the inner loop's epilogue, and no loop. It is no version of its own.
 func TestAnOuterLoopIsNoVectorBody(t *testing.T) {
 	var roles []Role
 	measure(t, testenv.Fixture("versions", "product.so"), func(_ *banal.Binary, n *Nest) {
@@ -42,7 +42,7 @@ func TestAnOuterLoopIsNoVectorBody(t *testing.T) {
 			}
 		}
 	})
-	if !slices.Equal(roles, []Role{Copy, Copy}) {
+	if !slices.Equal(roles, []Role{""}) {
 		t.Errorf("the versions that count as outer loops are %q", roles)
 	}
 }

@@ -47,6 +47,7 @@ func (b *ballot) merge() {
 func (b *ballot) count(levels []level) (winner candidate, decisive Rule, ok bool) {
 	b.merge()
 	var second candidate
+	hasCondition := b.first(Condition) != noLine
 	for i := range b.votes {
 		c := &b.votes[i]
 		level := &levels[c.level]
@@ -55,6 +56,9 @@ func (b *ballot) count(levels []level) (winner candidate, decisive Rule, ok bool
 		}
 		if c.rules.has(ClosingTest) {
 			c.rules &^= 1 << BackJump // it is the same evidence
+		}
+		if hasCondition && c.rules == 1<<FirstStatement && c.line == level.first {
+			c.rules = 1 << FirstLine // with code but no test it is a plain statement, copied into the loop
 		}
 		if level.surrounds(c.pathLine) {
 			c.rules |= 1 << InsideBody
@@ -97,3 +101,14 @@ func (b *ballot) alternativeTo(winner candidate) (best candidate, rule Rule, ok 
 
 // supporting are the rules that only add to other evidence.
 const supporting ruleSet = 1<<Guard | 1<<ArrayStatement | 1<<NestedLoop
+
+// first returns the lowest line for which a rule has voted, or noLine.
+func (b *ballot) first(rule Rule) int32 {
+	line := int32(noLine)
+	for _, c := range b.votes {
+		if c.rules.has(rule) {
+			line = min(line, c.line)
+		}
+	}
+	return line
+}

@@ -15,6 +15,8 @@ type body struct {
 	nested        []lineBytes
 	branches      []branch
 	runs          []run
+	doTest        loops.BlockID // the block whose test looks like that of a Fortran "do"
+	exits         int32
 	fork          FrameLine // of the branch that ends the first block, if both its ways stay in the loop
 	inheritedTest bool      // see hasInheritedTest
 }
@@ -28,6 +30,7 @@ type lineBytes struct {
 // A branch ends a block, and leaves the loop or leads back to its start.
 type branch struct {
 	FrameLine
+	block    loops.BlockID
 	addr     uint64
 	exits    bool
 	closes   bool // staying in the loop starts the next iteration
@@ -47,8 +50,11 @@ type run struct {
 func (p *Placer) readBody(loop loops.LoopID) {
 	b, forest := &p.body, p.graph.Loops
 	*b = body{code: b.code[:0], nested: b.nested[:0], branches: b.branches[:0], runs: b.runs[:0]}
-	stmts := p.proc.Tree.Stmts()
+	stmts, core := p.proc.Tree.Stmts(), p.core(loop)
 	for _, id := range forest.OwnBlocks(loop) {
+		if p.constructs.areApart(id, core) {
+			continue
+		}
 		block := &p.graph.Blocks[id]
 		if shared := id == p.graph.Entry || id > 0 && p.fallsThrough(id-1) && !forest.Contains(loop, id-1); shared || len(b.runs) == 0 || b.runs[len(b.runs)-1].End != block.Start {
 			b.runs = append(b.runs, run{Range: inline.Range{Start: block.Start}, shared: shared})
@@ -96,7 +102,7 @@ func (p *Placer) addBranch(loop loops.LoopID, id loops.BlockID, at FrameLine) {
 	}
 	header, succs := forest.Loops[loop].Header, p.graph.Succs(id)
 	// A conditional return or tail call leaves by no edge.
-	found := branch{FrameLine: at, addr: block.Last, top: id == header, exits: block.Flow != isa.Jump && len(succs) == 1}
+	found := branch{FrameLine: at, block: id, addr: block.Last, top: id == header, exits: block.Flow != isa.Jump && len(succs) == 1}
 	for _, succ := range succs {
 		found.exits = found.exits || !forest.Contains(loop, succ)
 	}
@@ -104,6 +110,9 @@ func (p *Placer) addBranch(loop loops.LoopID, id loops.BlockID, at FrameLine) {
 		found.closes = found.closes || succ == header || found.exits && p.leadsStraightTo(header, succ)
 	}
 	found.backward = header <= id && slices.Contains(succs, header)
+	if found.exits {
+		p.body.exits++
+	}
 	if found.exits || found.closes {
 		p.body.branches = append(p.body.branches, found)
 	} else if found.top && block.Flow == isa.Branch {
@@ -136,4 +145,17 @@ func (b *body) soleExit() (at FrameLine) {
 		}
 	}
 	return at
+}
+
+// firstLineBelow returns the next line after at that has code in the loop, or noLine.
+func (p *Placer) firstLineBelow(at pathLine) int32 {
+	line := int32(noLine)
+	for _, all := range [...][]lineBytes{p.body.code, p.body.nested} {
+		for _, code := range all {
+			if seen, _ := p.path.project(code.FrameLine); seen.level == at.level && seen.file == at.file && seen.line > at.line {
+				line = min(line, seen.line)
+			}
+		}
+	}
+	return line
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/binary/debuginfo"
-	"github.com/loopscope/loopscope/internal/code/cfg"
 	"github.com/loopscope/loopscope/internal/code/isa"
 	"github.com/loopscope/loopscope/loops"
 )
@@ -24,7 +23,7 @@ func (p *Placer) readColumns() {
 		if row, ok := p.unit.RowAt(run.Start); ok && p.compiler.fortran {
 			p.addRow(row) // one row can hold a statement's loop and all that precedes it
 		}
-		for _, row := range p.unit.RowsIn(run.Range) {
+		for row := range withCode(p.unit.RowsIn(run.Range)) {
 			p.addRow(row)
 		}
 	}
@@ -58,6 +57,8 @@ func (l *level) standsOut(c column) bool {
 	next, room := l.leftmost[1], 1
 	if next.line == c.line {
 		room = len("for(")
+	} else if l.first < c.line && c.line < l.last {
+		room = len("if(") // in mid-body it is more likely the condition of an "if"
 	}
 	return l.leftmost[0] == c && int(next.number)-int(c.number) >= room
 }
@@ -93,7 +94,7 @@ func (p *Placer) keywordBefore(loop loops.LoopID, winner candidate) FrameLine {
 				break
 			}
 		}
-		row, ok := p.lastRow(block)
+		row, ok := p.lastRow(id)
 		if !ok || block.Flow.IsCall() {
 			continue
 		}
@@ -107,13 +108,13 @@ func (p *Placer) keywordBefore(loop loops.LoopID, winner candidate) FrameLine {
 }
 
 // lastRow returns a block's last row with a line, if that has a column too.
-func (p *Placer) lastRow(block *cfg.Block) (debuginfo.Row, bool) {
-	for _, row := range slices.Backward(p.unit.RowsIn(inline.Range{Start: block.Start, End: block.End})) {
+func (p *Placer) lastRow(id loops.BlockID) (debuginfo.Row, bool) {
+	for _, row := range slices.Backward(p.rowsOf(id)) {
 		if row.Line > 0 {
 			return row, row.Column > 0
 		}
 	}
-	row, _ := p.unit.RowAt(block.Start)
+	row, _ := p.unit.RowAt(p.graph.Blocks[id].Start)
 	return row, row.Line > 0 && row.Column > 0
 }
 
@@ -139,4 +140,19 @@ func (p *Placer) settleDeclaredLines() {
 			br.Line = 0
 		}
 	}
+}
+
+// maxStepSize is the size in bytes up to which the code of a loop's first line may be the step of a "for".
+const maxStepSize = 8
+
+// looksEndless reports whether a loop with no keyword opens with a plain statement and is left
+// by a test further down. clang leaves no row for "for (;;)", "while (1)" or "do" itself.
+func (p *Placer) looksEndless(first candidate) bool {
+	size := int64(0)
+	for _, code := range p.body.code {
+		if at, _ := p.path.project(code.FrameLine); at == first.pathLine {
+			size += code.size
+		}
+	}
+	return size > maxStepSize && p.ballot.first(ExitTest) != noLine && !first.rules.has(ExitTest) && !first.rules.has(NestedLoop)
 }

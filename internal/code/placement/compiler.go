@@ -10,8 +10,10 @@ import (
 // A compiler is what a compiler's line table can be trusted to say.
 type compiler struct {
 	gnu     bool
+	llvm    bool // clang or flang
 	fortran bool
 	doWhile bool // the language can test a loop's condition on its last line
+	openMP  bool // gcc was told to obey directives, which can also stand outside any region
 	region  bool // the procedure is the outlined body of an OpenMP construct
 	// markers: an is_stmt row records where a statement begins, and stays there
 	// when the statement's code moves or vanishes. Optimizing gcc does so for C and C++,
@@ -30,11 +32,13 @@ func compilerOf(unit Unit, proc *inline.Proc) compiler {
 	switch producer := unit.Producer(); {
 	case strings.HasPrefix(producer, "GNU "):
 		_, d.region = names.Region(proc.LinkName)
+		d.openMP = d.region || strings.Contains(producer, " -fopenmp")
 		d.gnu, d.markers = true, !d.fortran && hasMarkers(unit, proc.Entry)
 	case strings.HasPrefix(producer, "Go "):
 		d.markers, d.doWhile = true, false
 	default:
 		d.keywords = strings.Contains(producer, "clang") && !strings.Contains(producer, "rustc")
+		d.llvm = d.keywords || strings.Contains(producer, "flang")
 	}
 	return d
 }

@@ -3,7 +3,6 @@ package placement
 import (
 	"slices"
 
-	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/binary/debuginfo"
 	"github.com/loopscope/loopscope/internal/code/isa"
 	"github.com/loopscope/loopscope/loops"
@@ -29,22 +28,37 @@ const remainderBlocks = 4
 
 // doInRemainder finds the counter of the scalar iterations. The search ends where a later statement begins.
 func (p *Placer) doInRemainder(loop loops.LoopID) (FrameLine, bool) {
-	found, seen := &p.outcomes[loop], 0
+	seen, vectorized := 0, p.hasRemainder(loop)
 	for id := range p.after(loop) {
 		if seen++; seen > remainderBlocks {
 			break
 		}
-		block := &p.graph.Blocks[id]
-		for _, row := range p.unit.RowsIn(inline.Range{Start: block.Start, End: block.End}) {
-			if row.Line > found.last {
-				return FrameLine{}, false
+		if at, ended := p.counterIn(loop, id); at.Line > 0 || ended {
+			return at, at.Line > 0
+		}
+		// Where there are too few iterations for the vector loop, a block of its own starts the counter.
+		for _, pred := range p.graph.Preds(id)[:min(len(p.graph.Preds(id)), maxNeighbors)] {
+			if len(p.graph.Succs(pred)) == 1 && !p.graph.Loops.Contains(loop, pred) && vectorized {
+				if at, _ := p.counterIn(loop, pred); at.Line > 0 {
+					return at, true
+				}
 			}
-			if !found.isIndentedUnder(row) {
-				continue
-			}
+		}
+	}
+	return FrameLine{}, false
+}
+
+// counterIn returns a line of a block that could be the loop's "do", and whether a later statement came first.
+func (p *Placer) counterIn(loop loops.LoopID, id loops.BlockID) (counter FrameLine, ended bool) {
+	found := &p.outcomes[loop]
+	for row := range withCode(p.rowsOf(id)) {
+		if row.Line > found.last {
+			return FrameLine{}, true
+		}
+		if found.isIndentedUnder(row) {
 			stmt, _ := p.proc.Tree.Find(row.Addr)
 			if at := lineOf(&stmt); at.Line < found.last && p.isFree(loop, at) && !p.isBodyLine(loop, at) {
-				return at, true
+				return at, false
 			}
 		}
 	}
@@ -117,4 +131,25 @@ func (p *Placer) skipsStatement(loop loops.LoopID, guard loops.BlockID) bool {
 		}
 	}
 	return false
+}
+
+// isDoTest reports whether a closing test is above the inner loops and left of all other lines, as that of a "do" is.
+func (p *Placer) isDoTest(br branch, at pathLine, level *level) bool {
+	row, _ := p.unit.RowAt(br.addr)
+	left, next := level.leftmost[0], level.leftmost[1]
+	isAbove := !slices.ContainsFunc(p.body.nested, func(inner lineBytes) bool {
+		seen, _ := p.path.project(inner.FrameLine)
+		return seen.level == at.level && seen.line <= at.line
+	})
+	if len(p.body.nested) > 0 { // then its own blocks can also have lines from elsewhere
+		return isAbove && at.line > level.declared && row.Column == left.number
+	}
+	return at.line == level.first && at.line < level.last && left == column{at.line, row.Column} && next.number > left.number
+}
+
+// lostItsDo reports whether an innermost loop of several lines, and so no array statement, does not begin with its "do".
+func (p *Placer) lostItsDo(loop loops.LoopID) bool {
+	found := &p.outcomes[loop]
+	return p.compiler.fortran && p.compiler.gnu && p.isInnermost(loop) && found.leftmost.line != found.first &&
+		(found.leftmost.line != p.places[loop].Line || found.leftmost.line == found.last)
 }

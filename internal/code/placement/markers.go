@@ -1,6 +1,8 @@
 package placement
 
 import (
+	"slices"
+
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/binary/debuginfo"
 )
@@ -11,10 +13,11 @@ type marker struct {
 	*debuginfo.Row
 	stepsBack bool // the marker before it is further right on the same line
 	unsure    bool // it shares its address with the end of the code before the loop
+	outdents  bool // it opens the loop, and the next is on a later line and further left: it is the brace after a "for"
 	finished  bool // it is unsure, and the next statement is not inside it
 }
 
-func (p *Placer) readMarkers(run run) {
+func (p *Placer) readMarkers(run run, header uint64) {
 	var previous debuginfo.Row
 	if run.continues {
 		run.End++ // for the markers that end the run, and so have the address of the block after it
@@ -31,6 +34,10 @@ func (p *Placer) readMarkers(run run) {
 			found.unsure = true
 			found.finished = next.IsStmt && next.File == row.File && next.Line > row.Line && next.Column <= row.Column
 		}
+		if i+1 < len(rows) {
+			next := &rows[i+1]
+			found.outdents = row.Addr == header && next.Addr == header && next.IsStmt && next.File == row.File && next.Line > row.Line && next.Column < row.Column
+		}
 		p.addMarker(found)
 		previous = *row
 	}
@@ -43,6 +50,9 @@ func (p *Placer) addMarker(m marker) {
 		return
 	}
 	level := &p.path.levels[l]
+	if m.outdents && level.brace == 0 && m.Line < level.first {
+		level.brace = m.Line
+	}
 	if m.stepsBack {
 		p.ballot.add(pathLine{l, file, m.Line}, StepBack)
 	}
@@ -52,6 +62,9 @@ func (p *Placer) addMarker(m marker) {
 	case !m.finished:
 		level.firstMarker, level.surelyMarked = min(level.firstMarker, m.Line), level.surelyMarked || !m.unsure
 		level.addColumn(column{m.Line, m.Column})
+		if m.Column == level.leftmost[0].number && (m.Column != level.opener.number || m.Line > level.opener.line) {
+			level.opener = column{m.Line, m.Column}
+		}
 	}
 }
 
@@ -132,4 +145,31 @@ func (s *framePath) confirmEntries() {
 		level.entered = level.entered && below
 		below = level.entered
 	}
+}
+
+// isMarkedTest reports whether a test has the line and column of a marker in its block.
+// gcc marks a loop's condition at its operator, where the test is too, but an "if" at its keyword.
+func (p *Placer) isMarkedTest(br branch, level *level) bool {
+	test, _ := p.unit.RowAt(br.addr)
+	if test.Column == level.leftmost[0].number && test.Line > level.firstMarker {
+		return false // it is indented like the statements before it: all of a macro has one column
+	}
+	return test.Column > 0 && slices.ContainsFunc(p.rowsOf(br.block), func(row debuginfo.Row) bool {
+		return row.IsStmt && row.Line == test.Line && row.Column == test.Column
+	})
+}
+
+// skipCopiedStatements moves a winner that is a plain statement on to a "do" or "for (;;)" that is
+// indented alike. When gcc rotates such a loop, it can copy the markers from before it into it.
+func (p *Placer) skipCopiedStatements(winner candidate, level *level) candidate {
+	opener := pathLine{winner.level, level.file, level.opener.line}
+	if winner.rules&(tests|1<<StepBack) != 0 || opener.line <= winner.line || opener.line >= level.last {
+		return winner
+	}
+	if above := (pathLine{opener.level, opener.file, opener.line - 1}); p.firstLineBelow(above) == opener.line || p.ballot.first(Condition) < opener.line {
+		return winner
+	}
+	level.firstMarker, level.first = opener.line, max(level.first, opener.line+1)
+	level.leftmost = [2]column{level.opener, noColumn}
+	return candidate{pathLine: opener, rules: 1 << FirstStatement}
 }

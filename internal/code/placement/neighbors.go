@@ -3,7 +3,9 @@ package placement
 import (
 	"iter"
 
+	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/base/scratch"
+	"github.com/loopscope/loopscope/internal/binary/debuginfo"
 	"github.com/loopscope/loopscope/internal/code/isa"
 	"github.com/loopscope/loopscope/loops"
 )
@@ -112,4 +114,38 @@ func (p *Placer) siblings(loop loops.LoopID) iter.Seq[loops.LoopID] {
 			}
 		}
 	}
+}
+
+// rowsBefore yields the rows of the blocks before the loop.
+func (p *Placer) rowsBefore(loop loops.LoopID) iter.Seq[debuginfo.Row] {
+	return func(yield func(debuginfo.Row) bool) {
+		for id := range p.before(loop) {
+			for _, row := range p.rowsOf(id) {
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (p *Placer) rowsOf(id loops.BlockID) []debuginfo.Row {
+	return p.unit.RowsIn(inline.Range{Start: p.graph.Blocks[id].Start, End: p.graph.Blocks[id].End})
+}
+
+// withCode yields the rows that own bytes. One that owns none may end the block before.
+func withCode(rows []debuginfo.Row) iter.Seq[debuginfo.Row] {
+	return func(yield func(debuginfo.Row) bool) {
+		for i, row := range rows {
+			if (i+1 == len(rows) || rows[i+1].Addr != row.Addr) && !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+// isInOtherLoop reports whether a block is in a loop that does not hold this one.
+func (p *Placer) isInOtherLoop(loop loops.LoopID, id loops.BlockID) bool {
+	forest := p.graph.Loops
+	return forest.Innermost(id) != loops.None && !forest.Contains(forest.Innermost(id), forest.Loops[loop].Header)
 }

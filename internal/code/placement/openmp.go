@@ -27,9 +27,15 @@ func (p *Placer) placeOnDirective(loop loops.LoopID) bool {
 	if !found.chunks && !p.isShared(loop) {
 		return false
 	}
-	line := p.lineAboveBody(loop)
+	if found.brace > 0 {
+		found.first = min(found.first, found.brace)
+	}
+	line := p.lineAbove(loop, found.first)
+	if line < found.brace-1 {
+		line = found.brace // the directive left no trace, but the "for" ends in that brace
+	}
 	if line == 0 && p.liftIntoRegion(loop) {
-		line = cmp.Or(p.lineAboveBody(loop), place.Line)
+		line = cmp.Or(p.lineAbove(loop, found.first), place.Line)
 	}
 	if line == 0 || line == p.proc.Line && found.stepsBack && !found.chunks && p.findSchedule(loop) == noSchedule {
 		return false
@@ -57,12 +63,11 @@ func (p *Placer) liftIntoRegion(loop loops.LoopID) bool {
 	return true
 }
 
-// mayBeGenerated relies on gcc recording its options in the producer: a directive can also stand outside any region.
 func (p *Placer) mayBeGenerated(found *outcome) bool {
 	if p.compiler.region {
 		return found.bodyOnly || found.counted
 	}
-	return p.compiler.gnu && found.bodyOnly && strings.Contains(p.unit.Producer(), " -fopenmp")
+	return p.compiler.openMP && found.bodyOnly && found.counted
 }
 
 // runsOverChunk reports whether a loop is the one over the chunk that its parent fetches.
@@ -78,6 +83,8 @@ func (p *Placer) isInnermost(loop loops.LoopID) bool { return p.graph.Loops.Loop
 func (p *Placer) isShared(loop loops.LoopID) bool {
 	found := &p.outcomes[loop]
 	switch {
+	case found.brace > 0 && found.bodyOnly:
+		return true
 	case !found.counted && (p.isInnermost(loop) || p.places[loop].Frame != inline.Root):
 		return p.findSchedule(loop) != noSchedule // OpenMP allows no break, but a test may have been copied
 	case !found.bodyOnly:
@@ -142,24 +149,26 @@ func (p *Placer) triangleInto(id loops.BlockID) (loops.BlockID, bool) {
 	return 0, false
 }
 
-// lineAboveBody returns the last line above the loop's body that has a test or a
+// lineAbove returns the last line above body that has a test or a
 // statement before the loop. The directive of a region counts as one. It is 0 if there is none.
-func (p *Placer) lineAboveBody(loop loops.LoopID) (line int32) {
+func (p *Placer) lineAbove(loop loops.LoopID, body int32) (line int32) {
 	place := p.places[loop].FrameLine
 	consider := func(at FrameLine) {
-		if at.Line > line && p.isAbove(loop, at) && (at.Line == p.proc.Line || !p.isBodyLine(loop, at)) {
+		if at.Line > line && at.Line < body && p.isFree(loop, at) && (at.Line == p.proc.Line || !p.isBodyLine(loop, at)) {
 			line = at.Line
 		}
 	}
 	for id := range p.before(loop) {
-		block := &p.graph.Blocks[id]
-		if block.Flow == isa.Branch {
+		if p.isInOtherLoop(loop, id) {
+			continue
+		}
+		if p.graph.Blocks[id].Flow == isa.Branch {
 			consider(p.endOf(id))
 		}
 		if p.compiler.fortran {
 			continue
 		}
-		for _, row := range p.unit.RowsIn(inline.Range{Start: block.Start, End: block.End}) {
+		for _, row := range p.rowsOf(id) {
 			if row.IsStmt && row.Line > p.declaredLine(place.Frame) {
 				consider(FrameLine{place.Frame, p.unit.File(row), row.Line})
 			}

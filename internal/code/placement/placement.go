@@ -3,8 +3,9 @@
 //
 // It reads the binary alone. Rules vote for lines in the frames that hold most
 // of a loop, inner loops first; a loop whose body shows no loop statement then
-// looks at the code around it. The result depends only on the procedure. A
-// loop's own blocks are read once, so time is near-linear at any depth, and a
+// looks at the code around it. Cycles that turn out to be one loop of the source
+// are merged in between. The result depends only on the procedure. A
+// loop's own blocks are read a few times, so time is near-linear at any depth, and a
 // Placer that is reused allocates only when it grows.
 package placement
 
@@ -25,10 +26,12 @@ type Unit interface {
 	Producer() string
 }
 
-// Code answers the one question that takes decoding.
+// Code answers the questions that take decoding, which few loops need.
 type Code interface {
 	// Calls reports whether the instructions of r call a function whose link name matches.
 	Calls(r inline.Range, matches func(link string) bool) bool
+	// LexicalBlocks returns those of a Fortran procedure, each before those inside it.
+	LexicalBlocks() []debuginfo.Block
 }
 
 // A FrameLine is a line in one frame of a tree of inline chains.
@@ -42,8 +45,6 @@ type FrameLine struct {
 type Placement struct {
 	FrameLine
 	Rule Rule
-	// Around is the loop that it is shown in: its parent, unless the two are one loop of the source.
-	Around loops.LoopID
 }
 
 // A Placer is one goroutine's scratch space. The zero value is ready.
@@ -57,42 +58,61 @@ type Placer struct {
 	places   []Placement // by LoopID
 	outcomes []outcome   // by LoopID
 
-	body      body
-	path      framePath
-	ballot    ballot
-	neighbors neighbors
+	body       body
+	path       framePath
+	ballot     ballot
+	neighbors  neighbors
+	constructs constructs
 }
 
 // An outcome is what the vote on a loop leaves for the loops around it, and for the second look.
 type outcome struct {
-	size        int64     // of the code with a line, inner loops included
-	first, last int32     // of its lines in its frame
-	leftmost    column    // of its code there
-	bodyOnly    bool      // nothing in the loop looks like its loop statement
-	counted     bool      // it is left only at the end of an iteration
-	stepsBack   bool      // its line has an increment and a condition
-	chunks      bool      // it asks the OpenMP runtime for work
-	keyword     FrameLine // of a bodyOnly loop: a likely keyword before it
-	runnerUp    Placement // of a loop whose line has no test: another line that has one
+	size        int64  // of the code with a line, inner loops included
+	first, last int32  // of its lines in its frame
+	bodyFirst   int32  // the first of those below its own
+	leftmost    column // of its code there
+	exits       int32  // its own tests that leave it
+	counted     bool   // it is left only where an iteration begins or ends
+
+	bodyOnly  bool          // nothing in the loop looks like its loop statement
+	stepsBack bool          // its line has an increment and a condition
+	tested    bool          // its test stands where a keyword or the variable of a "do" would
+	test      loops.BlockID // with that test, in Fortran
+	endless   bool          // it seems to be a "for (;;)" or the like, which left no row
+	brace     int32         // the line that ends in the brace that opens its body
+	keyword   FrameLine     // of a bodyOnly loop: a likely keyword before it
+	runnerUp  Placement     // of a loop whose line has no test: another line that has one
+
+	merges    bool  // it is part of the loop around it
+	chunks    bool  // it asks the OpenMP runtime for work
+	construct int32 // the innermost that it or a loop around it has claimed
 }
 
 // Place returns the places of the graph's loops by LoopID, valid until the next
 // call. The procedure's tree must hold its inline chains and no loops.
+// Cycles that are one loop of the source are first merged in the graph's forest.
 func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit, code Code) []Placement {
 	p.proc, p.graph, p.unit, p.code = proc, graph, unit, code
 	p.compiler = compilerOf(unit, proc)
-	count := len(graph.Loops.Loops)
-	p.places, p.outcomes = scratch.Zeroed(p.places, count), scratch.Zeroed(p.outcomes, count)
 	p.path.reset(proc)
 	p.neighbors.reset(graph.Len())
+	p.readConstructs()
+	p.voteOnAll()
+	for round := 0; round < maxMergeRounds && p.mergeTowers(); round++ {
+		p.voteOnAll()
+	}
+	for loop := range loops.LoopID(len(p.places)) {
+		p.placeBySurroundings(loop)
+	}
+	return p.places
+}
+
+func (p *Placer) voteOnAll() {
+	count := len(p.graph.Loops.Loops)
+	p.places, p.outcomes = scratch.Zeroed(p.places, count), scratch.Zeroed(p.outcomes, count)
 	for loop := loops.LoopID(count) - 1; loop >= 0; loop-- {
 		p.placeByBody(loop)
 	}
-	for loop := range loops.LoopID(count) {
-		p.placeBySurroundings(loop)
-		p.findAround(loop)
-	}
-	return p.places
 }
 
 func (p *Placer) placeByBody(loop loops.LoopID) {
@@ -108,14 +128,16 @@ func (p *Placer) placeByBody(loop loops.LoopID) {
 		return
 	}
 	level := &p.path.levels[winner.level]
+	winner = p.skipCopiedStatements(winner, level)
 	p.places[loop] = Placement{FrameLine: p.path.frameLine(winner.pathLine), Rule: rule}
-	found.first, found.last, found.leftmost = level.start(), level.last, level.leftmost[0]
-	found.bodyOnly, found.counted = !p.isLoopStatement(winner), p.body.isCounted()
-	found.stepsBack = winner.rules.has(StepBack)
+	found.first, found.last, found.leftmost, found.brace = level.start(), level.last, level.leftmost[0], level.brace
+	found.bodyFirst, found.exits, found.counted = p.firstLineBelow(winner.pathLine), p.body.exits, p.body.isCounted()
+	found.bodyOnly, found.stepsBack = !p.isLoopStatement(loop, winner), winner.rules.has(StepBack)
+	found.tested, found.test = winner.rules.has(KeywordColumn) && !winner.rules.has(NestedLoop), p.body.doTest
 	if other, rule, ok := p.ballot.alternativeTo(winner); ok {
 		found.runnerUp = Placement{FrameLine: p.path.frameLine(other.pathLine), Rule: rule}
 	}
 	if found.bodyOnly && p.compiler.keywords {
-		found.keyword = p.keywordBefore(loop, winner)
+		found.keyword, found.endless = p.keywordBefore(loop, winner), p.looksEndless(winner)
 	}
 }

@@ -75,7 +75,7 @@ var cases = []struct {
 	{"an invariant statement sinks into a vector loop", gfortran, nil,
 		"1.9 > 1; 4.20 6.24 + > 2 1; + 5.8 6.24 9.1", "0/5 remainder"},
 	{"a vector loop beside its scalar version", gfortran, nil,
-		"1.9 > 1 2; 6.24 + > 3 1; 6.24 5.8 > 3 2; 9.1", "0/5 twin, 0/5 first-line"},
+		"1.9 > 1 2; 6.24 + > 3 1; 6.24 5.8 > 3 2; 9.1", "0/5 twin, 0/5 keyword-column"},
 	{"the same, in clang's loop over chunks", clang, nil,
 		"1.0 > 1; 5.3 > 2 3; 6.8 6.6 + > 3 2; 6.8 5.3 > 4 3; + > 5 1; 9.1", "0/5 keyword-column, 0/5 twin, 0/5 same-statement"},
 	{"a guard far above the body", gfortran, nil,
@@ -92,6 +92,26 @@ var cases = []struct {
 		"1.9 4.9 > 1 2; + + > 2 1; 1.9", "0/4 first-line"},
 	{"OpenMP in Fortran: a dynamic schedule", gfortranRegion, nil,
 		"1.9 4.9 > 1 4; 6.24 > 2; + + > 3 2; @GOMP_loop_guided_next + > 4 1; 1.9", "0/4 directive, 0/4 directive"},
+	{"statements from before a rotated for (;;)", gcc, nil,
+		prologue + "> 1; (3.3) (4.3) (5.3) (6.5) 6.9 (7.5) 7.8 > 2 3; 8.9 + + + > 1; 9.1", "0/5 first-statement"},
+	{"a statement with code is copied into a while", gcc, nil,
+		prologue + "> 1; (3.3) 3.9 (5.9) 5.9 > 2 1; 9.1", "0/5 bottom-test"},
+	{"a while whose test is gone", gcc, nil,
+		prologue + "(4.3) (5.3) 1.9 > 1; (6.5) 6.9 (7.5) 7.8 > 2 1; 9.1", "0/5 indentation"},
+	{"clang's for (;;)", clang, nil,
+		"1.0 > 1; 6.15 + 8.11 7.20 > 2 1; 9.1", "0/5 above-body"},
+	{"the brace of an OpenMP loop, on its own line", gccRegion, nil,
+		prologue + "> 1 2; (3.3) (4.5) 4.15 + > 2 1; 1.9", "0/1 directive"},
+	{"the brace of an OpenMP loop, after its for", gccRegion, nil,
+		prologue + "(3.3) 3.8 > 1 2; (6.40) (7.5) 7.15 + > 2 1; 1.9", "0/6 directive"},
+	{"a do with a line from another nest", gfortran, nil,
+		"1.9 > 1; 3.15 > 2; 7.40 6.15 > 3 2; 5.13 > 4 1; 9.1", "0/5 keyword-column, 0/6 keyword-column"},
+	{"the counter starts on the way past the vector loop", gfortran, nil,
+		"1.9 + > 1 5; 6.24 + > 2 1; + > 3 4; 6.24 > 4; 9.1; 5.8 > 3", "0/5 remainder"},
+	{"omp simd, with its directive", gfortranOpenMP, nil,
+		"1.9 { 4.30 > 1 2; 6.24 7.20 + > 2 1; } 9.1", "0/4 directive"},
+	{"a block of several array statements", gfortranOpenMP, nil,
+		"1.9 { 4.30 > 1; 6.24 + > 2 1; 7.24 + > 3 2; } 9.1", "0/6 first-line, 0/7 first-line"},
 	{"no lines", unknown, nil, "0 > 1; + > 2 1; +", "0/0 no-lines"},
 }
 
@@ -117,6 +137,7 @@ func TestEveryRuleCastsItsVote(t *testing.T) {
 		FirstLine:      {unknown, nil, "1 > 1; 6 5 7 > 2 1; 9", 5},
 		ClosingTest:    {unknown, nil, "1 > 1; 5 > 2 3; 7 6 > 3 1; 9", 6},
 		TopTest:        {unknown, nil, "1 > 1; 5 > 2 3; 7 6 > 3 1; 9", 5},
+		Condition:      {gcc, nil, prologue + "> 1; (6.5) 6.9 (5.12) 5.12 > 2 1; 9.1", 5},
 		BottomTest:     {unknown, nil, "1 > 1; 5 > 2 3; 6 7 > 3 1; 9", 7},
 		ExitTest:       {unknown, nil, "1 > 1; 5 > 2; 6 > 3 4; 7 + + + > 1; 9", 6},
 		InlinedTest:    {unknown, []frameSketch{{0, 6, 20}}, "1 > 1; 5 7 1/21 > 2 1; 9", 6},
@@ -163,7 +184,13 @@ func randomSketch(t *rapid.T) *sketch {
 		succs := rapid.SliceOfNDistinct(rapid.IntRange(0, len(blocks)-1), 0, min(2, len(blocks)), rapid.ID).Draw(t, "successors")
 		blocks[i] = strings.Join(rapid.SliceOfN(word, 1, 4).Draw(t, "code"), " ") + " > " + strings.Trim(fmt.Sprint(succs), "[]")
 	}
-	by := rapid.SampledFrom([]origin{gcc, gccRegion, gfortran, gfortranRegion, clang, golang, unknown}).Draw(t, "compiler")
+	for range rapid.IntRange(0, 2).Draw(t, "lexical blocks") {
+		first := rapid.IntRange(0, len(blocks)-1).Draw(t, "first")
+		last := rapid.IntRange(first, len(blocks)-1).Draw(t, "last")
+		blocks[first] = "{ " + blocks[first]
+		blocks[last] = strings.Replace(blocks[last], ">", "} >", 1)
+	}
+	by := rapid.SampledFrom([]origin{gcc, gccRegion, gfortran, gfortranOpenMP, gfortranRegion, clang, golang, unknown}).Draw(t, "compiler")
 	return newSketch(by, frames, strings.Join(blocks, ";"))
 }
 

@@ -9,6 +9,7 @@ const (
 	FirstStatement
 	KeywordColumn
 	StepBack
+	Condition
 	FirstLine
 	ClosingTest
 	TopTest
@@ -25,8 +26,9 @@ const (
 	Preheader
 	Twin
 	Remainder
+	Indentation
+	AboveBody
 	SameStatement
-	SplitLoop
 	numRules
 )
 
@@ -40,6 +42,7 @@ var rules = [numRules]struct {
 	FirstStatement: {"first-statement", 60, "of the statements that gcc marks as beginning in the loop, this comes first in the source"},
 	KeywordColumn:  {"keyword-column", 60, "a branch of the loop stands here, to the left of all its other code, as a loop's keyword does"},
 	StepBack:       {"step-back", 40, "execution steps backwards within this line, as from a loop's increment to its condition"},
+	Condition:      {"condition", 5, "gcc marks a statement exactly where a test that leaves the loop stands, as it does for a loop's condition"},
 	FirstLine:      {"first-line", 35, "of the lines with code in the loop, this comes first in the source"},
 	ClosingTest:    {"closing-test", 20, "the test that decides between another iteration and leaving is on this line"},
 	TopTest:        {"top-test", 10, "the loop begins with a test on this line that can leave it"},
@@ -55,8 +58,9 @@ var rules = [numRules]struct {
 	Preheader:      {"preheader", 0, "the loop's control has no line, as after vectorization; the test or jump that leads into it is on this line"},
 	Twin:           {"twin", 0, "the loop's control has no line; another version of it, with the same body, stands on this line"},
 	Remainder:      {"remainder", 0, "the loop's control has no line; the counter of the iterations that it leaves over is on this line"},
+	Indentation:    {"indentation", 0, "the loop's control has no line; this is the nearest statement before the loop that stands left of its body"},
+	AboveBody:      {"above-body", 0, "the loop statement left no trace in the binary; this line, just above the body, is an estimate"},
 	SameStatement:  {"same-statement", 0, "the compiler made this loop and the one around it from one statement"},
-	SplitLoop:      {"split-loop", 0, "gcc split one loop into this cycle and another around it, which stands beside it as a version"},
 }
 
 // String returns the rule's name.

@@ -25,6 +25,7 @@ var (
 	gcc            = origin{producer: "GNU C17 12.2.0 -O2"}
 	gccRegion      = origin{producer: "GNU C17 12.2.0 -O2 -fopenmp", link: "f._omp_fn.0"}
 	gfortran       = origin{producer: "GNU Fortran2008 12.2.0 -O3", language: 0x23}
+	gfortranOpenMP = origin{producer: "GNU Fortran2008 16.2.0 -O3 -fopenmp", language: 0x23}
 	gfortranRegion = origin{producer: "GNU Fortran2008 12.2.0 -O3 -fopenmp", language: 0x23, link: "f_._omp_fn.0"}
 	clang          = origin{producer: "clang version 19.1.7"}
 	golang         = origin{producer: "Go cmd/compile go1.26"}
@@ -43,13 +44,17 @@ type frameSketch struct{ parent, callLine, declared int32 }
 //	(7.3)  an is_stmt row that owns no bytes
 //	+      an instruction with no row of its own
 //	@name  the same, calling name
+//	{ }    the ends of a lexical block
 type sketch struct {
 	origin
-	proc  inline.Proc
-	graph cfg.Graph
-	rows  []debuginfo.Row
-	calls map[uint64]string
-	read  int // the rows handed out
+	proc    inline.Proc
+	finder  loops.Finder
+	graph   cfg.Graph
+	rows    []debuginfo.Row
+	calls   map[uint64]string
+	lexical []debuginfo.Block
+	open    []int
+	read    int // the rows handed out
 }
 
 const sketchFile inline.StringID = 1
@@ -85,11 +90,22 @@ func newSketch(by origin, frames []frameSketch, text string) *sketch {
 		s.graph.Blocks = append(s.graph.Blocks, block)
 	}
 	s.graph.Reset(len(s.graph.Blocks), edges)
-	s.graph.Loops = new(loops.Finder).Find(&s.graph.Graph, 0)
+	s.findLoops()
 	return s
 }
 
+func (s *sketch) findLoops() { s.graph.Loops = s.finder.Find(&s.graph.Graph, 0) }
+
 func (s *sketch) add(word string, last *inline.Stmt) {
+	switch word {
+	case "{":
+		s.open = append(s.open, len(s.lexical))
+		s.lexical = append(s.lexical, debuginfo.Block{Depth: int32(len(s.open)), Ranges: []inline.Range{{Start: last.End, End: last.End}}})
+		return
+	case "}":
+		s.lexical[s.open[len(s.open)-1]].Ranges[0].End, s.open = last.End, s.open[:len(s.open)-1]
+		return
+	}
 	if name, ok := strings.CutPrefix(word, "@"); ok {
 		s.calls[last.End] = name
 	} else if word != "+" {
@@ -135,6 +151,8 @@ func (s *sketch) File(debuginfo.Row) inline.StringID { return sketchFile }
 func (s *sketch) Language() debuginfo.Language       { return s.language }
 func (s *sketch) Producer() string                   { return s.producer }
 
+func (s *sketch) LexicalBlocks() []debuginfo.Block { return s.lexical }
+
 func (s *sketch) Calls(r inline.Range, matches func(string) bool) bool {
 	for addr, name := range s.calls {
 		if r.Contains(addr) && matches(name) {
@@ -145,6 +163,7 @@ func (s *sketch) Calls(r inline.Range, matches func(string) bool) bool {
 }
 
 func (s *sketch) placeWith(p *Placer) []Placement {
+	s.findLoops() // an earlier placement may have merged some
 	return slices.Clone(p.Place(&s.proc, &s.graph, s, s))
 }
 

@@ -11,6 +11,8 @@ func (p *Placer) placeBySurroundings(loop loops.LoopID) {
 	switch {
 	case place.Line == 0:
 		p.placeLineless(loop, outer)
+	case p.placeOnConstruct(loop):
+	case found.bodyOnly && !p.compiler.region && p.placeByIndentation(loop):
 	case p.placeOnDirective(loop):
 	case place.FrameLine == outer && found.runnerUp.Line > 0:
 		*place = found.runnerUp
@@ -20,6 +22,8 @@ func (p *Placer) placeBySurroundings(loop loops.LoopID) {
 	case found.bodyOnly && p.compiler.fortran && p.placeOnDo(loop):
 	case place.FrameLine == outer:
 		place.Rule = SameStatement
+	case found.bodyOnly && found.first < found.last && (found.endless || p.lostItsDo(loop)):
+		p.placeAboveBody(loop, found.first, 1)
 	}
 }
 
@@ -40,7 +44,7 @@ func (p *Placer) placeOnTwin(loop loops.LoopID) bool {
 	return false
 }
 
-// outerLine returns the position of the loop around this one, if there is one.
+// outerLine returns the line of the loop around this one, if there is one.
 func (p *Placer) outerLine(loop loops.LoopID) FrameLine {
 	if parent := p.graph.Loops.Loops[loop].Parent; parent != loops.None {
 		return p.places[parent].FrameLine
@@ -96,4 +100,43 @@ func (p *Placer) isBodyLine(loop loops.LoopID, at FrameLine) bool {
 		}
 	}
 	return false
+}
+
+// placeByIndentation serves a loop with markers for its body alone. gcc marks the
+// loop statement before the loop, and it is the nearest there that is indented less.
+func (p *Placer) placeByIndentation(loop loops.LoopID) bool {
+	found, frame := &p.outcomes[loop], p.places[loop].Frame
+	if !p.compiler.gnu || !p.compiler.markers || found.leftmost == noColumn || found.first == found.last || p.graph.Loops.Loops[loop].Irreducible {
+		return false
+	}
+	best, indented := FrameLine{}, false
+	for row := range p.rowsBefore(loop) {
+		at := FrameLine{frame, p.unit.File(row), row.Line}
+		if row.IsStmt && at.Line > best.Line && at.Line > p.declaredLine(frame) && p.isAbove(loop, at) {
+			best, indented = at, row.Column > 1 && row.Column < found.leftmost.number // in column 1 is a function's brace
+		}
+	}
+	if !indented || p.followsSibling(loop, best.Line) {
+		return false
+	}
+	p.places[loop] = Placement{best, Indentation}
+	return true
+}
+
+// placeAboveBody estimates the line of a loop statement that left no row, as some lines above the body's first.
+// A statement has the row of its last line, so under a directive it counts down from the last line known instead.
+func (p *Placer) placeAboveBody(loop loops.LoopID, first, lines int32) {
+	place, line := &p.places[loop], first-lines
+	if parent := p.graph.Loops.Loops[loop].Parent; parent != loops.None && p.places[parent].Frame == place.Frame && p.places[parent].Rule == Directive {
+		known := p.places[parent].Line + 1 // the loop statement under the directive
+		for row := range p.rowsBefore(loop) {
+			if row.Line < first && p.unit.File(row) == place.File {
+				known = max(known, row.Line)
+			}
+		}
+		line = min(line, known+1)
+	}
+	if at := (FrameLine{place.Frame, place.File, line}); p.isFree(loop, at) && line > p.declaredLine(place.Frame) {
+		*place = Placement{at, AboveBody}
+	}
 }

@@ -8,7 +8,7 @@ func (p *Placer) vote(loop loops.LoopID) {
 	switch {
 	case p.compiler.markers:
 		for _, run := range p.body.runs {
-			p.readMarkers(run)
+			p.readMarkers(run, p.graph.Blocks[p.graph.Loops.Loops[loop].Header].Start)
 		}
 		p.doubtEntries()
 		p.path.confirmEntries()
@@ -78,8 +78,10 @@ func (p *Placer) voteByTests() {
 
 func (p *Placer) voteByBranch(br branch, at pathLine, level *level) {
 	several := level.first < level.last
-	if p.compiler.keywords && (several && at.line == level.first || !p.body.inheritedTest && (br.closes || !several)) {
-		if row, _ := p.unit.RowAt(br.addr); level.standsOut(column{row.Line, row.Column}) {
+	if p.compiler.keywords {
+		row, _ := p.unit.RowAt(br.addr)
+		atEdge := several && (at.line == level.first || at.line == level.last && row.Addr == br.addr)
+		if (atEdge || !p.body.inheritedTest && (br.closes || !several)) && level.standsOut(column{row.Line, row.Column}) {
 			p.ballot.add(at, KeywordColumn)
 		}
 	}
@@ -90,6 +92,13 @@ func (p *Placer) voteByBranch(br branch, at pathLine, level *level) {
 		return
 	}
 	p.ballot.add(at, ExitTest)
+	if p.compiler.gnu && p.compiler.markers && p.isMarkedTest(br, level) {
+		p.ballot.add(at, Condition)
+	}
+	if p.compiler.fortran && br.closes && p.isDoTest(br, at, level) {
+		p.ballot.add(at, KeywordColumn)
+		p.body.doTest = br.block
+	}
 	if at.line == level.first && at.line < level.firstMarker {
 		p.ballot.add(at, FirstLine) // also where markers exist, since this line may have lost its own
 	}
@@ -122,8 +131,8 @@ func (p *Placer) voteByLines() {
 func (p *Placer) voteByGuard(loop loops.LoopID) {
 	for _, guard := range p.guards(loop) {
 		if p.path.frames[guard.Frame].touched {
-			// When clang rotates a loop with no condition, it copies a break.
-			if at, _ := p.path.project(guard); !p.compiler.keywords || !p.path.levels[at.level].surrounds(at) {
+			// When LLVM rotates a loop with no condition, it copies a break.
+			if at, _ := p.path.project(guard); !p.compiler.llvm || !p.path.levels[at.level].surrounds(at) {
 				p.ballot.add(at, Guard)
 			}
 		}
@@ -152,16 +161,25 @@ func (p *Placer) voteByNested(loop loops.LoopID) {
 
 // isLoopStatement reports whether the winner looks like a loop statement, rather than
 // like a line of a body whose loop statement left no trace.
-func (p *Placer) isLoopStatement(winner candidate) bool {
+func (p *Placer) isLoopStatement(loop loops.LoopID, winner candidate) bool {
 	level := &p.path.levels[winner.level]
 	switch has := winner.rules.has; {
 	case has(NestedLoop):
 		return false
+	case p.compiler.region && level.brace > 0 && !has(StepBack):
+		return false
 	case has(KeywordColumn) || has(StepBack):
+		return true
+	case p.compiler.region && p.compiler.markers && p.body.isCounted() && has(TopTest) && p.body.exits > 1:
+		return false // the test before an inner loop leads to another version of the generated one
+	case has(Condition) && (winner.line == level.start() && winner.line < level.last || !p.compiler.region):
 		return true
 	case p.compiler.region && p.body.fork == p.path.frameLine(winner.pathLine):
 		return false // an "if" opens the body, and the generated test has inherited its line
 	case has(FirstStatement) && winner.line < level.first: // it has no code, as "do" and "for (;;)"
+		if p.compiler.region && p.body.isCounted() && (p.graph.Loops.Loops[loop].Parent == loops.None || p.ballot.first(Condition) == noLine) {
+			return false // it is the brace that opens the body of a generated loop
+		}
 		return level.standsOut(column{winner.line, level.leftmost[0].number})
 	default:
 		return winner.line == level.start() && winner.line < level.last && winner.rules&(tests|1<<BackJump) != 0
