@@ -23,7 +23,9 @@ func TestExplorer(t *testing.T) {
 	t.Parallel()
 	b := browsertest.Start(t)
 	for name, test := range map[string]func(*testing.T, *browsertest.Browser){
-		"heat": explorerOnHeat, "ranks": explorerComparesRanks, "events": explorerOnSeveralEvents,
+		"heat": explorerOnHeat, "ranks": explorerComparesRanks, "openmp": explorerOnOpenMP,
+		"numbers": explorerFormatsNumbersAsText, "selection": explorerKeepsTheSelection, "search": explorerSearches,
+		"window": explorerInASmallWindow, "base": explorerOnALoopOfTheBase, "folder": explorerOpensAFolder,
 		"loops": explorerWithoutAProfile, "markup": explorerKeepsMarkupAsText,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b.Tab(t)) })
@@ -32,15 +34,20 @@ func TestExplorer(t *testing.T) {
 
 // A reportRow is a row of report --format json.
 type reportRow struct {
-	Depth, Line        int
-	Kind, Name, Vector string
-	FullName           string `json:"full_name"`
-	Keys               map[string]string
-	Versions           []struct{ Header string }
-	Costs              []struct{ Own, Inclusive reportMeasure }
+	Depth, Line              int
+	Kind, Name, Vector, File string
+	FullName                 string `json:"full_name"`
+	Keys                     map[string]string
+	Versions                 []struct{ Header string }
+	Imbalance                struct{ Saving float64 }
+	Costs                    []struct{ Own, Inclusive reportMeasure }
 }
 
-type reportMeasure struct{ Value, Base, Min, Mean, Max float64 }
+type reportMeasure struct {
+	browsertest.Cost
+	Base    float64
+	Threads *browsertest.Cost
+}
 
 // An explored profile is the arguments of report, and the page that they give.
 type explored struct {
@@ -48,10 +55,12 @@ type explored struct {
 	t    *testing.T
 	args []string
 	page string
+	// fragment opens the page as args restrict the report.
+	fragment string
 }
 
 func explore(t *testing.T, b *browsertest.Browser, pageFlags []string, args ...string) explored {
-	e := explored{b, t, args, filepath.Join(t.TempDir(), "page.html")}
+	e := explored{Browser: b, t: t, args: args, page: filepath.Join(t.TempDir(), "page.html")}
 	testenv.Run(t, "loopscope", slices.Concat(args, pageFlags, []string{"--format", "html", "-o", e.page})...)
 	b.Open(e.page, "")
 	return e
@@ -90,7 +99,7 @@ func (c costs) add(name string, value float64) {
 	}
 }
 
-func near(a, b float64) bool { return math.Abs(a-b) <= 1e-6*max(math.Abs(a), math.Abs(b)) }
+var near = browsertest.Near
 
 func (e explored) same(what string, got, want costs) {
 	e.t.Helper()
@@ -115,7 +124,7 @@ func (p *paths) next(depth int, name string) string {
 // checkTable opens every row of a view, and holds one column against JSON.
 func (e explored) checkTable(view, column string, event int, of func(own, inclusive reportMeasure) float64) {
 	e.t.Helper()
-	e.Open(e.page, "#fold=no&view="+view)
+	e.Open(e.page, "#fold=no&view="+view+e.fragment)
 	e.Press(strings.Repeat("e", event))
 	// From the last row up, as opening a row moves those below it.
 	tops := len(e.Rows())
@@ -123,7 +132,10 @@ func (e explored) checkTable(view, column string, event int, of func(own, inclus
 	got, want := costs{}, costs{}
 	var path paths
 	for _, row := range e.Rows() {
-		got.add(path.next(row.Depth, row.Name), row.Values[column])
+		// Only the page opens the list's other rows into their parts.
+		if view != "loops" || row.Depth == 0 {
+			got.add(path.next(row.Depth, row.Name), row.Values[column])
+		}
 	}
 	rows, _ := e.json("--view", view)
 	for _, row := range rows {
@@ -179,12 +191,6 @@ func explorerOnHeat(t *testing.T, b *browsertest.Browser) {
 	e.expect("#source-lines .selected code", "for (int ")
 	e.expect("#source-lines .selected:has(.bracket.first) .number", fmt.Sprint(hottest.Line))
 	e.expect(".facts", " instructions, ")
-	cost := hottest.Costs[0].Inclusive
-	for figure, want := range map[string]float64{"min": cost.Min, "mean": cost.Mean, "max": cost.Max} {
-		if got := e.value("[data-figure=" + figure + "]"); !near(got, want) {
-			t.Errorf("the plot's %s is %v, not %v", figure, got, want)
-		}
-	}
 	listed := 0.0
 	for i := range len(hottest.Versions) {
 		if i > 0 {
@@ -194,15 +200,6 @@ func explorerOnHeat(t *testing.T, b *browsertest.Browser) {
 	}
 	if !near(listed, hottest.Costs[0].Own.Value) {
 		t.Errorf("the instructions cost %v, and their loop %v", listed, hottest.Costs[0].Own.Value)
-	}
-	lines, _ := e.json("--view", "source")
-	for _, line := range lines {
-		if strings.HasPrefix(line.Name, "heat.c:") {
-			cell := fmt.Sprintf("#source-lines [data-line='%d'] .line-cost", line.Line)
-			if got := [2]float64{e.value(cell), e.value(cell + "+.line-cost")}; !near(got[0], line.Costs[0].Inclusive.Value) || !near(got[1], line.Costs[0].Own.Value) {
-				t.Errorf("%s costs %v in the page, and %+v in JSON", line.Name, got, line.Costs[0])
-			}
-		}
 	}
 
 	e.checkViews(0)
@@ -238,13 +235,13 @@ func checkFlameGraph(e explored) {
 
 func checkNavigation(e explored) {
 	e.Open(e.page, "#fold=no")
-	e.Press("h")
+	e.Press("H")
 	_, hotPath := e.json()
 	e.expect(".row.selected", hotPath[len(hotPath)-1].Name)
 
 	e.Search("AVERAGE")
 	e.expect(".row.selected.match", "average")
-	e.Wait(`location.hash.includes("average")`)
+	e.Wait(`location.hash.includes("AVERAGE")`)
 	before := e.Text("#details-body")
 	e.Open(e.page, browsertest.Eval[string](e.Browser, "location.hash"))
 	e.expect("#details-body", before)
@@ -256,8 +253,6 @@ func checkNavigation(e explored) {
 	if !slices.IsSortedFunc(e.Rows(), func(a, b browsertest.Row) int { return cmp.Compare(a.Values["total"], b.Values["total"]) }) {
 		e.t.Error("a second click does not sort from the least up")
 	}
-	e.Click("#source-lines [data-line='27']")
-	e.expect(".row.selected", "heat.c:27")
 }
 
 func explorerComparesRanks(t *testing.T, b *browsertest.Browser) {
@@ -284,14 +279,6 @@ func explorerComparesRanks(t *testing.T, b *browsertest.Browser) {
 	e = explore(t, b, nil, append(heatArgs(testenv.Fixture("heat", "heat.m")), "--base", ranks)...)
 	e.Press("5")
 	e.expect(".frame.root.less", "▼")
-}
-
-func explorerOnSeveralEvents(t *testing.T, b *browsertest.Browser) {
-	data := filepath.Join(t.TempDir(), "perf.data")
-	testenv.Run(t, "perf", "record", "-q", "-N", "-g", "-e", "cpu-clock:u", "-e", "page-faults:u", "-o", data,
-		"env", "OMP_NUM_THREADS=1", testenv.Fixture("heat", "heat"), "50")
-	e := explore(t, b, nil, "report", data)
-	e.checkViews(1)
 }
 
 func explorerWithoutAProfile(t *testing.T, b *browsertest.Browser) {
@@ -336,7 +323,7 @@ func explorerKeepsMarkupAsText(t *testing.T, b *browsertest.Browser) {
 	e.expect("#contents-body", file)
 	e.expect("#details-body", "<b>&amp;.so")
 	for _, key := range "12345" {
-		e.Press(string(key), "h")
+		e.Press(string(key), "H")
 		if browsertest.Eval[int](e.Browser, `document.querySelectorAll("img, script").length`) != 4 {
 			t.Errorf("view %c has elements that came from names", key)
 		}

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"gonum.org/v1/gonum/mathext"
@@ -19,6 +20,18 @@ type Imbalance struct {
 	Slowest              string  // the rank or thread that the others waited for longest
 	SlowestShare         float64 // of Saving, from 0 to 1
 	Serial               bool    // one thread runs it, outside any parallel region
+}
+
+// Culprit words who is slowest, and how.
+func (i *Imbalance) Culprit() string {
+	const nearlyAll = 0.9
+	switch {
+	case i.Serial:
+		return i.Slowest + " (serial)"
+	case i.Slowest != "" && i.SlowestShare < nearlyAll:
+		return fmt.Sprintf("%s for %.0f%%, in turns", i.Slowest, 100*i.SlowestShare)
+	}
+	return i.Slowest
 }
 
 const (

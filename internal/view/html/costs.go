@@ -10,85 +10,120 @@ import (
 )
 
 func (e *encoder) events() []event {
-	hot := e.hotLoops()
 	holders := e.spreadHolders()
+	// With a pruned tree, small loops share the last row.
+	var cut table.Options
+	if e.tree.pruned > 0 {
+		const nodesPerRow = 10
+		cut.Threshold = 100 * nodesPerRow / float64(max(e.limit, 10_000))
+	}
+	loops, lines := table.Loops(e.r, cut), &table.Table{}
+	if e.lacksSpreads() || e.r.Hybrid() {
+		lines = table.Source(e.r, cut)
+	}
+	listed := e.addListed(loops.Rows)
 	events := make([]event, len(e.r.Events))
 	for i := range events {
 		from := &e.r.Events[i]
-		events[i] = event{Name: shown(from.Name), Unit: string(from.Unit), Costs: e.nodeCosts(from),
-			Spread: e.spread(from, holders), Hot: e.hotRows(hot, i)}
+		events[i] = event{Name: shown(from.Name), Unit: string(from.Unit), Own: e.ownCosts(from),
+			Spread: e.spread(from, holders), Lines: e.lineRows(lines, i)}
+		for _, row := range listed {
+			events[i].Listed = append(events[i].Listed, e.sumsOf(row.Cells[i]))
+		}
 		if from.Sampled {
 			events[i].Samples = from.Total.Samples
 		}
 		if e.r.Base != nil {
-			events[i].Base = new(e.nodeCosts(&e.r.Base.Events[i]))
+			events[i].BaseOwn = e.ownCosts(&e.r.Base.Events[i])
 		}
 	}
 	return events
 }
 
-func (e *encoder) nodeCosts(from *attribute.Event) nodeCosts {
-	costs := nodeCosts{Own: make([]float64, len(e.tree.nodes)), Self: make([]float64, len(e.tree.nodes))}
-	own := e.r.Own(from)
-	for n, amount := range own {
-		costs.Own[e.tree.of[n]] += amount.Value
+func (e *encoder) ownCosts(from *attribute.Event) []float64 {
+	own := make([]float64, len(e.tree.nodes))
+	for _, c := range from.Costs {
+		own[e.tree.of[c.Node]] += c.Value
 	}
-	self := selfCosts(e.r, own)
-	for id, node := range e.tree.nodes {
-		if costs.Self[id] = self[node.from]; node.isRemainder {
-			costs.Self[id] = costs.Own[id]
-		}
-	}
-	return costs
+	return own
 }
 
-// selfCosts returns, by node, the cost of its code without what that calls, and for a loop without
-// its inner loops too: what the flat view and the list of loops call a row's own cost.
-func selfCosts(r *attribute.Result, own []attribute.Amount) []float64 {
-	inFrame, inLoop := make([]float64, len(own)), make([]float64, len(own))
-	for n := len(own) - 1; n >= 0; n-- {
-		inFrame[n] += own[n].Value
-		inLoop[n] += own[n].Value
-		scope, parent := &r.Scopes[r.Nodes[n].Scope], r.Nodes[n].Parent
-		if scope.Parent != attribute.NoScope {
-			inFrame[parent] += inFrame[n]
+// addListed describes the rows of the list of loops, and returns them. The last is for all that has no other.
+func (e *encoder) addListed(rows []table.Row) []table.Row {
+	if len(rows) == 0 || rows[len(rows)-1].Class != table.OfRest {
+		rows = append(rows, table.Rest(e.r, nil))
+	}
+	rest := int32(len(rows) - 1)
+	// The page sorts them itself, and in this order they pack best.
+	slices.SortStableFunc(rows[:rest], func(a, b table.Row) int { return cmp.Compare(e.scopeIDs[a.Scope], e.scopeIDs[b.Scope]) })
+	rowOf := slices.Repeat([]int32{rest}, len(e.r.Nodes))
+	for i, from := range rows {
+		row := listedRow{Title: strings.NewReplacer("<", "", ">", "").Replace(shown(from.Name))}
+		switch from.Class {
+		case table.OfRuntime:
+			row.Kind = "runtime"
+		case table.OfOutside:
+			row.Kind = "outside"
+		case table.OfRest:
+			row.Kind, row.Title = "remainder", "smaller rows"
+		default:
+			row.Kind, row.Scope = e.r.Scopes[from.Scope].Kind.String(), e.scope(from.Scope)
 		}
-		if scope.Kind == attribute.KindLoop {
-			inFrame[n] = inLoop[n]
-		} else if scope.Parent != attribute.NoScope {
-			inLoop[parent] += inLoop[n]
+		e.data.Listed = append(e.data.Listed, row)
+		for n := range from.OwnNodes() {
+			rowOf[n] = int32(i)
 		}
 	}
-	return inFrame
-}
-
-// hotLoops sums over the whole result. With a pruned tree, small loops share the last row.
-func (e *encoder) hotLoops() *table.Table {
-	if e.tree.pruned == 0 {
-		return table.Loops(e.r, table.Options{})
-	}
-	const nodesPerRow = 10
-	return table.Loops(e.r, table.Options{Threshold: 100 * nodesPerRow / float64(max(e.limit, 1000))})
-}
-
-func (e *encoder) hotRows(t *table.Table, event int) []hotRow {
-	kinds := map[table.Class]string{table.OfRuntime: "runtime", table.OfOutside: "outside", table.OfRest: "remainder"}
-	rows := []hotRow{}
-	for _, row := range t.Rows {
-		own, inclusive := row.Cells[event].Own, row.Cells[event].Inclusive
-		if inclusive.Value == 0 && inclusive.Base.Value == 0 {
-			continue
+	for _, node := range e.tree.nodes {
+		row := rowOf[node.from]
+		if node.isRemainder && node.starts != noBoundary {
+			row = rest
 		}
-		if row.Class == table.OfRest {
-			row.Name = "smaller rows"
-		}
-		rows = append(rows, hotRow{
-			Scope: e.scope(row.Scope), Kind: cmp.Or(kinds[row.Class], e.r.Scopes[row.Scope].Kind.String()),
-			Title: strings.Trim(row.Name, "<>"),
-			Self:  own.Value, Total: inclusive.Value, BaseSelf: own.Base.Value, BaseTotal: inclusive.Base.Value,
-		})
+		e.data.Nodes.Listed = append(e.data.Nodes.Listed, row)
 	}
 	return rows
+}
+
+// imbalances gives what perfect balance would save of the first event, for the scopes in the page.
+func (e *encoder) imbalances() map[scopeID]imbalance {
+	uneven := map[scopeID]imbalance{}
+	for _, row := range table.Imbalances(e.r, table.Options{}).Rows {
+		if id := e.scopeIDs[row.Scope]; id != 0 {
+			uneven[id] = imbalance{row.Imbalance.Saving, row.Imbalance.AmongThreads, shown(row.Imbalance.Culprit())}
+		}
+	}
+	return uneven
+}
+
+func (e *encoder) lineRows(t *table.Table, event int) []lineRow {
+	rows := []lineRow{}
+	for _, from := range t.Rows {
+		if from.At.Line > 0 {
+			rows = append(rows, lineRow{e.strings.id(from.At.File), from.At.Line, e.sumsOf(from.Cells[event])})
+		}
+	}
+	return rows
+}
+
+// lacksSpreads reports whether the page cannot sum some scopes' costs by rank or thread.
+func (e *encoder) lacksSpreads() bool { return e.tree.pruned > 0 || e.isCoarse }
+
+func (e *encoder) sumsOf(c table.Cell) sums {
+	s := sums{Total: c.Inclusive.Value, Self: c.Own.Value, BaseTotal: c.Inclusive.Base.Value, BaseSelf: c.Own.Base.Value}
+	if e.lacksSpreads() {
+		s.TotalSpread, s.SelfSpread = balanceOf(c.Inclusive.Spread), balanceOf(c.Own.Spread)
+	}
+	if t := c.Own.Threads; t != nil {
+		s.SelfThreads = &rankBalance{t.Rank, *balanceOf(&t.Spread)}
+	}
+	return s
+}
+
+func balanceOf(s *table.Spread) *balance {
+	if s == nil {
+		return nil
+	}
+	return &balance{s.Min, s.Mean, s.Max}
 }
 
 // spreadHolders returns, by node of the page, the node under which its members' costs are stored.
@@ -117,7 +152,7 @@ func (e *encoder) spreadHolders() []nodeID {
 			firstCoarse[node.parent] = holders[id]
 		}
 	}
-	e.data.Nodes.Coarse = coarse
+	e.data.Nodes.Coarse, e.isCoarse = coarse, slices.Contains(coarse, 1)
 	return holders
 }
 

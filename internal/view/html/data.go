@@ -17,6 +17,8 @@ type data struct {
 	Events    []event                   `json:"events"`
 	Members   members                   `json:"members"`
 	Versions  map[scopeID][]loopVersion `json:"versions"`
+	Listed    []listedRow               `json:"listed"`
+	Uneven    map[scopeID]imbalance     `json:"uneven"`
 	Pruned    int                       `json:"pruned"`
 }
 
@@ -54,13 +56,16 @@ type scopeColumns struct {
 	Tag      []stringID `json:"tag"`
 	Library  []bit      `json:"library"`
 	Wrapper  []bit      `json:"wrapper"`
+	BaseOnly []bit      `json:"baseOnly"`
 }
 
 type nodeColumns struct {
 	Depth   []int32    `json:"depth"`
 	Scope   []scopeID  `json:"scope"`
 	Site    []scopeID  `json:"site"`
+	Starts  []boundary `json:"starts"`
 	Runtime []stringID `json:"runtime"`
+	Listed  []int32    `json:"listed"` // the row of the list of loops that has its own cost
 	Coarse  []bit      `json:"coarse"`
 }
 
@@ -70,18 +75,14 @@ type members struct {
 }
 
 type event struct {
-	Name    string     `json:"name"`
-	Unit    string     `json:"unit"`
-	Samples int64      `json:"samples"`
-	Costs   nodeCosts  `json:"costs"`
-	Base    *nodeCosts `json:"base"`
-	Spread  spread     `json:"spread"`
-	Hot     []hotRow   `json:"hot"`
-}
-
-type nodeCosts struct {
-	Own  []float64 `json:"own"`
-	Self []float64 `json:"self"`
+	Name    string    `json:"name"`
+	Unit    string    `json:"unit"`
+	Samples int64     `json:"samples"`
+	Own     []float64 `json:"own"`     // by node
+	BaseOwn []float64 `json:"baseOwn"` // nil without a base run
+	Spread  spread    `json:"spread"`
+	Listed  []sums    `json:"listed"` // by row of data.Listed
+	Lines   []lineRow `json:"lines"`  // only in a page that lacks the costs to sum them from
 }
 
 type spread struct {
@@ -90,14 +91,45 @@ type spread struct {
 	Value  []float64 `json:"value"`
 }
 
-type hotRow struct {
-	Scope     scopeID `json:"scope"`
-	Kind      string  `json:"kind"`
-	Title     string  `json:"title,omitempty"`
-	Total     float64 `json:"total"`
-	Self      float64 `json:"self"`
-	BaseTotal float64 `json:"baseTotal"`
-	BaseSelf  float64 `json:"baseSelf"`
+// sums are a row's costs over the whole result, whatever the page has pruned.
+type sums struct {
+	Total       float64      `json:"total"`
+	Self        float64      `json:"self"`
+	BaseTotal   float64      `json:"baseTotal"`
+	BaseSelf    float64      `json:"baseSelf"`
+	TotalSpread *balance     `json:"totalSpread,omitempty"`
+	SelfSpread  *balance     `json:"selfSpread,omitempty"`
+	SelfThreads *rankBalance `json:"selfThreads,omitempty"` // in a hybrid run
+}
+
+type balance struct {
+	Min  float64 `json:"min"`
+	Mean float64 `json:"mean"`
+	Max  float64 `json:"max"`
+}
+
+type rankBalance struct {
+	Rank int `json:"rank"`
+	balance
+}
+
+type imbalance struct {
+	Saving       float64 `json:"saving"`
+	AmongThreads float64 `json:"amongThreads"`
+	Slowest      string  `json:"slowest"`
+}
+
+// A listedRow is a row of the list of loops. One that is no scope has a title.
+type listedRow struct {
+	Kind  string  `json:"kind"`
+	Scope scopeID `json:"scope"`
+	Title string  `json:"title,omitempty"`
+}
+
+type lineRow struct {
+	File stringID `json:"file"`
+	Line int32    `json:"line"`
+	sums
 }
 
 type loopVersion struct {

@@ -12,10 +12,11 @@ import (
 // An encoder turns a subject into the data of a page that has a limit on its nodes.
 type encoder struct {
 	*subject
-	limit   int
-	tree    *prunedTree
-	data    data
-	strings *stringTable
+	limit    int
+	tree     *prunedTree
+	isCoarse bool // some nodes have no costs by rank or thread
+	data     data
+	strings  *stringTable
 
 	scopeIDs  []scopeID           // by attribute.ScopeID; 0 while it is not in the page
 	scopes    []attribute.ScopeID // those in the page, in order of first use
@@ -36,6 +37,7 @@ func newEncoder(s *subject, limit int) *encoder {
 	e.remainder = e.addScope(&attribute.Scope{Name: "smaller scopes, pruned"}, "remainder")
 	e.addNodes()
 	e.data.Events = e.events()
+	e.data.Uneven = e.imbalances()
 	return e
 }
 
@@ -59,7 +61,7 @@ func (e *encoder) finish(cover *coverage, listings bool) *data {
 	}
 	if d.Pruned > 0 {
 		d.Notes = append(d.Notes, fmt.Sprintf("To keep the page small, the %s that cost least, of %d, are summed into remainder rows. "+
-			"The list of loops and the top-down view stay exact; other sums over contexts lack what was pruned.",
+			"The list of loops, the costly lines and the top-down view stay exact; other sums over contexts lack what was pruned.",
 			text.Count(d.Pruned, "scope"), len(e.r.Nodes)))
 	}
 	return d
@@ -86,6 +88,7 @@ func (e *encoder) addNodes() {
 		columns.Depth = append(columns.Depth, node.depth)
 		columns.Scope = append(columns.Scope, scope)
 		columns.Site = append(columns.Site, site)
+		columns.Starts = append(columns.Starts, node.starts)
 		columns.Runtime = append(columns.Runtime, e.strings.id(runtime))
 	}
 }
@@ -131,6 +134,7 @@ func (e *encoder) addScope(s *attribute.Scope, kind string) scopeID {
 	c.Tag = append(c.Tag, str(tag))
 	c.Library = append(c.Library, bitOf(s.Library))
 	c.Wrapper = append(c.Wrapper, bitOf(s.Wrapper))
+	c.BaseOnly = append(c.BaseOnly, bitOf(s.BaseOnly))
 	return id
 }
 

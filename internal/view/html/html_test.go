@@ -27,7 +27,7 @@ func TestPruningKeepsSums(t *testing.T) {
 			t.Fatalf("kept %d of %d nodes", kept, len(r.Nodes))
 		}
 		for i, event := range e.data.Events {
-			total, byRank := slices.Clone(event.Costs.Own), make([]float64, len(e.tree.nodes))
+			total, byRank := slices.Clone(event.Own), make([]float64, len(e.tree.nodes))
 			for k, node := range event.Spread.Node {
 				if event.Spread.Member[k] == 1 {
 					byRank[node] += event.Spread.Value[k]
@@ -65,8 +65,16 @@ func writePage(t testing.TB, s *subject, limit int) (path string, size int) {
 	return path, page.Len()
 }
 
-func TestLargeTrees(t *testing.T) {
+func TestInABrowser(t *testing.T) {
 	b := browsertest.Start(t)
+	for name, test := range map[string]func(*testing.T, *browsertest.Browser){
+		"large": largeTrees, "pruned": prunedPageKeepsLoopsAndLines, "empty": emptyProfile,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, b.Tab(t)) })
+	}
+}
+
+func largeTrees(t *testing.T, b *browsertest.Browser) {
 	r := randomResult(1, 200_000, 4)
 	path, size := writePage(t, newSubject(r, true), maxNodes)
 	if size >= 10_000_000 {
@@ -127,12 +135,11 @@ func BenchmarkLargePage(b *testing.B) {
 	b.ReportMetric(scrolling/float64(b.N), "ms/frame")
 }
 
-func TestEmptyProfile(t *testing.T) {
+func emptyProfile(t *testing.T, b *browsertest.Browser) {
 	r := randomResult(1, 1, 1)
 	path, _ := writePage(t, newSubject(r, true), maxNodes)
-	b := browsertest.Start(t)
 	b.Open(path, "")
-	b.Press("h*nfse", kb.ArrowDown, kb.Enter, "3h4h5h", kb.ArrowDown, kb.Enter, "1")
+	b.Press("hHci*nfse", kb.ArrowDown, kb.Enter, "3h4h5h", kb.ArrowDown, kb.Enter, "1")
 	if got := b.Text("#table .empty"); got != "This event has no cost here." {
 		t.Errorf("the table says %q", got)
 	}

@@ -41,7 +41,27 @@ func rank(weights []float64) []int {
 	return ranks
 }
 
-// A prunedTree has the heaviest nodes of a result. Under each, one remainder stands for all its other children.
+// A boundary is what a node starts. A loop's own cost ends at either kind, and a function's at a frame.
+type boundary int8
+
+const (
+	noBoundary boundary = iota
+	startsLoop
+	startsFrame
+)
+
+func boundaryOf(s *attribute.Scope) boundary {
+	switch {
+	case s.Parent == attribute.NoScope:
+		return startsFrame
+	case s.Kind == attribute.KindLoop:
+		return startsLoop
+	}
+	return noBoundary
+}
+
+// A prunedTree has the heaviest nodes of a result. Under each, remainders stand for all else: one for
+// its own code, one for its loops and one for its calls, so that its own cost can still be summed.
 type prunedTree struct {
 	nodes  []prunedNode // in preorder
 	of     []nodeID     // by attribute.NodeID: its own node, or the remainder that holds its cost
@@ -49,38 +69,46 @@ type prunedTree struct {
 }
 
 type prunedNode struct {
-	from        attribute.NodeID // for a remainder, the heaviest of the children that it stands for
+	from        attribute.NodeID // for a remainder, the heaviest of the nodes that it stands for
 	parent      nodeID
 	depth       int32
+	starts      boundary
 	isRemainder bool
 }
 
 func prune(r *attribute.Result, ranks []int, limit int) *prunedTree {
-	t := &prunedTree{nodes: []prunedNode{{}}, of: make([]nodeID, len(r.Nodes))}
-	remainders := map[nodeID]nodeID{}
-	for n := attribute.Root + 1; int(n) < len(r.Nodes); {
-		parent := t.of[r.Nodes[n].Parent]
+	t := &prunedTree{nodes: []prunedNode{{starts: startsFrame}}, of: make([]nodeID, len(r.Nodes))}
+	type remainderKey struct {
+		parent nodeID
+		starts boundary
+	}
+	remainders := map[remainderKey]nodeID{}
+	for n := attribute.Root + 1; int(n) < len(r.Nodes); n++ {
+		node := prunedNode{from: n, parent: t.of[r.Nodes[n].Parent], starts: boundaryOf(&r.Scopes[r.Nodes[n].Scope])}
 		if ranks[n] < limit {
-			t.of[n] = t.add(n, parent, false)
-			n++
+			t.of[n] = t.add(node)
 			continue
 		}
-		remainder, ok := remainders[parent]
+		t.pruned++
+		if above := t.nodes[node.parent]; above.isRemainder {
+			node.parent, node.starts = above.parent, max(node.starts, above.starts)
+		}
+		key := remainderKey{node.parent, node.starts}
+		remainder, ok := remainders[key]
 		if !ok {
-			remainder = t.add(n, parent, true)
-			remainders[parent] = remainder
+			node.isRemainder = true
+			remainder = t.add(node)
+			remainders[key] = remainder
 		} else if ranks[n] < ranks[t.nodes[remainder].from] {
 			t.nodes[remainder].from = n
 		}
-		for end := r.Nodes[n].End; n < end; n++ {
-			t.of[n] = remainder
-			t.pruned++
-		}
+		t.of[n] = remainder
 	}
 	return t
 }
 
-func (t *prunedTree) add(from attribute.NodeID, parent nodeID, isRemainder bool) nodeID {
-	t.nodes = append(t.nodes, prunedNode{from, parent, t.nodes[parent].depth + 1, isRemainder})
+func (t *prunedTree) add(node prunedNode) nodeID {
+	node.depth = t.nodes[node.parent].depth + 1
+	t.nodes = append(t.nodes, node)
 	return nodeID(len(t.nodes) - 1)
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"strconv"
 
 	"github.com/loopscope/loopscope/internal/costs/table"
@@ -64,22 +63,11 @@ func (p *printer) imbalance(t *table.Table) {
 			amount("threads", func(i *table.Imbalance) float64 { return i.AmongThreads }))
 	}
 	columns = append(append(columns, p.eventColumns(t, 0)...),
-		column{head: "slowest", left: true, cell: func(row table.Row) string { return slowest(row.Imbalance) }})
+		column{head: "slowest", left: true, cell: func(row table.Row) string { return row.Imbalance.Culprit() }})
 	g := grid{columns: append(columns, p.loopColumns()...)}
 	g.addHeads()
 	g.addRows(t.Rows...)
 	g.writeTo(&p.out)
-}
-
-func slowest(i *table.Imbalance) string {
-	const nearlyAll = 0.9
-	switch {
-	case i.Serial:
-		return i.Slowest + " (serial)"
-	case i.Slowest != "" && i.SlowestShare < nearlyAll:
-		return fmt.Sprintf("%s for %.0f%%, in turns", i.Slowest, 100*i.SlowestShare)
-	}
-	return i.Slowest
 }
 
 type jsonThreads struct {

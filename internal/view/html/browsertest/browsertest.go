@@ -1,6 +1,6 @@
-// Package browsertest drives an explorer page in headless Chromium, for tests.
+// Package browsertest drives an explorer page in headless Chromium or Firefox, for tests.
 //
-// A test fails if its page writes to the console, throws, or asks for anything but its own file.
+// In Chromium, a test fails if its page writes to the console, throws, or asks for anything but its own file.
 package browsertest
 
 import (
@@ -93,9 +93,13 @@ func (b *Browser) Open(path, fragment string) {
 	// Navigate can return on the load event of the page before, so each step waits for its own page.
 	b.do(chromedp.Navigate("data:,"))
 	b.Wait(`location.protocol === "data:" && document.readyState === "complete"`)
-	b.do(chromedp.Navigate((&url.URL{Scheme: "file", Path: path}).String() + fragment))
-	b.Wait(`document.querySelector("#details-body")?.firstChild`)
+	b.do(chromedp.Navigate(fileURL(path) + fragment))
+	b.Wait(isReady)
 }
+
+const isReady = `document.querySelector("#details-body")?.firstChild && document.querySelector("#source-lines").firstChild`
+
+func fileURL(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() }
 
 // Wait waits until an expression is true.
 func (b *Browser) Wait(expression string) {
@@ -116,13 +120,19 @@ func (b *Browser) Press(keys ...string) {
 // Search goes to the search box by its key, types a query, and returns to the rows.
 func (b *Browser) Search(query string) {
 	b.t.Helper()
-	b.Press("/", kb.Backspace, query, kb.ArrowDown) // unlike a keyboard, chromedp types a key that the page has taken
+	b.Press("/", kb.Backspace, query, kb.Enter) // unlike a keyboard, chromedp types a key that the page has taken
 }
 
 // Click clicks the first element that a selector matches.
 func (b *Browser) Click(selector string) {
 	b.t.Helper()
 	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// Resize gives the page a window of another size.
+func (b *Browser) Resize(width, height int64) {
+	b.t.Helper()
+	b.do(chromedp.EmulateViewport(width, height))
 }
 
 // PickFolder answers the page's request for a source folder.
@@ -143,35 +153,4 @@ func Eval[T any](b *Browser, expression string) T {
 	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
 	b.check(err)
 	return value
-}
-
-// A Row is a row of the table as it is drawn.
-type Row struct {
-	Depth  int                `json:"depth"`
-	Kind   string             `json:"kind"`
-	Name   string             `json:"name"`
-	Text   map[string]string  `json:"text"`   // by column
-	Values map[string]float64 `json:"values"` // by column: the exact number behind the text
-}
-
-// Rows scrolls through the table and returns its open rows.
-func (b *Browser) Rows() []Row {
-	b.t.Helper()
-	return Eval[[]Row](b, `(() => {
-		const table = document.querySelector("#table"), rows = [], start = table.scrollTop;
-		const scroll = (top) => { table.scrollTop = top; table.dispatchEvent(new Event("scroll")); };
-		for (let top = 0; top <= table.scrollHeight; top += table.clientHeight) {
-			scroll(top);
-			for (const row of table.querySelectorAll(".row")) {
-				const cells = (selector, read) => Object.fromEntries(
-					Array.from(row.querySelectorAll(selector), (e) => [e.closest("[data-column]").dataset.column, read(e)]));
-				rows[row.ariaRowIndex - 2] = {
-					depth: row.ariaLevel - 1, kind: row.querySelector(".mark").ariaLabel, name: row.querySelector(".title").textContent,
-					text: cells("[data-column]", (e) => e.textContent), values: cells("[data-value]", (e) => Number(e.dataset.value)),
-				};
-			}
-		}
-		scroll(start);
-		return rows;
-	})()`)
 }

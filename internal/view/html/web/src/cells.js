@@ -1,6 +1,6 @@
 // How a row's name and numbers look, wherever they are shown.
 import { h, mark } from "#dom.js";
-import { amount, percent } from "#format.js";
+import { amount, percent, relativeChange } from "#format.js";
 
 /** @typedef {import("#costs.js").Costs} Costs */
 /** @typedef {import("#rows.js").Row} Row */
@@ -78,14 +78,13 @@ export function change(costs, value, base) {
   const way = direction(value, base);
   const attributes = { class: `change ${way}`, "data-value": value - base };
   if (way === "same") return h("span", attributes);
-  const [arrow, sign] = way === "more" ? ["▲", "+"] : ["▼", "−"];
+  const arrow = way === "more" ? "▲" : "▼";
   const size = Math.abs(value - base);
-  const relative = base === 0 ? "new" : value === 0 ? "gone" : `${sign}${Math.round((100 * size) / base)}%`;
   return h(
     "span",
     { ...attributes, title: `${amount(base, costs.event.unit)} in the base run` },
     h("span", { class: "amount" }, `${arrow} ${amount(size, costs.event.unit)}`),
-    h("span", { class: "share" }, relative),
+    h("span", { class: "share" }, relativeChange(value, base)),
   );
 }
 

@@ -11,8 +11,10 @@ import { amount, count, place } from "#format.js";
  * @property {string} id
  * @property {string} title
  * @property {string} [hint]
- * @property {string} width a grid track
- * @property {boolean} [numeric] it is set right, and sorts from the largest down
+ * @property {string} width the least
+ * @property {number} [grow] its share of the room that is left
+ * @property {boolean} [numeric] it is set right
+ * @property {boolean} [largestFirst] as numeric columns are
  * @property {(row: Row) => number | string} value to sort by
  * @property {(row: Row) => import("#dom.js").Child} [cell] the value, if this is left out
  */
@@ -24,12 +26,13 @@ import { amount, count, place } from "#format.js";
  * @returns {{columns: Column[], first: string}}
  */
 export function columnsOf(view, costs) {
-  const { where, inside, vector, versions, instructions, loops } = staticColumns(costs);
+  const { where, inside, vector, versions, instructions, loops } = staticColumns(costs, view);
   /** @type {Column} */
   const scope = {
     id: "name",
-    title: { loops: "Loop", "bottom-up": "Hot spot, then its callers" }[view] ?? "Scope",
-    width: "minmax(14rem, 3fr)",
+    title: { loops: "Loop", "bottom-up": "Loop or function, then its callers" }[view] ?? "Scope",
+    width: "14rem",
+    grow: view === "loops" ? 1.4 : 3,
     value: (row) => identity(costs, row).title,
     cell: (row) => name(costs, row),
   };
@@ -40,9 +43,36 @@ export function columnsOf(view, costs) {
   }
   const total = costColumns(costs, "total", "Inclusive", "With all that it holds and calls");
   const self = costColumns(costs, "self", "Own", "Without calls; for a loop, without its inner loops too");
-  if (view === "loops") return { columns: [scope, inside, ...self, total[0], vector, versions], first: "self" };
-  if (view === "bottom-up") return { columns: [scope, where, ...self], first: "self" };
+  if (view === "loops") {
+    const more = costs.base ? [] : [...savingColumn(costs), versions];
+    return { columns: [scope, inside, ...self, ...total, vector, ...more], first: "self" };
+  }
+  if (view === "bottom-up") {
+    self[0].hint = "A loop's own cost, or that of a function's code outside loops and inlined calls";
+    return { columns: [scope, where, ...self, ...total], first: "self" };
+  }
   return { columns: [scope, where, ...total, ...self], first: view === "flat" ? "self" : "total" };
+}
+
+/**
+ * What perfect balance would save, if it would save anything.
+ * @param {Costs} costs
+ * @returns {Column[]}
+ */
+function savingColumn({ uneven, event }) {
+  if (Object.keys(uneven).length === 0) return [];
+  const value = (/** @type {Row} */ row) => (row.depth === 0 && uneven[row.scope]?.saving) || 0;
+  return [
+    {
+      id: "saving",
+      title: "Imbalance",
+      hint: "What the slowest rank or thread would be spared by perfect balance",
+      width: "6.5rem",
+      numeric: true,
+      value,
+      cell: (row) => value(row) > 0 && h("span", { "data-value": value(row) }, amount(value(row), event.unit)),
+    },
+  ];
 }
 
 /**
@@ -60,7 +90,7 @@ function costColumns(costs, id, title, hint) {
     id,
     title,
     hint,
-    width: "12rem",
+    width: "var(--cost-width)",
     numeric: true,
     value: (row) => row[id],
     cell: (row) => cost(costs, row[id]),
@@ -72,7 +102,7 @@ function costColumns(costs, id, title, hint) {
       id: `${id}-change`,
       title: `Δ ${title}`,
       hint: "This run less the base run",
-      width: "9.5rem",
+      width: "var(--change-width)",
       numeric: true,
       value: (row) => row[id] - row[base],
       cell: (row) => change(costs, row[id], row[base]),
@@ -82,30 +112,34 @@ function costColumns(costs, id, title, hint) {
 
 /**
  * @param {Costs} costs
+ * @param {string} view
  * @returns {Record<string, Column>}
  */
-function staticColumns(costs) {
+function staticColumns(costs, view) {
   const { program } = costs;
-  const scopeOf = (/** @type {Row} */ row) => program.scope(row.shownAs ? 0 : row.scope);
+  const scopeOf = (/** @type {Row} */ row) => program.scope(row.scope);
   const sizeOf = (/** @type {Row} */ row) =>
     scopeOf(row).versions.reduce((sum, version) => sum + (version.size ?? 0), 0);
   return {
-    where: { id: "place", title: "Place", width: "minmax(8rem, 1.3fr)", value: (row) => whereIs(costs, row) },
-    inside: { id: "in", title: "In", width: "minmax(8rem, 2.2fr)", value: (row) => functionsAround(program, row) },
+    where: { id: "place", title: "Place", width: "8rem", grow: 1.6, value: (row) => whereIs(costs, row, view) },
+    inside: { id: "in", title: "In", width: "8rem", grow: 2.2, value: (row) => functionsAround(program, row) },
     vector: {
       id: "vector",
       title: "Vector width",
-      hint: "Of the widest version",
+      hint: "Of the costliest version, or else of the widest",
       width: "8.5rem",
-      value: (row) => scopeOf(row).vector,
+      largestFirst: true,
+      value: (row) => vectorBits(scopeOf(row).vector),
       cell: (row) => vectorChip(scopeOf(row).vector),
     },
     versions: {
       id: "versions",
       title: "Versions",
       hint: "The machine loops that the compiler made of it",
-      width: "minmax(6rem, 1fr)",
-      value: (row) => -scopeOf(row).versions.length,
+      width: "6rem",
+      grow: 1,
+      largestFirst: true,
+      value: (row) => scopeOf(row).versions.length,
       cell: (row) => describeVersions(scopeOf(row).versions),
     },
     instructions: {
@@ -124,12 +158,13 @@ function staticColumns(costs) {
 /**
  * @param {Costs} costs
  * @param {Row} row
+ * @param {string} view
  */
-function whereIs({ program, hidden }, row) {
+function whereIs({ program, hidden }, row, view) {
   if (row.shownAs) return "";
   const scope = program.scope(row.scope);
-  if (row.origins && scope.kind === "loop") return `in ${functionsAround(program, row)}`;
-  if (scope.kind === "inline" && !row.origins) return scope.call.file && `inlined at ${place(scope.call)}`;
+  if (view === "bottom-up" && scope.kind === "loop") return `in ${functionsAround(program, row)}`;
+  if (scope.kind === "inline" && view !== "bottom-up") return scope.call.file && `inlined at ${place(scope.call)}`;
   if (scope.kind === "line") return "";
   if (scope.kind === "loop") {
     // Only the first of the folded calls tells the loops of one library line apart.
@@ -155,6 +190,15 @@ function functionsAround(program, row) {
   return [chain.at(-1)?.title, inlined?.title].filter(Boolean).join(" › ");
 }
 
+/**
+ * Orders vector widths: unknown, scalar, and then by bits. A width that the processor sets is 128 bits or more.
+ * @param {string} vector
+ */
+function vectorBits(vector) {
+  if (vector === "" || vector === "scalar") return Number(vector === "scalar");
+  return Number(vector.match(/(\d+)-bit/)?.[1] ?? 128.5);
+}
+
 /** @param {import("#data.js").Version[]} versions */
 function describeVersions(versions) {
   if (versions.length === 0) return "";
@@ -170,12 +214,18 @@ function describeVersions(versions) {
 /**
  * @param {Column} column
  * @param {boolean} reversed
+ */
+export const isDescending = (column, reversed) => Boolean(column.numeric || column.largestFirst) !== reversed;
+
+/**
+ * @param {Column} column
+ * @param {boolean} reversed
  * @returns {(a: Row, b: Row) => number}
  */
 export function orderBy(column, reversed) {
   const isRest = (/** @type {Row} */ row) => row.shownAs?.kind === "remainder";
   const { compare } = new Intl.Collator("en", { numeric: true });
-  const sign = Boolean(column.numeric) === reversed ? 1 : -1;
+  const sign = isDescending(column, reversed) ? -1 : 1;
   return (left, right) => {
     const [a, b] = [column.value(left), column.value(right)];
     const order = typeof a === "string" ? compare(a, String(b)) : a - Number(b);

@@ -14,18 +14,14 @@ function switchTheme() {
 
 /** @param {Explorer} explorer */
 export function connectControls(explorer) {
-  const { events, measured } = explorer.program.data;
-  /** @type {Record<string, string>} */
-  const titles = measured
-    ? { loops: "Hot loops", "top-down": "Top-down", "bottom-up": "Bottom-up", flat: "Flat", flame: "Flame graph" }
-    : { loops: "Loops", "top-down": "Nests" };
+  const { events } = explorer.program.data;
   const tab = (/** @type {string} */ view, /** @type {number} */ i) =>
     h(
       "button",
       { id: `tab-${view}`, type: "button", role: "tab", title: `Key ${i + 1}`, onclick: () => explorer.setView(view) },
-      titles[view],
+      explorer.views[view].title,
     );
-  fill(byId("tabs"), explorer.views.map(tab));
+  fill(byId("tabs"), Object.keys(explorer.views).map(tab));
 
   const [event, fold, search, folder] = ["event", "fold", "search", "folder"].map(inputById);
   fill(
@@ -38,18 +34,19 @@ export function connectControls(explorer) {
 
   search.addEventListener("input", () => explorer.find(search.value.trim()));
   search.addEventListener("keydown", (press) => {
-    if (press.key === "Enter") explorer.findNext(press.shiftKey ? -1 : 1);
-    if (press.key === "Escape" || press.key === "ArrowDown") explorer.focus();
-    if (press.key !== "Escape") return;
-    search.value = "";
-    explorer.find("");
+    if (!["Enter", "ArrowDown", "Escape"].includes(press.key)) return;
+    press.preventDefault();
+    if (press.key === "Escape") explorer.find("");
+    explorer.focus();
   });
   folder.addEventListener("change", () => {
-    explorer.files.pick(folder.files ?? []);
-    explorer.source.forget();
-    explorer.showSelection();
+    explorer.source.pick([...(folder.files ?? [])]);
+    folder.value = ""; // so that the same folder can be read again
   });
-  byId("hot-path").addEventListener("click", () => explorer.hotPath());
+  byId("hot-path").addEventListener("click", () => explorer.hotPath(false));
+  byId("whole-hot-path").addEventListener("click", () => explorer.hotPath(true));
+  byId("next-context").addEventListener("click", () => explorer.nextContext(1));
+  byId("previous-context").addEventListener("click", () => explorer.nextContext(-1));
   byId("zoom-out").addEventListener("click", () => explorer.zoomTo(explorer.outline.root));
   byId("theme").addEventListener("click", switchTheme);
   byId("open-help").addEventListener("click", () => openDialog("help"));
@@ -63,20 +60,33 @@ function connectKeys(explorer) {
   const { events, measured } = explorer.program.data;
   /** @type {Record<string, (() => void) | undefined>} */
   const keys = {
-    ...Object.fromEntries(explorer.views.map((view, i) => [String(i + 1), () => explorer.setView(view)])),
+    ...Object.fromEntries(Object.keys(explorer.views).map((view, i) => [String(i + 1), () => explorer.setView(view)])),
     "/": () => inputById("search").select(),
     n: () => explorer.findNext(1),
     N: () => explorer.findNext(-1),
-    h: () => measured && explorer.hotPath(),
-    e: () => explorer.setCosts((explorer.costs.eventIndex + 1) % events.length, explorer.fold),
-    f: () => explorer.setCosts(explorer.costs.eventIndex, !explorer.fold),
+    c: () => explorer.nextContext(1),
+    C: () => explorer.nextContext(-1),
+    h: () => measured && explorer.hotPath(false),
+    H: () => measured && explorer.hotPath(true),
+    i: () => explorer.machine.nextHottest(),
+    Escape: () => explorer.escape(),
+    e: () => explorer.setCosts((explorer.costs.eventIndex + 1) % events.length, explorer.costs.fold),
+    f: () => explorer.setCosts(explorer.costs.eventIndex, !explorer.costs.fold),
     s: () => explorer.sortByNext(),
     t: switchTheme,
     "?": () => openDialog("help"),
   };
   document.addEventListener("keydown", (press) => {
-    const typing = press.target instanceof Element && press.target.closest("#search, select, dialog");
-    if (typing || press.ctrlKey || press.metaKey || press.altKey || !Object.hasOwn(keys, press.key)) return;
+    const typing = press.target instanceof Element && press.target.closest("#search, dialog");
+    if (
+      typing ||
+      press.defaultPrevented ||
+      press.ctrlKey ||
+      press.metaKey ||
+      press.altKey ||
+      !Object.hasOwn(keys, press.key)
+    )
+      return;
     press.preventDefault();
     keys[press.key]?.();
   });

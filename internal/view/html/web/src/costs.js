@@ -1,21 +1,35 @@
 // One event's costs by node, and which nodes folding hides.
+import { startsFrame, startsLoop } from "#program.js";
+
+/** @typedef {import("#program.js").Program} Program */
+
+/**
+ * A run's costs by node: of the node alone, of its own code (see Program.ownNodes), and of its subtree.
+ * @typedef {Record<"own" | "self" | "total", Float64Array>} RunCosts
+ */
 
 export class Costs {
   /** @type {Float64Array | undefined} */
   #work;
 
   /**
-   * @param {import("#program.js").Program} program
+   * @param {Program} program
    * @param {number} eventIndex
    * @param {boolean} fold whether to hide the inlined calls that libraries make to libraries
    */
   constructor(program, eventIndex, fold) {
     this.program = program;
     this.eventIndex = eventIndex;
+    this.fold = fold;
     this.event = program.data.events[eventIndex];
-    this.run = { ...this.event.costs, total: totals(program, this.event.costs.own) };
-    this.base = this.event.base && { ...this.event.base, total: totals(program, this.event.base.own) };
+    this.run = sumUp(program, this.event.own);
+    this.base = this.event.baseOwn && sumUp(program, this.event.baseOwn);
     this.total = this.run.total[0];
+    /** The rows of the list of loops, and some lines, as they were summed before the page was pruned. */
+    this.listed = this.event.listed;
+    this.lines = this.event.lines;
+    this.spread = this.event.spread;
+    this.uneven = eventIndex === 0 ? program.data.uneven : {};
     this.hidden = fold ? libraryInlines(program) : new Uint8Array(program.size);
     /** The nearest ancestor that is not hidden. */
     this.up = program.parent.slice();
@@ -38,16 +52,24 @@ export class Costs {
    */
   work(node) {
     const { runtime } = this.program.data.nodes;
-    this.#work ??= totals(
+    this.#work ??= sumUp(
       this.program,
       this.run.own.map((cost, at) => (runtime[at] ? 0 : cost)),
-    );
+    ).total;
     return (this.#work[0] > 0 ? this.#work : this.run.total)[node];
   }
 
   /** @param {number[]} nodes */
   heaviest(nodes) {
     return nodes.reduce((best, node) => (this.weight(node) > this.weight(best) ? node : best), nodes[0] ?? 0);
+  }
+
+  /**
+   * Returns a node, or the one that folding shows in its place.
+   * @param {number} node
+   */
+  shown(node) {
+    return this.hidden[node] ? this.up[node] : node;
   }
 
   /**
@@ -65,21 +87,50 @@ export class Costs {
     }
     return found;
   }
+
+  /**
+   * Sums one kind of cost over some nodes, in the run and in the base.
+   * @param {keyof RunCosts} kind
+   * @param {number[]} nodes in preorder; recursion is counted once
+   * @returns {[run: number, base: number]}
+   */
+  sum(kind, nodes) {
+    const counted = kind === "total" ? this.program.outermost(nodes) : nodes;
+    const of = (/** @type {RunCosts} */ run) => counted.reduce((sum, node) => sum + run[kind][node], 0);
+    return [of(this.run), this.base ? of(this.base) : 0];
+  }
 }
 
 /**
- * @param {import("#program.js").Program} program
- * @param {number[]} own
+ * @param {[run: number, base: number]} inclusive
+ * @param {[run: number, base: number]} own
+ * @returns {import("#data.js").Sums}
  */
-function totals(program, own) {
-  const total = Float64Array.from(own);
-  for (let node = program.size - 1; node > 0; node--) total[program.parent[node]] += total[node];
-  return total;
+export function sums([total, baseTotal], [self, baseSelf]) {
+  return { total, self, baseTotal, baseSelf };
+}
+
+/**
+ * @param {Program} program
+ * @param {ArrayLike<number>} byNode
+ * @returns {RunCosts}
+ */
+function sumUp({ size, parent, data }, byNode) {
+  const { starts } = data.nodes;
+  const own = Float64Array.from(byNode);
+  const [total, self, outsideLoops] = [own.slice(), own.slice(), own.slice()];
+  for (let node = size - 1; node > 0; node--) {
+    total[parent[node]] += total[node];
+    if (starts[node] < startsFrame) self[parent[node]] += self[node];
+    if (starts[node] < startsLoop) outsideLoops[parent[node]] += outsideLoops[node];
+    if (starts[node] === startsLoop) self[node] = outsideLoops[node];
+  }
+  return { own, self, total };
 }
 
 /**
  * Marks each inlined call from a library to a library, and its lines. The call that the user wrote stays.
- * @param {import("#program.js").Program} program
+ * @param {Program} program
  */
 function libraryInlines({ data, kinds, parent, size }) {
   const hidden = new Uint8Array(size);

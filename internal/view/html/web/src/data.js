@@ -12,18 +12,21 @@ import { byId } from "#dom.js";
  * @property {Event[]} events
  * @property {{kind: string, names: string[]}} members the ranks, or else the threads
  * @property {Record<number, Version[]>} versions by a loop's scope
+ * @property {Listed[]} listed
+ * @property {Record<number, Imbalance | undefined>} uneven by scope, in the first event
  * @property {number} pruned how many nodes were replaced by remainders
  */
 
 /**
  * Columns by scope. Text is an index into Data.strings.
  * @typedef {Record<"kind" | "parent" | "module" | "name" | "fullName" | "file" | "line" | "lastLine" |
- *   "callFile" | "callLine" | "label" | "vector" | "tag" | "library" | "wrapper" | "same", number[]>} ScopeColumns
+ *   "callFile" | "callLine" | "label" | "vector" | "tag" | "library" | "wrapper" | "same" | "baseOnly",
+ *   number[]>} ScopeColumns
  */
 
 /**
  * Columns by node, in preorder. A coarse node has no costs by rank or thread of its own.
- * @typedef {Record<"depth" | "scope" | "site" | "runtime" | "coarse", number[]>} NodeColumns
+ * @typedef {Record<"depth" | "scope" | "site" | "starts" | "runtime" | "listed" | "coarse", number[]>} NodeColumns
  */
 
 /**
@@ -31,18 +34,26 @@ import { byId } from "#dom.js";
  * @property {string} name
  * @property {string} unit
  * @property {number} samples 0 if they are not counted
- * @property {NodeCosts} costs
- * @property {NodeCosts | null} base
- * @property {Record<"node" | "member" | "value", number[]>} spread own costs, ordered by node
- * @property {Hot[]} hot
+ * @property {number[]} own by node
+ * @property {number[] | null} baseOwn
+ * @property {Spread} spread
+ * @property {Sums[]} listed by row of Data.listed
+ * @property {(Sums & {file: number, line: number})[]} lines the costly ones, if the page cannot sum them itself
  */
 
-/** @typedef {{own: number[], self: number[]}} NodeCosts */
+/** @typedef {Record<"node" | "member" | "value", number[]>} Spread own costs, ordered by node */
+/** @typedef {{saving: number, amongThreads: number, slowest: string}} Imbalance */
+/** @typedef {{min: number, mean: number, max: number}} Balance */
+
+/**
+ * Inclusive and own cost, in the run and in the base.
+ * @typedef {{total: number, self: number, baseTotal: number, baseSelf: number,
+ *   totalSpread?: Balance, selfSpread?: Balance, selfThreads?: Balance & {rank: number}}} Sums
+ */
 
 /**
  * A row of the opening table: a loop, a runtime, the code outside loops, or cost with no place.
- * @typedef {{scope: number, kind: string, title?: string, total: number, self: number,
- *   baseTotal: number, baseSelf: number}} Hot
+ * @typedef {{kind: string, scope: number, title?: string}} Listed
  */
 
 /**

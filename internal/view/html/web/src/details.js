@@ -1,9 +1,8 @@
-// The pane that says what the selection is, and how its cost is spread.
-import { change, identity } from "#cells.js";
+// The pane that says what the selection is, and what it costs in all its contexts.
+import { change } from "#cells.js";
 import { byId, fill, h, mark } from "#dom.js";
 import { amount, percent, place } from "#format.js";
-import { scopeRow } from "#rows.js";
-import { spreadPlot } from "#spread.js";
+import { spreadFigure } from "#spread.js";
 
 /** @type {Record<string, string | undefined>} */
 const kindNames = {
@@ -23,56 +22,69 @@ const kindNames = {
  * Lets a long name wrap between its parts.
  * @param {string} name
  */
-const breakable = (name) => name.split(/(?<=::|[<(/])/).flatMap((part) => [part, h("wbr")]);
+const breakable = (name) => name.split(/(?<=::|[<(/_])|(?<=[a-z])(?=[A-Z])/).flatMap((part) => [part, h("wbr")]);
+
+/** @param {[term: string, value: import("#dom.js").Child][]} entries those with no value are left out */
+const list = (entries) =>
+  h(
+    "dl",
+    {},
+    ...entries.flatMap(([term, value]) =>
+      value ? [h("dt", {}, term), h("dd", {}, ...(typeof value === "string" ? breakable(value) : [value]))] : [],
+    ),
+  );
 
 /**
  * @param {import("#costs.js").Costs} costs
- * @param {import("#rows.js").Row} row
+ * @param {import("#selection.js").Selection} selection
  */
-export function showDetails(costs, row) {
+export function showDetails(costs, selection) {
   const { program } = costs;
-  const { kind, title, fullName, label, tag } = identity(costs, row);
-  const scope = program.scope(row.shownAs ? 0 : row.scope);
-  const functions = program
-    .around(scope.id)
-    .slice(1)
-    .filter((around) => around.kind !== "loop")
-    .reverse();
-  // A row of the bottom-up view has only a part of its scope's cost, and the root has no sums.
-  const sums = row.origins || !row.parent ? scopeRow(costs, "", row.nodes) : row;
-  const cost = (/** @type {number} */ value, /** @type {number} */ base) =>
+  const { sums, shownAs, subject, node } = selection;
+  const { kind, title, fullName, label, tag, call, module, baseOnly } = shownAs;
+  // The functions around a line are those around its code, or around the call that it makes.
+  const inner = subject.inclusive === "own" ? 0 : program.data.nodes.scope[program.parent[node]];
+  const around = kind === "line" ? program.around(inner) : program.around(shownAs.id).slice(1);
+  const functions = around.filter((scope) => scope.id > 0 && scope.kind !== "loop").reverse();
+  const uneven = costs.uneven[shownAs.id];
+  const cost = (/** @type {string} */ id, /** @type {number} */ value, /** @type {number} */ base) =>
     program.data.measured &&
     h(
       "span",
-      {},
+      { id, "data-value": value },
       `${amount(value, costs.event.unit)} `,
       h("span", { class: "label" }, percent(value, costs.total)),
       costs.base && change(costs, value, base),
     );
-  /** @type {[string, import("#dom.js").Child][]} */
-  const entries = [
-    ["Inclusive", cost(sums.total, sums.baseTotal)],
-    ["Own", cost(sums.self, sums.baseSelf)],
-    ["For", label],
-    ["In", functions.map(({ title }) => title).join(" › ")],
-    ["Inlined at", place(scope.call)],
-    ["Module", scope.module],
-    ["Note", tag !== title && tag],
-    ["Full name", fullName !== title && fullName],
-  ];
-  const list = (/** @type {typeof entries} */ some) =>
-    h(
-      "dl",
-      {},
-      ...some.flatMap(([term, value]) =>
-        value ? [h("dt", {}, term), h("dd", {}, ...(typeof value === "string" ? breakable(value) : [value]))] : [],
-      ),
-    );
-  fill(byId("details-title"), [mark(kind), kindNames[kind]]);
+  fill(byId("details-title"), [
+    mark(kind),
+    kindNames[kind],
+    subject.nodes.length > 1 && subject.inclusive === "total" && h("span", { class: "label" }, " in all contexts"),
+  ]);
   fill(byId("details-body"), [
     h("p", { class: "subject", title }, ...breakable(title)),
-    list(entries.slice(0, 2)),
-    spreadPlot(costs, row),
-    list(entries.slice(2)),
+    list([
+      ["Own", cost("own", sums.self, sums.baseSelf)],
+      ["Inclusive", cost("inclusive", sums.total, sums.baseTotal)],
+    ]),
+    spreadFigure(costs, selection),
+    list([
+      ["Imbalance", uneven && describeImbalance(uneven, costs.event.unit)],
+      ["For", label],
+      ["In", functions.map(({ title }) => title).join(" › ")],
+      ["Inlined at", place(call)],
+      ["Module", baseOnly ? "of the base run" : module],
+      ["Note", tag !== title && tag],
+      ["Full name", fullName !== title && fullName],
+    ]),
   ]);
+}
+
+/**
+ * @param {import("#data.js").Imbalance} imbalance
+ * @param {string} unit
+ */
+function describeImbalance({ saving, amongThreads, slowest }, unit) {
+  const within = amongThreads > 0 ? `, ${amount(amongThreads, unit)} of it within ranks` : "";
+  return `Even work would save ${amount(saving, unit)}${within}. Slowest: ${slowest}`;
 }

@@ -66,10 +66,13 @@ export function mark(kind) {
  * Scrolls one pane, where scrollIntoView would move its ancestors too.
  * @param {HTMLElement} pane
  * @param {HTMLElement} element
- * @param {number} where how far down the pane to put it, if it has to move
+ * @param {number} where how far down the pane to put it, if it has to move far
  */
 export function reveal(pane, element, where) {
   const top = element.getBoundingClientRect().top - pane.getBoundingClientRect().top;
-  const margin = 2 * element.offsetHeight;
-  if (top < margin || top > pane.clientHeight - 2 * margin) pane.scrollTop += top - where * pane.clientHeight;
+  const height = element.offsetHeight;
+  // A heading may cover the first line.
+  const [above, below] = [height - top, top + height - pane.clientHeight];
+  if (Math.max(above, below) > 2 * height) pane.scrollTop += top - where * pane.clientHeight;
+  else pane.scrollTop += Math.max(0, below) - Math.max(0, above);
 }

@@ -1,37 +1,53 @@
 // Holds what the reader has chosen, and keeps the panes in step with it.
+import { bottomUp } from "#bottomup.js";
 import { columnsOf, orderBy } from "#columns.js";
+import { showContexts } from "#contexts.js";
 import { Costs } from "#costs.js";
 import { showDetails } from "#details.js";
 import { byId, inputById } from "#dom.js";
-import { Flame } from "#flame.js";
+import { Flame, zoomShowing } from "#flame.js";
 import { count } from "#format.js";
 import { writeFragment } from "#fragment.js";
-import { showMachineCode } from "#machine.js";
+import { hotLoops } from "#hotloops.js";
+import { hotNode, hotRow } from "#hotpath.js";
+import { MachinePane } from "#machine.js";
 import { Outline, pathTo } from "#outline.js";
-import { groupBy } from "#rows.js";
 import { Search } from "#search.js";
+import { Selection } from "#selection.js";
 import { SourcePane } from "#source.js";
+import { isKey, scopeKey } from "#subjects.js";
 import { showSummary } from "#summary.js";
 import { Table } from "#table.js";
-import { bottomUp, flat, hotLoops, topDown } from "#views.js";
+import { flameGraph, flat, topDown } from "#trees.js";
 
 /** @typedef {import("#rows.js").Row} Row */
+/** @typedef {Record<string, {title: string, arrange: (costs: Costs) => import("#rows.js").View}>} Views */
 
-/** @type {Record<string, (costs: Costs) => import("#rows.js").View>} */
-const arrangements = { loops: hotLoops, "top-down": topDown, "bottom-up": bottomUp, flat, flame: topDown };
+/** @type {Views} */
+const profileViews = {
+  loops: { title: "Hot loops", arrange: hotLoops },
+  "top-down": { title: "Top-down", arrange: topDown },
+  "bottom-up": { title: "Bottom-up", arrange: bottomUp },
+  flat: { title: "Flat", arrange: flat },
+  flame: { title: "Flame graph", arrange: flameGraph },
+};
+
+/** @type {Views} */
+const nestViews = { loops: { title: "Loops", arrange: hotLoops }, "top-down": { title: "Nests", arrange: topDown } };
 
 const keysTo = (/** @type {Row} */ row) => pathTo(row).map((step) => step.key);
 
 export class Explorer {
   view = "loops";
-  fold = true;
-  /** @type {Map<unknown, Outline>} by arrangement */
+  /** @type {Map<string, Outline>} by view */
   #outlines = new Map();
   /** @type {Map<string, {id: string, reversed: boolean}>} by view */
   #sorts = new Map();
   /** @type {Search | null} */
   #search = null;
-  #found = { nodes: /** @type {number[]} */ ([]), folded: 0, at: -1 };
+  #found = { results: /** @type {import("#search.js").Result[]} */ ([]), folded: 0, at: -1 };
+  /** The view that the URL last had. */
+  #remembered = "";
 
   /**
    * @param {import("#program.js").Program} program
@@ -39,28 +55,26 @@ export class Explorer {
    */
   constructor(program, files) {
     this.program = program;
-    this.files = files;
-    this.views = program.data.measured ? Object.keys(arrangements) : ["loops", "top-down"];
-    this.costs = new Costs(program, 0, this.fold);
+    this.views = program.data.measured ? profileViews : nestViews;
+    this.costs = new Costs(program, 0, true);
     this.layout = columnsOf(this.view, this.costs);
-    this.selected = this.zoom = this.outline.root;
-    const select = (/** @type {Row} */ row) => this.select(row);
+    this.zoom = this.outline.root;
+    this.selection = this.#atRow(this.outline.root);
+    const select = (/** @type {Row} */ row) => this.selectRow(row);
     this.table = new Table(this.#tableState, {
       select,
       sortBy: (id) => this.sortBy(id),
       enter: () => this.setView("top-down"),
     });
     this.flame = new Flame(this.#flameState, { select, zoom: (row) => this.zoomTo(row) });
-    this.source = new SourcePane(files, {
-      selectNode: (node) => this.selectNode(node),
-      pickFolder: () => byId("folder").click(),
-    });
+    this.source = new SourcePane(files, (key) => this.selectSubject(key));
+    this.machine = new MachinePane(files.embedded !== null);
   }
 
   get outline() {
-    const arrange = arrangements[this.view];
-    const outline = this.#outlines.get(arrange) ?? new Outline(arrange(this.costs));
-    this.#outlines.set(arrange, outline);
+    const { costs, view } = this;
+    const outline = this.#outlines.get(view) ?? new Outline(costs, this.views[view].arrange(costs));
+    this.#outlines.set(view, outline);
     return outline;
   }
 
@@ -70,64 +84,60 @@ export class Explorer {
     return sort;
   }
 
+  /** Whether the view's top rows are loops, with the functions around them beside them. */
+  get #listsLoops() {
+    return this.view === "loops" || this.view === "bottom-up";
+  }
+
   get #matches() {
     const search = this.#search;
-    if (!search) return null;
-    return (/** @type {Row} */ row) =>
-      this.view === "loops" ? search.matchesListed(row) : !row.shownAs && search.matches(row.scope);
+    return search && ((/** @type {Row} */ row) => search.matchesRow(row, this.#listsLoops));
   }
 
   /** @returns {import("#table.js").TableState} */
   get #tableState() {
-    const { outline, selected, layout } = this;
     const isList = this.view === "loops";
-    const whenEmpty =
-      isList && this.#search
-        ? "No loop matches."
-        : this.program.data.measured
-          ? "This event has no cost here."
-          : "There are no loops.";
-    return { outline, selected, columns: layout.columns, sort: this.#sort, isList, matches: this.#matches, whenEmpty };
+    const whenBare = this.program.data.measured ? "This event has no cost here." : "There are no loops.";
+    return {
+      outline: this.outline,
+      selected: this.selection.row,
+      isNear: this.selection.isNear,
+      columns: this.layout.columns,
+      sort: this.#sort,
+      isList,
+      matches: this.#matches,
+      whenEmpty: isList && this.#search ? "No loop matches." : whenBare,
+    };
   }
 
   /** @returns {import("#flame.js").FlameState} */
   get #flameState() {
-    return {
-      costs: this.costs,
-      outline: this.outline,
-      zoom: this.zoom,
-      selected: this.selected,
-      matches: this.#matches,
-    };
+    const { costs, outline, zoom, selection } = this;
+    return { costs, outline, zoom, selected: selection.row, isNear: selection.isNear, matches: this.#matches };
   }
 
   /** @param {import("#fragment.js").Position} position */
-  restore({ view, event, fold, sort, query, selected, zoom }) {
-    this.view = this.views.includes(view) ? view : "loops";
-    this.#recount(
-      Math.max(
-        0,
-        this.program.data.events.findIndex(({ name }) => name === event),
-      ),
-      fold,
-    );
+  restore({ view, event, fold, sort, query, selected, subject, node, zoom }) {
+    this.view = this.#remembered = Object.hasOwn(this.views, view) ? view : "loops";
+    const eventIndex = this.program.data.events.findIndex(({ name }) => name === event);
+    this.#recount(Math.max(0, eventIndex), fold);
     const id = sort.replace(/^-/, "");
+    this.#sorts.delete(this.view);
     if (this.layout.columns.some((column) => column.id === id))
       this.#sorts.set(this.view, { id, reversed: id !== sort });
-    inputById("search").value = query;
-    this.#search = query ? new Search(this.program, query) : null;
-    this.#arrange();
+    this.#setQuery(query);
     this.zoom = this.outline.follow(zoom);
-    this.#show(this.outline.follow(selected));
+    if (isKey(this.program, subject)) this.selectSubject(subject, node);
+    else this.#show(this.#atRow(this.#orFirst(this.outline.follow(selected))));
   }
 
   /** @param {string} view */
   setView(view) {
-    const node = this.costs.heaviest(this.selected.nodes);
-    const sameRows = arrangements[view] === arrangements[this.view];
-    this.view = view;
-    this.#arrange();
-    this.#show(sameRows ? this.selected : this.#rowOf(node));
+    if (view !== this.view) {
+      this.view = view;
+      this.#arrange();
+      this.selectSubject(this.selection.subject.key, this.selection.node);
+    }
     this.focus();
   }
 
@@ -136,19 +146,19 @@ export class Explorer {
    * @param {boolean} fold
    */
   setCosts(eventIndex, fold) {
-    const keys = keysTo(this.selected);
-    const node = this.costs.heaviest(this.selected.nodes);
+    const { subject, node, row, isPart } = this.selection;
     this.#recount(eventIndex, fold);
     this.#arrange();
-    const row = this.outline.follow(keys);
-    this.#show(row.depth + 1 === keys.length ? row : this.#rowOf(node));
+    const same = this.outline.follow(keysTo(row));
+    if (isPart && same.depth === row.depth) this.#show(this.#atRow(same));
+    else this.selectSubject(subject.key, node);
   }
 
   /** @param {string} id a column; the same one again reverses the order */
   sortBy(id) {
     this.#sorts.set(this.view, { id, reversed: this.#sort.id === id && !this.#sort.reversed });
     this.#arrange();
-    this.#show(this.selected);
+    this.#show(this.selection, true);
   }
 
   sortByNext() {
@@ -163,64 +173,79 @@ export class Explorer {
     this.#remember();
   }
 
-  /** Follows the hot path from the selection, or from the top if that leads nowhere. */
-  hotPath() {
-    const fromTop = this.view === "loops";
-    if (fromTop) this.setView("top-down");
-    const { outline, program, costs, selected } = this;
-    // Time in runtimes does not steer it, or it would end in a barrier.
-    const cost = (/** @type {Row} */ row) =>
-      row.origins ? row.self : program.outermost(row.nodes).reduce((sum, node) => sum + costs.work(node), 0);
-    const end = outline.hotPath(selected, cost);
-    this.#show(fromTop || end === selected ? outline.hotPath(outline.root, cost) : end);
+  /** @param {boolean} fromTop whether to start at the whole program, and not at the selection */
+  hotPath(fromTop) {
+    const { row, node, isNear } = this.selection;
+    if (!fromTop && !isNear && (this.view === "flat" || this.view === "bottom-up")) {
+      const measure = this.view === "bottom-up" && row.self > 0 ? "self" : "total";
+      this.#show(this.#atRow(hotRow(this.outline, row, measure)));
+    } else {
+      const end = hotNode(this.costs, fromTop ? 0 : node);
+      if (this.view !== "flame") this.view = "top-down";
+      this.#arrange();
+      this.selectSubject(scopeKey(this.program, this.program.data.nodes.scope[end]), end);
+    }
     this.focus();
   }
 
   /** @param {string} query */
   find(query) {
-    this.#search = query ? new Search(this.program, query) : null;
-    this.#arrange();
-    if (this.#search) this.findNext(1);
-    else this.#show(this.selected);
+    this.#setQuery(query);
+    this.findNext(1);
   }
 
   /** @param {1 | -1} step */
   findNext(step) {
     const found = this.#found;
-    const total = found.nodes.length;
-    if (total > 0) found.at = (Math.max(found.at, -step) + step + total) % total;
-    this.#show(total > 0 ? this.#rowOf(found.nodes[found.at]) : this.selected);
+    const total = found.results.length;
+    if (total === 0) return this.#show(this.selection);
+    found.at = (Math.max(found.at, -step) + step + total) % total;
+    const { key, node } = found.results[found.at];
+    this.selectSubject(key, node);
   }
 
-  /** @param {number} node */
-  selectNode(node) {
-    if (this.view === "loops" && this.program.kinds[node] !== "loop") this.setView("top-down");
-    this.#show(this.#rowOf(node));
+  /** Ends the search, or else zooms out. */
+  escape() {
+    if (this.#search) this.find("");
+    else if (this.view === "flame") this.zoomTo(this.outline.root);
+  }
+
+  /** @param {1 | -1} step */
+  nextContext(step) {
+    const { contexts, index, subject } = this.selection;
+    const next = contexts.at((index + step) % contexts.length);
+    if (next) this.selectSubject(subject.key, this.costs.heaviest(next.nodes));
+  }
+
+  /**
+   * @param {string} key
+   * @param {number} [node] one of its contexts
+   */
+  selectSubject(key, node) {
+    this.#show(new Selection(this.costs, this.outline, key, node));
   }
 
   /** @param {Row} row one that is on show */
-  select(row) {
-    this.selected = row;
+  selectRow(row) {
+    this.selection = this.#atRow(row);
     (this.view === "flame" ? this.flame : this.table).select(row);
-    this.showSelection();
-  }
-
-  showSelection() {
-    const { costs, selected } = this;
-    const scope = this.program.scope(selected.scope);
-    this.source.show(costs, scope);
-    showMachineCode(costs, scope, this.files.embedded !== null);
-    showDetails(costs, selected);
-    this.#remember();
+    this.#showPanes();
   }
 
   focus() {
     byId(this.view === "flame" ? "flame" : "table").focus();
   }
 
-  /** @param {number} node */
-  #rowOf(node) {
-    return this.outline.follow(node ? this.outline.view.route(node) : []);
+  /** @param {Row} row */
+  #atRow(row) {
+    return new Selection(this.costs, this.outline, row.subject, this.costs.heaviest(row.nodes), row);
+  }
+
+  /** @param {Row} row the root stands for no choice, and gives the first row or the first loop */
+  #orFirst(row) {
+    if (row.parent || this.view === "flame") return row;
+    const tops = this.outline.children(row);
+    return tops.find((top) => this.view !== "loops" || this.program.scope(top.scope).kind === "loop") ?? tops[0] ?? row;
   }
 
   /**
@@ -228,13 +253,21 @@ export class Explorer {
    * @param {boolean} fold
    */
   #recount(eventIndex, fold) {
-    if (eventIndex !== this.costs.eventIndex || fold !== this.fold)
+    if (eventIndex !== this.costs.eventIndex || fold !== this.costs.fold) {
       this.costs = new Costs(this.program, eventIndex, fold);
-    this.fold = fold;
-    this.#outlines.clear();
+      this.#outlines.clear();
+    }
     this.layout = columnsOf(this.view, this.costs);
     this.zoom = this.outline.root;
     showSummary(this.costs);
+  }
+
+  /** @param {string} query */
+  #setQuery(query) {
+    const box = inputById("search");
+    if (box.value.trim() !== query) box.value = query;
+    this.#search = query ? new Search(this.program, query) : null;
+    this.#arrange();
   }
 
   /** Orders the view's rows, and finds what the search matches among them. */
@@ -243,54 +276,66 @@ export class Explorer {
     const { id, reversed } = this.#sort;
     const { outline, costs } = this;
     outline.sort(orderBy(this.layout.columns.find((column) => column.id === id) ?? this.layout.columns[0], reversed));
-    const found = this.#search?.find(costs, arrangements[this.view] !== topDown) ?? { nodes: [], folded: 0 };
+    this.#found = { results: [], folded: 0, at: -1 };
     if (this.#matches && this.view === "loops") {
       const rows = outline.children(outline.root).filter(this.#matches);
-      Object.assign(found, { nodes: rows.map((row) => costs.heaviest(row.nodes)), folded: 0 });
-    } else if (this.view === "bottom-up") {
-      const byRow = groupBy(found.nodes, (node) => outline.view.route(node)[0]);
-      const spots = outline.children(outline.root).filter((row) => this.#matches?.(row));
-      found.nodes = spots.flatMap((row) => byRow.get(row.key)?.[0] ?? []);
+      this.#found.results = rows.map((row) => ({ key: row.subject, node: costs.heaviest(row.nodes) }));
+    } else {
+      Object.assign(this.#found, this.#search?.find(costs, outline.view, this.#listsLoops));
     }
-    this.#found = { ...found, at: -1 };
   }
 
-  /** @param {Row} row the root stands for no choice, and gives the first row or the first loop */
-  #show(row) {
-    const { outline, view } = this;
-    const first = () =>
-      outline.children(row).find((top) => view !== "loops" || this.program.scope(top.scope).kind === "loop");
-    this.selected = row === outline.root && view !== "flame" ? (first() ?? outline.children(row)[0] ?? row) : row;
+  /**
+   * @param {Selection} selection
+   * @param {boolean} toTop whether the table is to show its first rows, and not the selection
+   */
+  #show(selection, toTop = false) {
+    const { view } = this;
+    this.selection = selection;
     document.body.dataset.view = view;
     for (const tab of byId("tabs").children) tab.setAttribute("aria-selected", String(tab.id === `tab-${view}`));
-    inputById("fold").checked = this.fold;
+    inputById("fold").checked = this.costs.fold;
     inputById("event").value = String(this.costs.eventIndex);
     byId("found").textContent = this.#search ? describeFound(this.#found) : "";
     if (view === "flame") {
-      if (!pathTo(this.selected).includes(this.zoom)) this.zoom = outline.root;
+      this.zoom = zoomShowing(this.zoom, selection.row);
       this.flame.show(this.#flameState);
     } else {
-      this.table.show(this.#tableState);
+      this.table.show(this.#tableState, toTop);
     }
-    this.showSelection();
+    this.#showPanes();
+  }
+
+  #showPanes() {
+    const { costs, selection } = this;
+    showContexts(costs, selection, this.view);
+    this.source.show(costs, selection);
+    this.machine.show(costs, selection);
+    showDetails(costs, selection);
+    this.#remember();
   }
 
   #remember() {
     const { id, reversed } = this.#sort;
-    writeFragment({
+    const { row, isNear, subject, node } = this.selection;
+    const position = {
       view: this.view,
       event: this.costs.eventIndex > 0 ? this.costs.event.name : "",
-      fold: this.fold,
+      fold: this.costs.fold,
       sort: reversed ? `-${id}` : id === this.layout.first ? "" : id,
       query: this.#search?.query ?? "",
-      selected: keysTo(this.selected),
+      selected: isNear ? [] : keysTo(row),
+      subject: isNear ? subject.key : "",
+      node,
       zoom: this.view === "flame" ? keysTo(this.zoom) : [],
-    });
+    };
+    writeFragment(position, this.view !== this.#remembered);
+    this.#remembered = this.view;
   }
 }
 
-/** @param {{nodes: number[], folded: number, at: number}} found */
-function describeFound({ nodes, folded, at }) {
-  const shown = at >= 0 ? `${at + 1} of ${nodes.length}` : count(nodes.length, "result");
+/** @param {{results: unknown[], folded: number, at: number}} found */
+function describeFound({ results, folded, at }) {
+  const shown = at >= 0 ? `${at + 1} of ${results.length}` : count(results.length, "result");
   return folded > 0 ? `${shown}, ${folded} folded` : shown;
 }

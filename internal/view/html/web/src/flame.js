@@ -1,4 +1,4 @@
-// The flame graph, hanging from its root. It draws the rows of the top-down tree, so the two share a selection.
+// The flame graph, hanging from its root. Its frames are the rows of an outline.
 import { direction, identity, runtimeOf } from "#cells.js";
 import { byId, fill, h, mark, reveal } from "#dom.js";
 import { amount, percent } from "#format.js";
@@ -12,14 +12,29 @@ import { pathTo } from "#outline.js";
  * @property {import("#outline.js").Outline} outline
  * @property {Row} zoom the row that fills the width
  * @property {Row} selected
+ * @property {boolean} isNear the selected row only holds the selection
  * @property {((row: Row) => boolean) | null} matches
  */
 
 const levelHeight = 22;
 /** Narrower frames could not be seen or clicked; zooming shows them. */
 const minWidth = 0.002;
+/** The graph zooms in on a selection that is narrower than this. */
+const minSelectedWidth = 0.01;
 const maxFrames = 5000;
 const shownAncestors = 3;
+
+/**
+ * Returns the zoom nearest to a given one at which a row can be seen.
+ * @param {Row} zoom
+ * @param {Row} row
+ */
+export function zoomShowing(zoom, row) {
+  const path = pathTo(row);
+  const outer = [path[0]?.parent ?? row, ...path];
+  const candidates = outer.slice(Math.max(0, outer.indexOf(zoom)));
+  return candidates.find(({ total }) => row.total > 0 && row.total >= minSelectedWidth * total) ?? candidates[0];
+}
 
 export class Flame {
   #element = byId("flame");
@@ -49,29 +64,36 @@ export class Flame {
     const above = zoom === outline.root ? [] : [outline.root, ...pathTo(zoom).slice(-shownAncestors - 1, -1)];
     for (const [level, row] of above.entries()) this.#drawFrame(row, level, 0, 1).classList.add("above");
     const queue = [{ row: zoom, level: above.length, left: 0, width: 1 }];
-    for (let i = 0; i < Math.min(queue.length, maxFrames); i++) {
+    const path = new Set(pathTo(state.selected));
+    for (let i = 0; i < queue.length; i++) {
+      if (i >= maxFrames && !path.has(queue[i].row)) continue;
       let { row, level, left, width } = queue[i];
       this.#drawFrame(row, level, left, width);
       this.#frames.style.height = `${(level + 1) * levelHeight}px`;
       for (const child of this.#children(row)) {
-        const share = child.total / this.#total(zoom);
+        const share = child.total / zoom.total;
         if (!(share >= minWidth)) break;
         queue.push({ row: child, level: level + 1, left, width: share });
         left += share;
       }
     }
     fill(this.#frames, [...this.#drawn.values()]);
-    this.select(state.selected);
+    this.select(state.selected, state.isNear);
   }
 
-  /** @param {Row} selected */
-  select(selected) {
+  /**
+   * A selection that has no frame is not shown by that of another.
+   * @param {Row} selected
+   * @param {boolean} isNear
+   */
+  select(selected, isNear = false) {
     this.#state.selected = selected;
-    for (const element of this.#frames.querySelectorAll(".selected")) element.classList.remove("selected");
-    const element = this.#drawn.get(this.#current);
+    for (const element of this.#frames.querySelectorAll(".selected, .near"))
+      element.classList.remove("selected", "near");
+    const element = isNear && !selected.parent ? undefined : this.#drawn.get(selected);
+    this.#element.setAttribute("aria-activedescendant", element?.id ?? "");
     if (!element) return;
-    element.classList.add("selected");
-    this.#element.setAttribute("aria-activedescendant", element.id);
+    element.classList.add(isNear ? "near" : "selected");
     reveal(this.#element, element, 0.8);
   }
 
@@ -81,17 +103,10 @@ export class Flame {
   }
 
   /** @param {Row} row */
-  #total(row) {
-    return row.parent ? row.total : this.#state.costs.total;
-  }
-
-  /** @param {Row} row */
   #children(row) {
-    const { costs, outline } = this.#state;
-    const isFrame = (/** @type {Row} */ child) => !child.shownAs && identity(costs, child).kind !== "line";
-    return outline
+    return this.#state.outline
       .children(row)
-      .filter(isFrame)
+      .filter((child) => !child.shownAs)
       .sort((a, b) => b.total - a.total || a.scope - b.scope);
   }
 
@@ -105,8 +120,7 @@ export class Flame {
     const { costs, matches } = this.#state;
     const { kind, title, label } = identity(costs, row);
     const text = label ? `${title} ${label}` : title;
-    const total = this.#total(row);
-    const base = row.parent ? row.baseTotal : (costs.base?.total[0] ?? 0);
+    const { total, baseTotal: base } = row;
     const way = costs.base ? direction(total, base) : "";
     const change = Math.abs(total - base) / (Math.max(total, base) || 1);
     const before = costs.base ? `, ${amount(base, costs.event.unit)} in the base run` : "";
@@ -151,11 +165,10 @@ export class Flame {
     };
     const next = moves[key];
     if (key === "Enter") this.actions.zoom(row);
-    else if (key === "Escape") this.actions.zoom(this.#state.outline.root);
     else if (next) {
       if (!this.#drawn.has(next)) this.actions.zoom(key === "ArrowDown" && row !== this.#state.zoom ? row : next);
       this.actions.select(next);
     }
-    return key in moves || key === "Enter" || key === "Escape";
+    return key in moves || key === "Enter";
   }
 }

@@ -50,12 +50,22 @@ export function amount(value, unit) {
 }
 
 /**
+ * Gives the digits that the text report does, which rounds a tie to even where toFixed would round it up.
  * @param {number} part
  * @param {number} total
  */
 export function percent(part, total) {
-  const share = total > 0 ? (100 * part) / total : 0;
-  return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
+  const share = total === 0 ? 0 : (100 * part) / total;
+  return `${(share % 1 === 0.25 ? share - 0.01 : share).toFixed(1)}%`;
+}
+
+/**
+ * @param {number} value
+ * @param {number} base
+ */
+export function relativeChange(value, base) {
+  if (base === 0) return "new";
+  return value === 0 ? "gone" : `${value > base ? "+" : "−"}${percent(Math.abs(value - base), base)}`;
 }
 
 /**

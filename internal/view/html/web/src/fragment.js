@@ -8,6 +8,8 @@
  * @property {string} sort a column, after "-" if reversed; empty for the view's own order
  * @property {string} query
  * @property {string[]} selected row keys from the top down
+ * @property {string} subject with the node, in place of the row keys, if the selection has no row of its own
+ * @property {number} node
  * @property {string[]} zoom
  */
 
@@ -23,17 +25,32 @@ export function readFragment() {
     sort: text("sort"),
     query: text("find"),
     selected: keys("at"),
+    subject: text("of"),
+    node: Number(text("node")),
     zoom: keys("zoom"),
   };
 }
 
-let pending = 0;
+/** The fragment that waits to be written. */
+let pending = { fragment: "", timer: 0 };
+
+/** Drops what waits to be written, once the reader has gone to another entry of the history. */
+export function cancelFragment() {
+  clearTimeout(pending.timer);
+  pending = { fragment: "", timer: 0 };
+}
+
+function flush() {
+  if (pending.fragment) history.replaceState(null, "", pending.fragment);
+  cancelFragment();
+}
 
 /**
  * Browsers limit how often the URL may change, and a held key moves the selection faster than that.
  * @param {Position} position
+ * @param {boolean} isNewEntry whether the browser's Back is to return to the position before
  */
-export function writeFragment({ view, event, fold, sort, query, selected, zoom }) {
+export function writeFragment({ view, event, fold, sort, query, selected, subject, node, zoom }, isNewEntry) {
   const entries = {
     view,
     event,
@@ -42,8 +59,15 @@ export function writeFragment({ view, event, fold, sort, query, selected, zoom }
     find: query,
     zoom: zoom.join("."),
     at: selected.join("."),
+    of: subject,
+    node: subject && String(node),
   };
-  const parameters = new URLSearchParams(Object.entries(entries).filter(([, value]) => value));
-  clearTimeout(pending);
-  pending = setTimeout(() => history.replaceState(null, "", `#${parameters}`), 100);
+  const fragment = `#${new URLSearchParams(Object.entries(entries).filter(([, value]) => value))}`;
+  if (isNewEntry) {
+    flush();
+    history.pushState(null, "", fragment);
+  } else {
+    cancelFragment();
+    pending = { fragment, timer: setTimeout(flush, 100) };
+  }
 }

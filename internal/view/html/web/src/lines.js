@@ -1,6 +1,7 @@
 // What the source pane draws beside a file's text: costs by line, and the loops' extents.
+import { groupBy } from "#rows.js";
 
-/** @typedef {{total: number, self: number, node: number, end: number}} LineCost node is its costliest */
+/** @typedef {{total: number, self: number}} LineCost */
 /** @typedef {{first: number, last: number, lane: number, scopes: number[]}} Bracket */
 
 /**
@@ -9,25 +10,19 @@
  * @param {string} path
  */
 export function lineCosts(costs, path) {
-  const { program, run } = costs;
-  const { scopes, nodes, strings } = program.data;
-  const file = strings.indexOf(path);
+  const { program } = costs;
+  const file = program.data.strings.indexOf(path);
+  const byLine = groupBy(program.kinds.keys(), (node) => {
+    const at = program.lineOf(node);
+    return at[0] === file && at[1] > 0 && costs.run.total[node] > 0 ? at[1] : undefined;
+  });
   /** @type {Map<number, LineCost>} */
   const lines = new Map();
-  for (let node = 1; node < program.size; node++) {
-    const kind = program.kinds[node];
-    const scope = kind === "inline" || kind === "line" ? nodes.scope[node] : nodes.site[node];
-    const [files, numbers] = kind === "inline" ? [scopes.callFile, scopes.callLine] : [scopes.file, scopes.line];
-    if (files[scope] !== file || numbers[scope] === 0 || run.total[node] === 0) continue;
-    const line = lines.get(numbers[scope]) ?? { total: 0, self: 0, node, end: 0 };
-    lines.set(numbers[scope], line);
-    if (kind === "line") line.self += run.own[node];
-    if (run.total[node] > run.total[line.node]) line.node = node;
-    if (node >= line.end) {
-      line.total += run.total[node];
-      line.end = program.end[node];
-    }
+  for (const [line, nodes] of byLine) {
+    const code = nodes.filter((node) => program.kinds[node] === "line");
+    lines.set(line, { total: costs.sum("total", nodes)[0], self: costs.sum("own", code)[0] });
   }
+  for (const exact of costs.lines) if (exact.file === file) lines.set(exact.line, exact);
   return lines;
 }
 
@@ -43,6 +38,7 @@ export function loopBrackets(program, path) {
   const byLine = new Map();
   scopes.line.forEach((first, scope) => {
     if (scopes.file[scope] !== file || first === 0 || strings[scopes.kind[scope]] !== "loop") return;
+    if (scopes.baseOnly[scope]) return;
     const bracket = byLine.get(first) ?? { first, last: first, lane: 0, scopes: [] };
     bracket.last = Math.max(bracket.last, scopes.lastLine[scope]);
     bracket.scopes.push(scope);

@@ -2,57 +2,136 @@
 import { heatCell, vectorChip } from "#cells.js";
 import { byId, fill, h, reveal } from "#dom.js";
 import { amount, percent, place } from "#format.js";
+import { LongList } from "#longlist.js";
 
 /** @typedef {import("#costs.js").Costs} Costs */
+/** @typedef {import("#data.js").Instruction} Instruction */
 /** @typedef {import("#data.js").Version} Version */
+/** @typedef {import("#program.js").Scope} Scope */
 
 /**
  * @param {Costs} costs
- * @param {import("#program.js").Scope} selected
- * @param {boolean} withSource whether the page was made with --source
+ * @param {Version | Instruction} code
  */
-export function showMachineCode(costs, selected, withSource) {
-  const loop = costs.program.around(selected.id).find((scope) => scope.kind === "loop");
-  fill(byId("machine-title"), ["Machine code", loop && h("span", { class: "label" }, ` of the ${loop.title}`)]);
-  if (!loop || loop.versions.length === 0) {
-    fill(byId("versions"), []);
-    fill(byId("machine-body"), [
-      h("p", { class: "empty" }, "Select a loop to see its versions, facts and instructions."),
-    ]);
-    return;
-  }
-  const costOf = (/** @type {Version} */ version) => version.costs?.[costs.eventIndex] ?? 0;
-  const versions = loop.versions.toSorted((a, b) => costOf(b) - costOf(a));
-  const buttons = versions.map((version, i) =>
-    h(
-      "button",
-      { type: "button", title: `Header at ${version.header}`, onclick: () => choose(i) },
-      version.role || version.header,
-      costOf(version) > 0 && h("span", { class: "label" }, ` ${percent(costOf(version), costs.total)}`),
-    ),
-  );
-  /** @param {number} chosen */
-  function choose(chosen) {
-    for (const [i, button] of buttons.entries()) button.setAttribute("aria-pressed", String(i === chosen));
-    const version = versions[chosen];
-    const listing = version.listing ? listingOf(costs, version.listing, selected) : [whyNoListing(version, withSource)];
-    fill(byId("machine-body"), [factsOf(costs, version), ...listing]);
-    byId("machine-body").scrollTop = 0;
-    const ofSelection = byId("machine-body").querySelector(".within");
-    if (ofSelection instanceof HTMLElement) reveal(byId("machine-body"), ofSelection, 0.3);
-  }
-  fill(byId("versions"), versions.length > 1 ? buttons : []);
-  choose(0);
-}
+const costOf = (costs, code) => code.costs?.[costs.eventIndex] ?? 0;
 
-/**
- * @param {Version} version
- * @param {boolean} withSource
- */
-function whyNoListing(version, withSource) {
-  if (version.leftOut) return h("p", { class: "empty" }, "These instructions were left out to keep the page small.");
-  if (withSource) return h("p", { class: "empty" }, "Instructions need the binary, and are not listed for GPUs.");
-  return h("p", { class: "empty" }, "Make the page with ", h("code", {}, "--source"), " to see the instructions.");
+const empty = (/** @type {import("#dom.js").Child[]} */ ...words) => h("p", { class: "empty" }, ...words);
+
+export class MachinePane {
+  #body = byId("machine-body");
+  /** Goes to the next of the loop's instructions, from the costliest down. */
+  nextHottest = () => {};
+
+  /** @param {boolean} withSource whether the page was made with --source */
+  constructor(withSource) {
+    this.withSource = withSource;
+    byId("hottest").addEventListener("click", () => this.nextHottest());
+  }
+
+  /**
+   * @param {Costs} costs
+   * @param {import("#selection.js").Selection} selection
+   */
+  show(costs, { subject, node, scope, shownAs }) {
+    const { program } = costs;
+    const inner = shownAs.kind === "line" ? program.data.nodes.scope[program.parent[node]] : scope.id;
+    const loop = subject.inclusive === "own" ? undefined : program.around(inner).find(({ kind }) => kind === "loop");
+    fill(byId("machine-title"), ["Machine code", loop && h("span", { class: "label" }, ` of the ${loop.title}`)]);
+    const versions = loop?.versions.toSorted((a, b) => costOf(costs, b) - costOf(costs, a)) ?? [];
+    const buttons = versions.map((version) =>
+      h(
+        "button",
+        { type: "button", title: `Header at ${version.header}`, onclick: () => choose(version) },
+        version.role || version.header,
+        costOf(costs, version) > 0 && h("span", { class: "label" }, ` ${percent(costOf(costs, version), costs.total)}`),
+      ),
+    );
+    const choose = (/** @type {Version} */ version) => {
+      for (const [i, button] of buttons.entries()) button.setAttribute("aria-pressed", String(versions[i] === version));
+      return this.#drawVersion(costs, version, shownAs, loop?.baseOnly ?? false);
+    };
+    fill(byId("versions"), versions.length > 1 ? buttons : []);
+    if (versions.length === 0) fill(this.#body, [empty("Select a loop to see its versions, facts and instructions.")]);
+    else choose(versions[0]);
+    this.#offerHottest(costs, versions, choose);
+  }
+
+  /**
+   * @param {Costs} costs
+   * @param {Version[]} versions
+   * @param {(version: Version) => LongList | undefined} choose
+   */
+  #offerHottest(costs, versions, choose) {
+    const ranked = versions
+      .flatMap((version) => version.listing?.map((instruction, index) => ({ version, instruction, index })) ?? [])
+      .filter(({ instruction }) => costOf(costs, instruction) > 0)
+      .sort((a, b) => costOf(costs, b.instruction) - costOf(costs, a.instruction));
+    const button = byId("hottest");
+    const name = (/** @type {number} */ rank) =>
+      fill(button, [
+        h("kbd", {}, "i"),
+        h("span", { class: "label" }, rank === 0 ? " Hottest " : ` No. ${rank + 1} `),
+        `${percent(costOf(costs, ranked[rank].instruction), costs.total)} `,
+        h("code", {}, ranked[rank].instruction.text),
+      ]);
+    button.hidden = ranked.length === 0;
+    if (ranked.length > 0) name(0);
+    let rank = -1;
+    this.nextHottest = () => {
+      if (ranked.length === 0) return;
+      rank = (rank + 1) % ranked.length;
+      name(rank);
+      const line = choose(ranked[rank].version)?.line(ranked[rank].index);
+      line?.classList.add("selected");
+      if (line) reveal(this.#body, line, 0.5);
+    };
+  }
+
+  /**
+   * @param {Costs} costs
+   * @param {Version} version
+   * @param {Scope} selected the instructions of a line are marked
+   * @param {boolean} baseOnly
+   */
+  #drawVersion(costs, version, selected, baseOnly) {
+    const { listing } = version;
+    if (!listing) {
+      fill(this.#body, [factsOf(costs, version), this.#whyNoListing(version, baseOnly)]);
+      return undefined;
+    }
+    const { strings, measured } = costs.program.data;
+    const isSelected = (/** @type {Instruction} */ { at, inLoop }) =>
+      selected.kind === "line" &&
+      [at, inLoop].some(([file, line]) => strings[file] === selected.file && line === selected.line);
+    const hottest = listing.reduce((most, instruction) => Math.max(most, costOf(costs, instruction)), 0);
+    const heads = h(
+      "span",
+      { class: "gutter" },
+      h("span", { class: "line-cost" }, "Own"),
+      costs.event.samples > 0 && h("span", { class: "line-cost samples" }, "Samples"),
+    );
+    const above = [factsOf(costs, version), measured && h("div", { class: "line head" }, heads)];
+    const list = new LongList(this.#body, above, listing.length, (i) => {
+      const line = instructionLine(costs, listing[i], listing[i - 1], hottest);
+      line.classList.toggle("within", isSelected(listing[i]));
+      return line;
+    });
+    this.#body.scrollTop = 0;
+    const ofSelection = listing.filter(isSelected).sort((a, b) => costOf(costs, b) - costOf(costs, a))[0];
+    if (ofSelection) reveal(this.#body, list.line(listing.indexOf(ofSelection)), 0.5);
+    return list;
+  }
+
+  /**
+   * @param {Version} version
+   * @param {boolean} baseOnly
+   */
+  #whyNoListing(version, baseOnly) {
+    if (baseOnly) return empty("Only the base run has this loop. This page shows only the new run's instructions.");
+    if (version.leftOut) return empty("These instructions were left out to keep the page small.");
+    if (this.withSource) return empty("Instructions need the binary, and are not listed for GPUs.");
+    return empty("Make the page with ", h("code", {}, "--source"), " to see the instructions.");
+  }
 }
 
 /**
@@ -74,37 +153,30 @@ function factsOf(costs, version) {
 
 /**
  * @param {Costs} costs
- * @param {import("#data.js").Instruction[]} listing
- * @param {import("#program.js").Scope} selected
+ * @param {Instruction} instruction
+ * @param {Instruction | undefined} before
+ * @param {number} hottest
  */
-function listingOf(costs, listing, selected) {
+function instructionLine(costs, instruction, before, hottest) {
   const { strings, measured } = costs.program.data;
-  const sampled = costs.event.samples > 0;
-  const hottest = listing.reduce((most, { costs: byEvent }) => Math.max(most, byEvent?.[costs.eventIndex] ?? 0), 0);
-  let lastPlace = "";
-  const rows = listing.map((instruction) => {
-    const [position, inLoop] = [instruction.at, instruction.inLoop].map(([file, line]) => ({
-      file: strings[file],
-      line,
-    }));
-    const isSelected = selected.kind === "line" && selected.file === position.file && selected.line === position.line;
-    const samples = instruction.samples?.[costs.eventIndex];
-    const shownPlace = place(inLoop) === lastPlace ? "" : place(inLoop);
-    lastPlace = place(inLoop);
-    return h(
-      "div",
-      { class: `line${instruction.gap ? " after-gap" : ""}${isSelected ? " within" : ""}` },
-      measured && heatCell(costs, instruction.costs?.[costs.eventIndex], hottest),
-      sampled && h("span", { class: "line-cost" }, samples ? amount(samples, "count") : ""),
-      h("span", { class: "number" }, instruction.address),
-      h(
-        "code",
-        { title: `${instruction.text}\n${place(position)}` },
-        instruction.text.replace(/^\S+ /, (mnemonic) => mnemonic.padEnd(8)),
-      ),
-      h("span", { class: "origin" }, shownPlace),
-    );
-  });
-  const heads = (sampled ? ["Own", "Samples"] : ["Own"]).map((title) => h("span", { class: "line-cost" }, title));
-  return measured ? [h("div", { class: "line head" }, ...heads), ...rows] : rows;
+  const placeOf = (/** @type {[number, number]} */ [file, line]) => place({ file: strings[file], line });
+  const samples = instruction.samples?.[costs.eventIndex];
+  const origin = placeOf(instruction.inLoop);
+  return h(
+    "div",
+    { class: instruction.gap ? "line after-gap" : "line", title: `${instruction.address}, ${placeOf(instruction.at)}` },
+    h(
+      "span",
+      { class: "gutter" },
+      measured && heatCell(costs, costOf(costs, instruction), hottest),
+      costs.event.samples > 0 && h("span", { class: "line-cost samples" }, samples ? amount(samples, "count") : ""),
+    ),
+    h("span", { class: "number" }, instruction.address),
+    h(
+      "code",
+      {},
+      instruction.text.replace(/^\S+ /, (mnemonic) => mnemonic.padEnd(8)),
+    ),
+    h("span", { class: "origin" }, before && placeOf(before.inLoop) === origin ? "" : origin),
+  );
 }

@@ -4,7 +4,7 @@ import { loadData, loadSources } from "#data.js";
 import { byId } from "#dom.js";
 import { Explorer } from "#explorer.js";
 import { Files } from "#files.js";
-import { readFragment } from "#fragment.js";
+import { cancelFragment, readFragment } from "#fragment.js";
 import { Program } from "#program.js";
 import { showContents } from "#summary.js";
 
@@ -22,4 +22,7 @@ showContents(data, sources);
 connectControls(explorer);
 explorer.restore(readFragment());
 explorer.focus();
-addEventListener("hashchange", () => explorer.restore(readFragment()));
+addEventListener("hashchange", () => {
+  cancelFragment();
+  explorer.restore(readFragment());
+});

@@ -1,5 +1,5 @@
 // A view's rows as the reader has opened and sorted them. Rows are made when first needed.
-import { emptyRow } from "#rows.js";
+import { scopeRow } from "#rows.js";
 
 /** @typedef {import("#rows.js").Row} Row */
 
@@ -12,22 +12,41 @@ export class Outline {
   /** @type {(a: Row, b: Row) => number} */
   #order = () => 0;
 
-  /** @param {import("#rows.js").View} view */
-  constructor(view) {
+  /** @type {Row | undefined} */
+  #extra;
+
+  /**
+   * @param {import("#costs.js").Costs} costs
+   * @param {import("#rows.js").View} view
+   */
+  constructor(costs, view) {
     this.view = view;
-    this.root = emptyRow("", 0, [0]);
-    this.root.open = true;
+    /** @type {Row} */
+    this.root = { ...scopeRow(costs, "", 0, [0]), below: view.top, open: true };
   }
 
   /** @param {Row} row */
   children(row) {
     let rows = this.#children.get(row);
     if (!rows) {
-      rows = this.view.children(row).sort(this.#order);
+      rows = row.below().sort(this.#order);
       for (const child of rows) Object.assign(child, { parent: row, depth: row.depth + 1 });
       this.#children.set(row, rows);
     }
     return rows;
+  }
+
+  /**
+   * Puts a row that the view does not list at the top, in place of the last such row.
+   * @param {string} key
+   */
+  #addExtra(key) {
+    const row = this.view.extra?.(key);
+    if (!row) return undefined;
+    const others = this.children(this.root).filter((top) => top !== this.#extra);
+    this.#extra = Object.assign(row, { parent: this.root, depth: 0 });
+    this.#children.set(this.root, [row, ...others].sort(this.#order));
+    return row;
   }
 
   /** @param {(a: Row, b: Row) => number} order */
@@ -54,7 +73,8 @@ export class Outline {
   follow(keys) {
     let row = this.root;
     for (const key of keys) {
-      const next = this.children(row).find((child) => child.key === key);
+      const next =
+        this.children(row).find((child) => child.key === key) ?? (row.parent ? undefined : this.#addExtra(key));
       if (!next) break;
       row = next;
     }
@@ -67,21 +87,6 @@ export class Outline {
     for (let i = 0; i < queue.length && queue.length < maxOpened; i++) {
       queue[i].open = true;
       for (const child of this.children(queue[i])) queue.push(child);
-    }
-  }
-
-  /**
-   * Goes down from a row to its costliest child, for as long as that costs more than the row's own code.
-   * @param {Row} start
-   * @param {(row: Row) => number} cost
-   */
-  hotPath(start, cost) {
-    for (let row = start; ; ) {
-      const children = this.children(row).filter((child) => !child.shownAs);
-      const next = children.reduce((a, b) => (cost(b) > cost(a) ? b : a), children[0]);
-      const own = children.reduce((left, child) => left - cost(child), cost(row));
-      if (!next || cost(next) <= (row === start ? 0 : Math.max(0, own))) return row;
-      row = next;
     }
   }
 }

@@ -16,11 +16,19 @@ import { place } from "#format.js";
  * @property {string} label of a library's loop: the user's nearest frame
  * @property {string} vector
  * @property {string} tag a runtime's name, why the scope is unknown, or that only the base run has it
+ * @property {boolean} baseOnly its place is then one in the base run's source
  * @property {import("#data.js").Version[]} versions
  */
 
-/** @param {string} kind */
-export const isFrame = (kind) => kind === "procedure" || kind === "marker" || kind === "unknown";
+/** What a node starts, as in ../../prune.go. A loop's own cost ends at either, and a function's at a frame. */
+export const startsLoop = 1;
+export const startsFrame = 2;
+
+/**
+ * @param {number} a
+ * @param {number} b
+ */
+export const ascending = (a, b) => a - b;
 
 export class Program {
   /** @type {Map<number, Scope>} */
@@ -28,19 +36,25 @@ export class Program {
 
   /** @param {import("#data.js").Data} data */
   constructor(data) {
-    const { depth, scope } = data.nodes;
+    const { depth, scope, starts } = data.nodes;
     this.data = data;
     this.size = depth.length;
     this.parent = new Int32Array(this.size);
     /** A node's subtree is the nodes from it up to its end. */
     this.end = new Int32Array(this.size).fill(this.size);
     this.kinds = scope.map((id) => data.strings[data.scopes.kind[id]]);
+    /** By node: the frame at or around it, and the innermost loop of that frame at or around it, or 0. */
+    this.frameOf = new Int32Array(this.size);
+    this.loopOf = new Int32Array(this.size);
     /** @type {number[]} */
     const open = [];
     for (let node = 0; node < this.size; node++) {
       for (const closed of open.splice(depth[node])) this.end[closed] = node;
       this.parent[node] = open.at(-1) ?? 0;
       open.push(node);
+      const parent = this.parent[node];
+      this.frameOf[node] = starts[node] === startsFrame ? node : this.frameOf[parent];
+      this.loopOf[node] = this.kinds[node] === "loop" ? node : starts[node] ? 0 : this.loopOf[parent];
     }
   }
 
@@ -74,6 +88,7 @@ export class Program {
       label: text(scopes.label),
       vector: text(scopes.vector),
       tag: text(scopes.tag),
+      baseOnly: scopes.baseOnly[id] === 1,
       versions: versions[id] ?? [],
     };
   }
@@ -89,16 +104,46 @@ export class Program {
   }
 
   /**
-   * Returns the nodes that a test of their scope accepts, in preorder.
-   * @param {(scope: number) => boolean} accept
+   * Returns the source line that a node is, or that made its call, inlined or not. The file is an index into
+   * the strings. The line is 0 if there is none in this build's source.
+   * @param {number} node
+   * @returns {[file: number, line: number]}
+   */
+  lineOf(node) {
+    const { scopes, nodes } = this.data;
+    const kind = this.kinds[node];
+    const id = kind === "inline" || kind === "line" ? nodes.scope[node] : nodes.site[node];
+    if (scopes.baseOnly[id]) return [0, 0];
+    return kind === "inline" ? [scopes.callFile[id], scopes.callLine[id]] : [scopes.file[id], scopes.line[id]];
+  }
+
+  /**
+   * Returns the nodes that a test accepts, in preorder.
+   * @param {(node: number) => boolean} accept
    */
   nodesWhere(accept) {
-    /** @type {number[]} */
     const nodes = [];
-    this.data.nodes.scope.forEach((scope, node) => {
-      if (accept(scope)) nodes.push(node);
-    });
+    for (let node = 0; node < this.size; node++) if (accept(node)) nodes.push(node);
     return nodes;
+  }
+
+  /**
+   * Returns the nodes that make up the own cost of some loops or functions, in preorder.
+   * @param {number[]} tops
+   */
+  ownNodes(tops) {
+    const { starts } = this.data.nodes;
+    /** @type {Set<number>} a function can be inlined into itself */
+    const found = new Set();
+    for (const top of tops) {
+      const boundary = starts[top] === startsLoop ? startsLoop : startsFrame;
+      found.add(top);
+      for (let node = top + 1; node < this.end[top]; ) {
+        if (starts[node] >= boundary) node = this.end[node];
+        else found.add(node++);
+      }
+    }
+    return [...found].sort(ascending);
   }
 
   /**

@@ -1,100 +1,114 @@
-// What the views share: a row stands for a set of nodes.
+// What the views share: a row stands for some of a subject's nodes.
+import { sums } from "#costs.js";
+import { ascending } from "#program.js";
+import { describeKey, scopeKey } from "#subjects.js";
+
+/** @typedef {import("#costs.js").Costs} Costs */
+/** @typedef {import("#data.js").Sums} Sums */
 
 /**
- * @typedef {object} Row
+ * @typedef {object} RowPlace
  * @property {string} key tells it from its siblings, in the URL too
- * @property {number} scope
+ * @property {string} subject the key of what selecting it selects
+ * @property {number} scope 0 for a row that is no scope
  * @property {number[]} nodes in preorder
- * @property {number} total
- * @property {number} self
- * @property {number} baseTotal
- * @property {number} baseSelf
- * @property {{kind: string, title: string}} [shownAs] for a row that is no scope; it stands for its nodes
- *   without their subtrees
+ * @property {{kind: string, title: string}} [shownAs] for a row that is no scope
  * @property {number} [site] the line that called it
- * @property {Map<number, number[]>} [origins] bottom-up: for each node, the hot spot's nodes that it leads to
+ * @property {() => Row[]} below makes its children
  * @property {Row} [parent] this and the rest are kept by Outline
  * @property {number} depth
  * @property {boolean} open
  */
 
+/** @typedef {RowPlace & Sums} Row */
+
 /**
+ * A way of arranging nodes into rows. The functions that take a node also take the key of the subject that it is
+ * a context of.
  * @typedef {object} View
- * @property {(row: Row) => Row[]} children of the root too, which has depth -1
- * @property {(node: number) => string[]} route the keys from the top down to a node's row, or to the nearest one
+ * @property {() => Row[]} top
+ * @property {(node: number, key: string) => string | number | undefined} identify nodes with one value have one row
+ * @property {(node: number, key: string) => string[]} route the keys from the top down to the row that has a node
+ * @property {(key: string) => Row | undefined} [extra] makes a top row that is listed only when it is asked for
  */
 
 /**
+ * Makes a row of one scope's nodes.
+ * @param {Costs} costs
  * @param {string} key
  * @param {number} scope
  * @param {number[]} nodes
+ * @param {Sums} [figures] the nodes' inclusive and own cost, if left out
  * @returns {Row}
  */
-export function emptyRow(key, scope, nodes) {
-  return { key, scope, nodes, total: 0, self: 0, baseTotal: 0, baseSelf: 0, depth: -1, open: false };
+export function scopeRow(costs, key, scope, nodes, figures) {
+  return {
+    ...(figures ?? sums(costs.sum("total", nodes), costs.sum("self", nodes))),
+    key,
+    subject: scopeKey(costs.program, scope),
+    scope,
+    nodes,
+    below: () => [],
+    depth: -1,
+    open: false,
+  };
 }
 
 /**
- * @param {ArrayLike<number> | undefined} values
+ * Makes the row of a subject that is no scope.
+ * @param {Costs} costs
+ * @param {string} key the subject's
+ * @param {number[]} nodes
+ * @param {Sums} [figures] the cost of the nodes without their subtrees, if left out
+ * @returns {Row}
+ */
+export function groupRow(costs, key, nodes, figures = ownSums(costs, nodes)) {
+  return { ...scopeRow(costs, key, 0, nodes, figures), subject: key, shownAs: describeKey(costs.program, key) };
+}
+
+/**
+ * @param {Costs} costs
  * @param {number[]} nodes
  */
-export function sumAt(values, nodes) {
-  return values ? nodes.reduce((sum, node) => sum + values[node], 0) : 0;
+export function ownSums(costs, nodes) {
+  const own = costs.sum("own", nodes);
+  return sums(own, own);
 }
 
 /**
- * Makes the row of some nodes that have one scope.
- * @param {import("#costs.js").Costs} costs
- * @param {string} key
- * @param {number[]} nodes
- */
-export function scopeRow({ program, run, base }, key, nodes) {
-  const row = emptyRow(key, program.data.nodes.scope[nodes[0]], nodes);
-  const outermost = program.outermost(nodes);
-  row.total = sumAt(run.total, outermost);
-  row.self = sumAt(run.self, nodes);
-  row.baseTotal = sumAt(base?.total, outermost);
-  row.baseSelf = sumAt(base?.self, nodes);
-  return row;
-}
-
-/**
- * Makes the rows below a row. One more stands for the code that folding hides, so that they add up.
- * @param {import("#costs.js").Costs} costs
- * @param {Row} parent
+ * Makes the rows of a tree that lie below some nodes. One more stands for the code that folding hides, so that
+ * they add up.
+ * @param {Costs} costs
+ * @param {number[]} parents
  * @param {(node: number) => string | undefined} keyOf nodes with one key share a row; those with none are left out
+ * @returns {Row[]}
  */
-export function childRows(costs, parent, keyOf) {
-  if (parent.shownAs) return [];
-  const { shown, folded } = costs.children(parent.nodes);
-  const rows = Array.from(groupBy(shown.sort(ascending), keyOf), ([key, nodes]) => scopeRow(costs, key, nodes));
-  const rest = emptyRow("folded", parent.scope, folded.sort(ascending));
-  rest.shownAs = { kind: "remainder", title: "folded library code" };
-  rest.total = rest.self = sumAt(costs.run.own, folded);
-  rest.baseTotal = rest.baseSelf = sumAt(costs.base?.own, folded);
+export function treeRows(costs, parents, keyOf) {
+  const { scope, site } = costs.program.data.nodes;
+  const { shown, folded } = costs.children(parents);
+  const rows = Array.from(groupBy(shown.sort(ascending), keyOf), ([key, nodes]) => ({
+    ...scopeRow(costs, key, scope[nodes[0]], nodes),
+    site: site[nodes[0]],
+    below: () => treeRows(costs, nodes, keyOf),
+  }));
+  const rest = groupRow(costs, "folded", folded.sort(ascending));
   return rows.length > 0 && rest.total + rest.baseTotal > 0 ? [...rows, rest] : rows;
 }
 
 /**
- * @param {number} a
- * @param {number} b
+ * @template Item, Key
+ * @param {Iterable<Item>} items
+ * @param {(item: Item) => Key | undefined} keyOf
  */
-export const ascending = (a, b) => a - b;
-
-/**
- * @template Key
- * @param {Iterable<number>} nodes
- * @param {(node: number) => Key | undefined} keyOf
- */
-export function groupBy(nodes, keyOf) {
-  /** @type {Map<Key, number[]>} */
+export function groupBy(items, keyOf) {
+  /** @type {Map<Key, Item[]>} */
   const groups = new Map();
-  for (const node of nodes) {
-    const key = keyOf(node);
+  for (const item of items) {
+    const key = keyOf(item);
     if (key === undefined) continue;
     const group = groups.get(key);
-    if (group) group.push(node);
-    else groups.set(key, [node]);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
   }
   return groups;
 }

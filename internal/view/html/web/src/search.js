@@ -1,64 +1,121 @@
-// Finds scopes by a part of their name or place, in any letter case.
+// Finds what has every word of a query in its name, place, module or vector width, in any letter case.
 import { groupBy } from "#rows.js";
+import { scopeKey } from "#subjects.js";
 
-export class Search {
-  /** @type {Map<number, boolean>} */
-  #known = new Map();
+/** @typedef {import("#program.js").Program} Program */
+/** @typedef {import("#rows.js").Row} Row */
+/** @typedef {{key: string, node: number}} Result a subject, and one of its contexts */
 
+/** One word of a query. */
+class Term {
   /**
-   * @param {import("#program.js").Program} program
-   * @param {string} query not empty
+   * @param {Program} program
+   * @param {string} word
    */
-  constructor(program, query) {
+  constructor(program, word) {
+    const [, file, line] = word.match(/^(.*[^:]|):(\d+)$/) ?? [];
+    const within = (/** @type {string} */ part) =>
+      program.data.strings.map((text) => text.toLowerCase().includes(part));
     this.program = program;
-    this.query = query.toLowerCase();
+    this.word = word;
+    /** The line of a word such as heat.c:14, or 0. */
+    this.line = Number(line ?? 0);
     /** By index into the page's strings, so that each is searched once. */
-    this.inString = program.data.strings.map((text) => text.toLowerCase().includes(this.query));
+    this.inText = within(word);
+    this.inFile = line ? within(file) : this.inText;
   }
 
   /**
-   * A file's name would match each of its lines, so lines match only a query that has a line number.
-   * @param {number} id
+   * @param {number} file
+   * @param {number} line
    */
-  matches(id) {
+  #isAt(file, line) {
+    return file > 0 && this.inFile[file] && (this.line === 0 || this.line === line);
+  }
+
+  /**
+   * @param {number} id a scope
+   * @param {number} site the line that called it, or 0
+   */
+  matches(id, site) {
     const { scopes, strings } = this.program.data;
-    const kind = strings[scopes.kind[id]];
-    if (id === 0) return false;
-    if (kind === "line" && !/:\d/.test(this.query)) return false;
-    if (kind === "line" || kind === "loop") {
-      const known = this.#known.get(id) ?? this.program.scope(id).title.toLowerCase().includes(this.query);
-      this.#known.set(id, known);
-      if (known) return true;
-    }
-    return [scopes.name, scopes.fullName, scopes.label].some((column) => this.inString[column[id]]);
-  }
-
-  /**
-   * In the list of loops, a loop also matches by its vector width and by the functions around it.
-   * @param {import("#rows.js").Row} row
-   */
-  matchesListed(row) {
-    if (row.shownAs) return row.shownAs.title.toLowerCase().includes(this.query);
-    const around = this.program.around(row.scope).filter((scope) => scope.kind !== "loop");
+    const { name, fullName, label, module, vector, tag } = scopes;
     return (
-      this.matches(row.scope) ||
-      this.inString[this.program.data.scopes.vector[row.scope]] ||
-      around.some((scope) => this.matches(scope.id))
+      [name, fullName, label, module, vector, tag].some((column) => this.inText[column[id]]) ||
+      this.#isAt(scopes.file[id], scopes.line[id]) ||
+      this.#isAt(scopes.callFile[id], scopes.callLine[id]) ||
+      this.#isAt(scopes.file[site], scopes.line[site]) ||
+      (strings[scopes.kind[id]] === "loop" && (this.word === "loop" || this.word === "at"))
     );
   }
 
   /**
-   * Returns the nodes to visit, costliest first, and how many more folding hides.
-   * @param {import("#costs.js").Costs} costs
-   * @param {boolean} oncePerScope
+   * Says whether a function around a scope has the word in its name.
+   * @param {number} id
    */
-  find(costs, oncePerScope) {
-    const all = this.program.nodesWhere((scope) => this.matches(scope)).filter((node) => costs.weight(node) > 0);
-    const shown = all.filter((node) => !costs.hidden[node]).sort((a, b) => costs.weight(b) - costs.weight(a));
-    const byScope = () => groupBy(shown, (node) => this.program.data.nodes.scope[node]).values();
-    return {
-      nodes: oncePerScope ? Array.from(byScope(), (nodes) => nodes[0]) : shown,
-      folded: all.length - shown.length,
-    };
+  matchesAround(id) {
+    const { parent, name } = this.program.data.scopes;
+    for (let at = parent[id]; at !== 0; at = parent[at]) if (this.inText[name[at]]) return true;
+    return false;
+  }
+}
+
+export class Search {
+  #terms;
+
+  /**
+   * @param {Program} program
+   * @param {string} query not empty
+   */
+  constructor(program, query) {
+    this.program = program;
+    this.query = query;
+    this.#terms = query
+      .toLowerCase()
+      .split(/\s+/)
+      .map((word) => new Term(program, word));
+  }
+
+  /**
+   * @param {number} id a scope
+   * @param {number} site the line that called it, or 0
+   * @param {boolean} isList whether the view names the functions around a loop, which then match for it
+   */
+  #matches(id, site, isList) {
+    const { scopes, strings } = this.program.data;
+    const kind = strings[scopes.kind[id]];
+    // A file's name would match each of its lines.
+    if (id === 0 || (kind === "line" && !this.#terms.some((term) => term.line > 0))) return false;
+    return this.#terms.every((term) => term.matches(id, site) || (isList && kind === "loop" && term.matchesAround(id)));
+  }
+
+  /**
+   * @param {Row} row
+   * @param {boolean} isList
+   */
+  matchesRow({ shownAs, scope, site = 0 }, isList) {
+    if (shownAs) return this.#terms.every(({ word }) => shownAs.title.toLowerCase().includes(word));
+    return this.#matches(scope, site, isList);
+  }
+
+  /**
+   * Returns a result for each row of a view that matches, costliest first, and how many more nodes folding hides.
+   * @param {import("#costs.js").Costs} costs
+   * @param {import("#rows.js").View} view
+   * @param {boolean} isList
+   * @returns {{results: Result[], folded: number}}
+   */
+  find(costs, view, isList) {
+    const { program } = this;
+    const { scope, site } = program.data.nodes;
+    const keyOf = (/** @type {number} */ node) => scopeKey(program, scope[node]);
+    const all = program.nodesWhere((node) => costs.weight(node) > 0 && this.#matches(scope[node], site[node], isList));
+    const shown = all.filter((node) => !costs.hidden[node]);
+    const rows = Array.from(groupBy(shown, (node) => view.identify(node, keyOf(node))).values(), (nodes) => ({
+      node: costs.heaviest(nodes),
+      weight: Math.max(...costs.sum("total", nodes)),
+    }));
+    const results = rows.sort((a, b) => b.weight - a.weight).map(({ node }) => ({ key: keyOf(node), node }));
+    return { results, folded: all.length - shown.length };
   }
 }

@@ -1,156 +1,259 @@
 // The source pane: the selection's file, with costs by line and the loop nest in the margin.
 import { heatCell } from "#cells.js";
 import { byId, fill, h, reveal } from "#dom.js";
-import { baseName } from "#format.js";
+import { baseName, place } from "#format.js";
 import { lineCosts, loopBrackets } from "#lines.js";
+import { LongList } from "#longlist.js";
+import { lineKey, scopeKey } from "#subjects.js";
 
 /** @typedef {import("#costs.js").Costs} Costs */
 /** @typedef {import("#lines.js").Bracket} Bracket */
+/** @typedef {import("#selection.js").Selection} Selection */
 
-/** A longer file is drawn around the selection. */
-const maxLines = 3000;
+/**
+ * A file as it is drawn.
+ * @typedef {object} Drawn
+ * @property {Costs} costs
+ * @property {string} path
+ * @property {number[]} numbers of its lines, in order
+ * @property {Map<number, import("#lines.js").LineCost>} byLine
+ * @property {Bracket[]} brackets
+ * @property {LongList} list
+ */
+
+const flag = (/** @type {string} */ name) => h("code", {}, name);
 
 export class SourcePane {
   #title = byId("source-title");
   #notice = byId("source-notice");
   #body = byId("source-lines");
-  /** @type {{costs: Costs, path: string, lines: Map<number, HTMLElement>} | null} */
+  /** @type {Drawn | null} */
   #drawn = null;
-  #request = 0;
+  /** @type {{costs: Costs, selection: Selection} | null} */
+  #wanted = null;
 
   /**
    * @param {import("#files.js").Files} files
-   * @param {{selectNode: (node: number) => void, pickFolder: () => void}} actions
+   * @param {(key: string) => void} select
    */
-  constructor(files, actions) {
+  constructor(files, select) {
     this.files = files;
-    this.actions = actions;
+    this.select = select;
+    this.#body.addEventListener("click", (event) => this.#click(event));
+    this.#body.addEventListener("keydown", (event) => {
+      if (!event.altKey && this.#press(event)) event.preventDefault();
+    });
   }
 
-  forget() {
+  /** @param {File[]} folder */
+  pick(folder) {
+    if (folder.length > 0) this.files.pick(folder);
+    this.#redraw();
+  }
+
+  #redraw() {
     this.#drawn = null;
+    if (this.#wanted) this.show(this.#wanted.costs, this.#wanted.selection);
   }
 
   /**
    * @param {Costs} costs
-   * @param {import("#program.js").Scope} scope
+   * @param {Selection} selection
    */
-  async show(costs, scope) {
-    const request = ++this.#request;
-    const { file, line } = scope;
-    if (!file) {
-      this.forget();
+  async show(costs, selection) {
+    const wanted = { costs, selection };
+    this.#wanted = wanted;
+    const { file, line, baseOnly } = selection.shownAs;
+    if (!file || baseOnly) {
+      this.#drawn = null;
       fill(this.#title, ["Source"]);
       fill(this.#notice, []);
-      const why =
-        scope.kind === "procedure" || scope.kind === "loop"
-          ? `${scope.module} has no source lines for this code.`
-          : "This row has no place in the source.";
-      fill(this.#body, [h("p", { class: "empty" }, why)]);
+      fill(this.#body, [h("p", { class: "empty" }, whyNoSource(selection.shownAs))]);
       return;
     }
-    if (this.#drawn?.costs !== costs || this.#drawn.path !== file || !this.#drawn.lines.has(line)) {
-      const text = await this.files.read(file);
-      if (request !== this.#request) return;
+    if (this.#drawn?.costs !== costs || this.#drawn.path !== file || !this.#drawn.numbers.includes(line)) {
+      const text = await this.files.read(costs.program, file);
+      if (wanted !== this.#wanted) return;
       this.#drawHead(file, text);
-      this.#drawn = { costs, path: file, lines: this.#drawLines(costs, file, text.lines, line) };
+      this.#drawn = this.#drawLines(costs, file, text.lines, line);
     }
-    this.#highlight(scope);
+    const { list, numbers } = this.#drawn;
+    list.forEachMade((element, index) => this.#highlight(element, numbers[index]));
+    if (line > 0) reveal(this.#body, list.line(numbers.indexOf(line)), 0.3);
+    this.#body.setAttribute("aria-activedescendant", `line-${line}`);
   }
 
-  /** @param {import("#program.js").Scope} scope */
-  #highlight({ line, lastLine }) {
-    for (const [number, element] of this.#drawn?.lines ?? []) {
-      element.classList.toggle("selected", number === line);
-      element.classList.toggle("within", number > line && number <= lastLine);
-    }
-    const element = this.#drawn?.lines.get(line);
-    if (element) reveal(this.#body, element, 0.3);
+  /**
+   * @param {HTMLElement} element
+   * @param {number} number
+   */
+  #highlight(element, number) {
+    const { line = 0, lastLine = 0 } = this.#wanted?.selection.shownAs ?? {};
+    element.classList.toggle("selected", number === line);
+    element.classList.toggle("within", number > line && number <= lastLine);
   }
 
   /**
    * @param {string} path
    * @param {import("#files.js").Text} text
    */
-  #drawHead(path, { lines, problem, fromFolder }) {
+  #drawHead(path, { lines, problem, copies, taken }) {
     const folder = path.slice(0, -baseName(path).length);
     fill(this.#title, [baseName(path), h("span", { class: "label", title: path }, ` ${folder}`)]);
-    const pick = h("button", { type: "button", onclick: this.actions.pickFolder }, "Open a source folder…");
-    const flag = (/** @type {string} */ name) => h("code", {}, name);
+    const onclick = () => byId("folder").click();
+    const pick = h("button", { type: "button", onclick }, taken ? "Another folder…" : "Open a source folder…");
+    const say = (/** @type {import("#dom.js").Child[]} */ ...words) =>
+      fill(this.#notice, [h("span", {}, ...words), pick]);
     this.#notice.className = problem ? "notice warning" : "notice";
-    if (fromFolder) {
-      fill(this.#notice, [h("span", {}, "From your folder, and not checked against the binary.")]);
+    if (taken) {
+      const verdict = problem
+        ? `It ${problem}, so it may be another version.`
+        : "It fits, but it may have been edited.";
+      say(
+        "From ",
+        copies.length > 1 ? this.#chooser(path, copies, taken) : flag(taken.webkitRelativePath),
+        ". ",
+        verdict,
+      );
     } else if (lines.size > 0) {
-      fill(this.#notice, problem ? [h("span", {}, `This file ${problem}, so its lines may have moved.`), pick] : []);
+      if (problem) say(`This file ${problem}, so its lines may have moved.`);
+      else fill(this.#notice, []);
     } else if (this.files.embedded) {
       const help = ["Moved files are found with ", flag("--source-dir"), " or ", flag("--replace-path"), "."];
-      fill(this.#notice, [h("span", {}, `This file ${problem || "has no lines here"}. `, ...help), pick]);
+      say(`This file ${problem || "has no lines here"}. `, ...help);
     } else {
       const state = problem ? `This file ${problem}. ` : "This page holds no source text. ";
-      fill(this.#notice, [
-        h("span", {}, state, "Make it with ", flag("--source"), ", or read your own copy; it stays in this browser."),
-        pick,
-      ]);
+      say(state, "Make it with ", flag("--source"), ", or read your own copy; it stays in this browser.");
     }
+  }
+
+  /**
+   * @param {string} path
+   * @param {File[]} copies
+   * @param {File} taken
+   */
+  #chooser(path, copies, taken) {
+    const options = copies.map((copy) => h("option", { selected: copy === taken }, copy.webkitRelativePath));
+    const chooser = h("select", { "aria-label": "Which copy" }, ...options);
+    chooser.addEventListener("change", () => {
+      this.files.choose(path, copies[chooser.selectedIndex]);
+      this.#redraw();
+    });
+    return chooser;
   }
 
   /**
    * @param {Costs} costs
    * @param {string} path
    * @param {Map<number, string>} text
-   * @param {number} center
+   * @param {number} selected
+   * @returns {Drawn}
    */
-  #drawLines(costs, path, text, center) {
+  #drawLines(costs, path, text, selected) {
     const { measured } = costs.program.data;
     const byLine = measured ? lineCosts(costs, path) : new Map();
     const brackets = loopBrackets(costs.program, path);
-    const all = [...new Set([...text.keys(), ...byLine.keys(), ...brackets.map((bracket) => bracket.first), center])];
-    all.sort((a, b) => a - b);
-    const start = Math.max(0, all.indexOf(center) - maxLines / 2);
-    const numbers = all.slice(start, start + maxLines).filter(Boolean);
+    const numbers = [...new Set([...text.keys(), ...byLine.keys(), ...brackets.map(({ first }) => first), selected])]
+      .filter(Boolean)
+      .sort((a, b) => a - b);
     const lanes = brackets.reduce((most, bracket) => Math.max(most, bracket.lane + 1), 0);
     this.#body.style.setProperty("--lanes", String(lanes));
 
     const heads = ["Incl.", "Own"].map((title) => h("span", { class: "line-cost" }, title));
-    const elements = measured ? [h("div", { class: "line head" }, ...heads)] : [];
-    /** @type {Map<number, HTMLElement>} */
-    const lines = new Map();
-    numbers.forEach((number, i) => {
-      const cost = byLine.get(number);
-      const around = brackets.filter(({ first, last }) => first <= number && number <= last);
-      const node = () => this.#loopStartedBy(costs, around, number) ?? cost?.node;
+    const head = measured && h("div", { class: "line head" }, h("span", { class: "gutter" }, ...heads));
+    const list = new LongList(this.#body, [head], numbers.length, (i) => {
+      const number = numbers[i];
+      const pieces = around(brackets, number).map((bracket) => bracketPiece(bracket, number, numbers[i + 1]));
       const element = h(
         "div",
-        { class: "line", "data-line": number, onclick: () => this.#choose(node()) },
-        measured && heatCell(costs, cost?.total),
-        measured && heatCell(costs, cost?.self),
-        h("span", { class: "number" }, String(number)),
-        h("span", { class: "margin" }, ...around.map((bracket) => bracketPiece(bracket, number, numbers[i + 1]))),
+        { id: `line-${number}`, class: "line", role: "option", "data-line": number },
+        h(
+          "span",
+          { class: "gutter" },
+          measured && heatCell(costs, byLine.get(number)?.total),
+          measured && heatCell(costs, byLine.get(number)?.self),
+          h("span", { class: "number" }, String(number)),
+          h("span", { class: "margin" }, ...pieces),
+        ),
         h("code", {}, text.get(number)),
       );
-      if (text.size > 0 && i > 0 && number > numbers[i - 1] + 1) element.classList.add("after-gap");
-      lines.set(number, element);
-      elements.push(element);
+      element.classList.toggle("after-gap", text.size > 0 && number > numbers[i - 1] + 1);
+      this.#highlight(element, number);
+      return element;
     });
-    fill(this.#body, elements);
-    return lines;
+    return { costs, path, numbers, byLine, brackets, list };
   }
 
-  /** @param {number | undefined} node */
-  #choose(node) {
-    if (node && getSelection()?.isCollapsed) this.actions.selectNode(node);
+  /** @param {MouseEvent} event */
+  #click({ target }) {
+    if (!(target instanceof HTMLElement)) return;
+    const element = target.closest("[data-line]");
+    if (!(element instanceof HTMLElement) || !this.#drawn || !getSelection()?.isCollapsed) return;
+    const line = Number(element.dataset.line);
+    const { brackets, byLine } = this.#drawn;
+    // A line with no cost of its own to show stands for the loop that it starts.
+    const first = Number(target.dataset.first) || (byLine.has(line) ? 0 : line);
+    const loop = brackets.find((bracket) => bracket.first === first);
+    if (loop) this.#selectLoop(this.#drawn, loop);
+    else this.#selectLine(this.#drawn, line);
   }
 
   /**
-   * @param {Costs} costs
-   * @param {Bracket[]} brackets
+   * @param {KeyboardEvent} event
+   * @returns {boolean} whether the key is the pane's
+   */
+  #press({ key, shiftKey }) {
+    const drawn = this.#drawn;
+    if (!drawn || !this.#wanted) return false;
+    const { line, kind } = this.#wanted.selection.shownAs;
+    if (key === "Enter") {
+      const loop = around(drawn.brackets, line).findLast(({ first }) => kind !== "loop" || first < line);
+      if (loop) this.#selectLoop(drawn, loop);
+      return true;
+    }
+    const page = Math.floor(this.#body.clientHeight / 19) - 2;
+    const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity }[key];
+    if (!step) return false;
+    const stops = drawn.numbers.filter((number) => !shiftKey || number === line || drawn.byLine.has(number));
+    this.#selectLine(drawn, stops[Math.max(0, Math.min(stops.length - 1, stops.indexOf(line) + step))]);
+    return true;
+  }
+
+  /**
+   * @param {Drawn} drawn
    * @param {number} line
    */
-  #loopStartedBy(costs, brackets, line) {
-    const scopes = new Set(brackets.find((bracket) => bracket.first === line)?.scopes);
-    return costs.heaviest(costs.program.nodesWhere((scope) => scopes.has(scope))) || undefined;
+  #selectLine({ costs, path }, line) {
+    this.select(lineKey(costs.program.data.strings.indexOf(path), line));
+  }
+
+  /**
+   * @param {Drawn} drawn
+   * @param {Bracket} bracket
+   */
+  #selectLoop({ costs }, { scopes }) {
+    const { program } = costs;
+    const { scope } = program.data.nodes;
+    const node = costs.heaviest(program.nodesWhere((at) => scopes.includes(scope[at])));
+    this.select(scopeKey(program, scope[node] || scopes[0]));
   }
 }
+
+/** @param {import("#program.js").Scope} scope */
+function whyNoSource(scope) {
+  if (scope.baseOnly) {
+    const where = scope.file ? `, at ${place(scope)} of its source` : "";
+    return `Only the base run has this code${where}. This page shows only the new run's source.`;
+  }
+  const isCode = scope.kind === "procedure" || scope.kind === "loop";
+  return isCode ? `${scope.module} has no source lines for this code.` : "This has no place in the source.";
+}
+
+/**
+ * @param {Bracket[]} brackets
+ * @param {number} line
+ */
+const around = (brackets, line) => brackets.filter(({ first, last }) => first <= line && line <= last);
 
 /**
  * @param {Bracket} bracket
@@ -161,5 +264,7 @@ function bracketPiece({ first, last, lane }, line, next = Number.POSITIVE_INFINI
   return h("i", {
     class: `bracket${line === first ? " first" : ""}${next > last ? " last" : ""}`,
     style: `--lane: ${lane}`,
+    title: `The loop at line ${first}`,
+    "data-first": first,
   });
 }

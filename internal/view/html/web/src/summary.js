@@ -29,9 +29,9 @@ export function showSummary(costs) {
  * Splits the total among loops, other code, runtimes, and what has no place.
  * @param {Costs} costs
  */
-function answer({ event, total, program }) {
-  const sumOf = (/** @type {string} */ kind) =>
-    event.hot.reduce((sum, row) => sum + (row.kind === kind ? row.self : 0), 0);
+function answer({ event, total, program, listed }) {
+  const rows = program.data.listed.map((row, index) => ({ ...row, self: listed[index].self }));
+  const sumOf = (/** @type {string} */ kind) => rows.reduce((sum, row) => sum + (row.kind === kind ? row.self : 0), 0);
   const titles = {
     loop: "in loops",
     outside: "outside loops",
@@ -41,7 +41,7 @@ function answer({ event, total, program }) {
   };
   const parts = Object.entries(titles).map(([kind, title]) => ({ kind, title, value: sumOf(kind) }));
   const shown = parts.filter((part) => part.value > total * 1e-9);
-  const hottest = event.hot.filter((row) => row.kind === "loop" && row.self > 0).sort((a, b) => b.self - a.self)[0];
+  const hottest = rows.filter((row) => row.kind === "loop" && row.self > 0).sort((a, b) => b.self - a.self)[0];
   const what = event.unit.endsWith("seconds") ? "the time" : event.name;
   const loop = hottest && program.scope(hottest.scope);
   return [

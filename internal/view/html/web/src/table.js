@@ -1,4 +1,5 @@
 // The tree table. Only the rows on screen exist as elements.
+import { isDescending } from "#columns.js";
 import { byId, fill, h } from "#dom.js";
 import { pathTo } from "#outline.js";
 
@@ -9,9 +10,10 @@ import { pathTo } from "#outline.js";
  * @property {import("#outline.js").Outline} outline
  * @property {import("#columns.js").Column[]} columns
  * @property {{id: string, reversed: boolean}} sort
- * @property {boolean} isList its rows have no children, and a search hides those that it does not match
+ * @property {boolean} isList a search hides the top rows that it does not match
  * @property {((row: Row) => boolean) | null} matches
- * @property {Row} selected
+ * @property {Row} selected the root, for none
+ * @property {boolean} isNear the selected row only holds the selection
  * @property {string} whenEmpty
  */
 
@@ -44,28 +46,35 @@ export class Table {
     new ResizeObserver(() => this.#draw()).observe(this.#element);
   }
 
-  /** @param {TableState} state */
-  show(state) {
+  /**
+   * @param {TableState} state
+   * @param {boolean} toTop whether to show the first rows, and not the selection
+   */
+  show(state, toTop) {
     const changed = state.columns !== this.#state.columns || state.sort !== this.#state.sort;
-    if (state.outline !== this.#state.outline) this.#element.scrollTop = 0;
+    if (toTop || state.outline !== this.#state.outline) this.#element.scrollTop = 0;
     this.#state = state;
-    this.#element.style.setProperty("--columns", state.columns.map((column) => column.width).join(" "));
+    const { style } = this.#element;
+    const tracks = state.columns.map(({ width, grow }) => (grow ? `minmax(${width}, ${grow}fr)` : width));
+    style.setProperty("--columns", tracks.join(" "));
+    style.setProperty("--least-width", `calc(12px + ${state.columns.map(({ width }) => width).join(" + ")})`);
     if (changed || !this.#head.firstChild) this.#drawHead();
     for (const row of pathTo(state.selected).slice(0, -1)) row.open = true;
     this.#list();
-    this.#scrollToSelection();
+    if (toTop) this.#draw();
+    else this.#scrollToSelection();
   }
 
   /** @param {Row} row */
   select(row) {
-    this.#state.selected = row;
+    Object.assign(this.#state, { selected: row, isNear: false });
     this.#drawn.clear();
     this.#scrollToSelection();
   }
 
   #list() {
     const { outline, isList, matches } = this.#state;
-    this.#rows = isList && matches ? outline.visible().filter(matches) : outline.visible();
+    this.#rows = isList && matches ? outline.visible().filter((row) => matches(pathTo(row)[0])) : outline.visible();
     this.#drawn.clear();
     this.#body.style.height = `${this.#rows.length * rowHeight}px`;
     this.#element.setAttribute("aria-rowcount", String(this.#rows.length + 1));
@@ -90,8 +99,9 @@ export class Table {
   #drawHead() {
     const { columns, sort } = this.#state;
     const focused = this.#head.contains(document.activeElement);
-    const cells = columns.map(({ id, title, hint, numeric }) => {
-      const order = Boolean(numeric) === sort.reversed ? "ascending" : "descending";
+    const cells = columns.map((column) => {
+      const { id, title, hint, numeric } = column;
+      const order = isDescending(column, sort.reversed) ? "descending" : "ascending";
       return h(
         "div",
         { role: "columnheader", class: numeric && "numeric", "aria-sort": id === sort.id && order, "data-column": id },
@@ -119,7 +129,7 @@ export class Table {
       const element = this.#drawRow(this.#rows[index], index);
       this.#drawn.set(index, this.#body.insertBefore(element, this.#drawn.get(index + 1) ?? null));
     }
-    this.#element.setAttribute("aria-activedescendant", this.#body.querySelector(".selected")?.id ?? "");
+    this.#element.setAttribute("aria-activedescendant", this.#body.querySelector(".selected, .near")?.id ?? "");
   }
 
   /**
@@ -142,8 +152,8 @@ export class Table {
    * @param {number} index
    */
   #drawRow(row, index) {
-    const { outline, columns, selected, matches, isList } = this.#state;
-    const opens = !isList && outline.children(row).length > 0;
+    const { outline, columns, selected, matches, isList, isNear } = this.#state;
+    const opens = outline.children(row).length > 0;
     const cells = columns.map(({ id, numeric, value, cell }) =>
       h(
         "div",
@@ -151,15 +161,15 @@ export class Table {
         cell ? cell(row) : String(value(row)),
       ),
     );
-    if (!isList) cells[0].prepend(h("span", { class: "twisty", style: `--depth: ${row.depth}` }));
+    cells[0].prepend(h("span", { class: "twisty", style: `--depth: ${row.depth}` }));
     const attributes = {
       id: `row-${index}`,
       role: "row",
-      class: `row${row === selected ? " selected" : ""}${!isList && matches?.(row) ? " match" : ""}`,
+      class: `row${row !== selected ? "" : isNear ? " near" : " selected"}${!isList && matches?.(row) ? " match" : ""}`,
       style: `top: ${index * rowHeight}px`,
       "aria-rowindex": index + 2,
       "aria-level": row.depth + 1,
-      "aria-selected": String(row === selected),
+      "aria-selected": String(row === selected && !isNear),
       "aria-expanded": opens && String(row.open),
       // The first click redraws the row, so no element would see a double click.
       onmousedown: (/** @type {MouseEvent} */ event) => {
@@ -208,7 +218,7 @@ export class Table {
         if (opens && selected.open) this.#setOpen(selected, false);
         else if (selected.parent?.parent) this.actions.select(selected.parent);
       },
-      Enter: () => (isList ? this.actions.enter() : opens && this.#setOpen(selected, !selected.open)),
+      Enter: () => (opens ? this.#setOpen(selected, !selected.open) : isList && this.actions.enter()),
       "*": () => {
         outline.openAll(selected);
         this.#setOpen(selected, true);
