@@ -161,9 +161,13 @@ func (b *Binary) Code(r inline.Range) (code []byte, err error) {
 
 // A SourceFile is what the debug information says of one source file.
 type SourceFile struct {
-	MD5       []byte   // nil if it is not recorded
-	Languages []uint16 // the DW_AT_language codes of the units that use it
+	MD5       []byte      // nil if it is not recorded
+	Languages []uint16    // the DW_AT_language codes of the units that use it
+	Starts    []LineStart // with no MD5: lines that have code, ascending, to hold the text against
 }
+
+// A LineStart is a Line that has code, and the lowest Column of that code, or 0.
+type LineStart = debuginfo.LineStart
 
 // SourceFiles describes those of the paths that the debug information names.
 // It reads every unit's file table, so ask for all paths at once.
@@ -171,7 +175,7 @@ func (b *Binary) SourceFiles(paths []string) (map[string]SourceFile, error) {
 	files := map[string]SourceFile{}
 	return files, b.wrap(objfile.Guard(func() error {
 		for path, found := range b.dwarf.SourceFiles(paths) {
-			file := SourceFile{MD5: found.MD5}
+			file := SourceFile{MD5: found.MD5, Starts: found.Starts}
 			for _, language := range found.Languages {
 				file.Languages = append(file.Languages, uint16(language))
 			}

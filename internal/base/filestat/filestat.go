@@ -67,3 +67,14 @@ func (i Info) WrittenAtOnce() bool {
 	const clockTicks, bytesPerSecond = 10 * time.Millisecond, 20e6
 	return !i.Born.IsZero() && i.Modified.Sub(i.Born) <= clockTicks+time.Duration(float64(i.Size)/bytesPerSecond*1e9)
 }
+
+// Birth returns when a file or a directory was made, or the zero Time.
+func Birth(path string) time.Time {
+	file, err := os.Open(path)
+	if err != nil {
+		return time.Time{}
+	}
+	defer file.Close() //nolint:errcheck // it was only read
+	born, _ := origin(int(file.Fd()))
+	return born
+}

@@ -2,7 +2,9 @@ package debuginfo
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/md5"
+	"maps"
 	"path"
 	"slices"
 )
@@ -11,7 +13,20 @@ import (
 type SourceFile struct {
 	MD5       []byte     // nil if no unit records it
 	Languages []Language // of the units that name it, ascending
+	// Starts has, for a file with no checksum, the lines to which the first few units give code, ascending.
+	Starts []LineStart
+
+	units int // that have added to Starts
 }
+
+// A LineStart is a line that has code, and the lowest column of that code, or 0.
+type LineStart struct {
+	Line   int32
+	Column uint16
+}
+
+// maxUnitsPerFile bounds the line programs that are run for a header that all units include.
+const maxUnitsPerFile = 3
 
 // SourceFiles describes those of the paths that some unit's line table names.
 // Units that cannot be read are passed over: analysing them reports the cause.
@@ -27,23 +42,52 @@ func (d *Info) SourceFiles(paths []string) map[string]SourceFile {
 			continue
 		}
 		table := &u.fileTable
-		if _, err := table.read(d, &u.main); err != nil {
+		lines, err := table.read(d, &u.main)
+		if err != nil {
 			continue
 		}
 		language := u.main.language
 		if u.main.files = table; u.main.top.has(slotSplitName) && d.openSplit(&u.main, &u.split, &u.splitAbbrevs) == nil {
 			language = u.split.language
 		}
-		for _, file := range table.files {
+		unsummed := map[uint32]string{} // by file number
+		for number, file := range table.files {
 			if !wanted[path.Base(table.name(file))] {
 				continue
 			}
 			if name := table.path(file); wanted[name] {
 				found[name] = found[name].with(language, d.main.line[file.md5:], file.md5 != 0)
+				if found[name].MD5 == nil && found[name].units < maxUnitsPerFile {
+					unsummed[uint32(number)] = name
+				}
+			}
+		}
+		if len(unsummed) > 0 && u.run(d, lines) == nil {
+			addStarts(found, unsummed, &u.lineTable)
+		}
+	}
+	for name, file := range found {
+		slices.SortFunc(file.Starts, func(a, b LineStart) int { return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column)) })
+		file.Starts = slices.CompactFunc(file.Starts, func(a, b LineStart) bool { return a.Line == b.Line })
+		found[name] = file
+	}
+	return found
+}
+
+func addStarts(found map[string]SourceFile, names map[uint32]string, table *lineTable) {
+	starts := map[string][]LineStart{}
+	for _, s := range table.sequences {
+		for _, row := range table.rows[s.first : s.end-1] {
+			if name, wanted := names[row.File]; wanted && row.Line > 0 {
+				starts[name] = append(starts[name], LineStart{row.Line, row.Column})
 			}
 		}
 	}
-	return found
+	for _, name := range slices.Compact(slices.Sorted(maps.Values(names))) {
+		file := found[name]
+		file.Starts, file.units = append(file.Starts, starts[name]...), file.units+1
+		found[name] = file
+	}
 }
 
 func (f SourceFile) with(language Language, sum []byte, hasSum bool) SourceFile {

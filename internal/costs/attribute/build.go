@@ -90,7 +90,7 @@ func (b *builder) listModules() {
 	for _, id := range order {
 		m := &b.p.Modules[id]
 		b.moduleOf[id] = ModuleID(len(b.r.Modules))
-		b.r.Modules = append(b.r.Modules, Module{Path: m.Path, Name: path.Base(m.Path), BuildID: m.BuildID, Kind: m.Kind})
+		b.r.Modules = append(b.r.Modules, Module{Path: m.Path, Name: path.Base(m.Path), BuildID: m.BuildID, Kind: m.Kind, Evidence: m.Evidence})
 	}
 	for id := profile.NoModule; int(id) < len(order); id++ {
 		b.keepModule = append(b.keepModule, b.o.Filter.keepsModule(&b.r.Modules[b.module(id)]))

@@ -119,6 +119,8 @@ type Module struct {
 	// Binary is the build that was measured. It is nil when the module is
 	// missing, is another build, or is known only from a structure file or a listing.
 	Binary *banal.Binary
+	// Evidence dates the run, for source files that no binary dates.
+	Evidence profile.Evidence
 }
 
 // A Node is a scope in one calling context.

@@ -1,29 +1,38 @@
 package source
 
 import (
-	"os"
 	"time"
 
 	"github.com/loopscope/loopscope/banal"
+	"github.com/loopscope/loopscope/internal/base/filestat"
+	"github.com/loopscope/loopscope/internal/profile"
 )
 
-// Records returns what a binary says of some source files, in the order of their paths.
-// The binary may be nil. It reads every unit's file table, so ask for all paths at once.
-func Records(binary *banal.Binary, paths []string) ([]Record, error) {
+// Records returns what a binary, and the profile's module if there is one, say of
+// some source files, in the order of their paths. The binary may be nil.
+// It reads every unit's file table, so ask for all paths at once.
+func Records(binary *banal.Binary, kind profile.ModuleKind, run profile.Evidence, paths []string) ([]Record, error) {
 	var described map[string]banal.SourceFile
-	var built time.Time
+	var common Record
+	if kind == profile.Generated {
+		common.Languages = JavaScript
+	}
 	if binary != nil {
 		var err error
 		if described, err = binary.SourceFiles(paths); err != nil {
 			return nil, err
 		}
-		if info, err := os.Stat(binary.Path()); err == nil { // an image in memory has no date
-			built = info.ModTime()
+		if file, found := filestat.Of(binary.Path()); found { // an image in memory has no date
+			common.Built, common.BuiltIsCopy = file.Modified, file.WrittenAtOnce() && !file.KeptItsDate() || file.Born.IsZero()
 		}
+	}
+	if ended := time.Unix(0, run.Ended); run.Ended != 0 && common.Built.IsZero() {
+		common.Built, common.BuiltIsCopy, common.BuiltIsRun = ended, !run.Dated, true
 	}
 	records := make([]Record, len(paths))
 	for i, path := range paths {
-		records[i] = Record{Path: path, MD5: described[path].MD5, Built: built}
+		records[i] = common
+		records[i].Path, records[i].MD5, records[i].Starts = path, described[path].MD5, described[path].Starts
 		for _, code := range described[path].Languages {
 			records[i].Languages |= languageOf(code)
 		}

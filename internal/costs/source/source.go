@@ -2,12 +2,12 @@
 //
 // Debug info may be someone else's, and what is read here may be passed on. So
 // only regular text files of a programming language are ever read, judged by
-// the name that is left once symbolic links are followed.
+// the name that is left once symbolic links are followed. A file that is not
+// the one compiled gives no text, since costs would stand beside the wrong lines.
 package source
 
 import (
 	"bytes"
-	"crypto/md5"
 	"errors"
 	"io"
 	"io/fs"
@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/internal/base/input"
 	"github.com/loopscope/loopscope/internal/base/text"
 )
@@ -27,23 +28,28 @@ const MaxSize = 64 << 20
 // A Status says how a file relates to the one that was compiled. Its text completes "the file …".
 type Status string
 
-// With the first three, a File has lines.
+// Only a Current file has lines.
 const (
-	Current    Status = ""
-	Changed    Status = "differs from the one compiled (by its DWARF checksum)"
-	Newer      Status = "is newer than the binary"
-	Missing    Status = "was not found"
-	Unreadable Status = "cannot be read"
-	Refused    Status = "is not a regular source or header file"
-	TooLarge   Status = "is larger than 64 MiB"
+	Current      Status = ""
+	Changed      Status = "differs from the one compiled (by its DWARF checksum)"
+	Newer        Status = "is newer than the binary"
+	NewerThanRun Status = "was written after the run"
+	Misaligned   Status = "differs from the one compiled (by the line table)"
+	Missing      Status = "was not found"
+	Unreadable   Status = "cannot be read"
+	Refused      Status = "is not a regular source or header file"
+	TooLarge     Status = "is larger than 64 MiB"
 )
 
 // A Record is what a binary says of a source file. Only Path is required.
 type Record struct {
-	Path      string
-	MD5       []byte
-	Built     time.Time // when the binary was written
-	Languages Language  // of the units that name the file; 0 stands for all compiled languages
+	Path   string
+	MD5    []byte
+	Starts []banal.LineStart // by line
+	Built  time.Time         // it was compiled no later than this
+	// Built may be the date of a copy of the binary, or that of its run.
+	BuiltIsCopy, BuiltIsRun bool
+	Languages               Language // of the units that name the file; 0 stands for all compiled languages
 }
 
 // A File is the outcome of looking for a source file.
@@ -51,6 +57,7 @@ type File struct {
 	Path   string // where it was found
 	Status Status
 	Lines  []string // line n is Lines[n-1]
+	Data   []byte   // as it is stored
 }
 
 // A Finder knows where source files may have moved.
@@ -59,7 +66,7 @@ type Finder struct {
 	Dirs    []string            // searched for the recorded path's endings, longest first
 }
 
-// Read returns the first candidate that is current, else the first that has lines, else why none has.
+// Read returns the first candidate that is current, or else why none is.
 func (f Finder) Read(r Record) File {
 	best := File{Status: Missing}
 	for _, candidate := range f.candidates(r.Path) {
@@ -67,7 +74,7 @@ func (f Finder) Read(r Record) File {
 		if file.Status == Current {
 			return file
 		}
-		if best.Status == Missing || best.Lines == nil && file.Lines != nil {
+		if best.Status == Missing || best.Path == "" && file.Path != "" {
 			best = file
 		}
 	}
@@ -90,54 +97,50 @@ func (f Finder) candidates(recorded string) []string {
 }
 
 func read(candidate string, r Record) File {
-	data, info, status := load(candidate, r.Languages)
+	data, resolved, status := load(candidate, r.Languages)
 	if status != Current {
 		return File{Status: status}
 	}
-	file := File{Path: candidate, Lines: []string{}}
+	file := File{Path: candidate, Lines: []string{}, Data: data}
 	for lines := text.Lines(bytes.NewReader(data)); lines.Scan(); {
 		if bytes.IndexByte(lines.Bytes(), 0) >= 0 {
 			return File{Status: Refused}
 		}
 		file.Lines = append(file.Lines, strings.Split(lines.Text(), "\r")...) // compilers end a line at a lone CR too
 	}
-	if len(r.MD5) > 0 {
-		if sum := md5.Sum(data); !bytes.Equal(sum[:], r.MD5) {
-			file.Status = Changed
-		}
-	} else if !r.Built.IsZero() && info.ModTime().After(r.Built) {
-		file.Status = Newer
+	if status := r.judge(resolved, &file); status != Current {
+		return File{Path: candidate, Status: status}
 	}
 	return file
 }
 
-func load(candidate string, languages Language) ([]byte, fs.FileInfo, Status) {
+func load(candidate string, languages Language) (data []byte, resolved string, status Status) {
 	resolved, err := filepath.Abs(candidate)
 	if err == nil {
 		resolved, err = filepath.EvalSymlinks(resolved)
 	}
 	if errors.Is(err, fs.ErrPermission) {
-		return nil, nil, Unreadable
+		return nil, "", Unreadable
 	} else if err != nil {
-		return nil, nil, Missing
+		return nil, "", Missing
 	}
 	info, err := os.Stat(resolved)
 	switch {
 	case err != nil:
-		return nil, nil, Unreadable
+		return nil, "", Unreadable
 	case !info.Mode().IsRegular() || !languages.allows(resolved):
-		return nil, nil, Refused
+		return nil, "", Refused
 	case info.Size() >= MaxSize:
-		return nil, nil, TooLarge
+		return nil, "", TooLarge
 	}
 	file, err := input.Open(resolved)
 	if err != nil {
-		return nil, nil, Unreadable
+		return nil, "", Unreadable
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxSize-1))
+	data, err = io.ReadAll(io.LimitReader(file, MaxSize-1))
 	if err != nil {
-		return nil, nil, Unreadable
+		return nil, "", Unreadable
 	}
-	return data, info, Current
+	return data, resolved, Current
 }

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/loopscope/loopscope/banal"
 )
 
 func write(t *testing.T, dir, name, content string) string {
@@ -61,6 +63,8 @@ func TestOnlySourceFilesAreRead(t *testing.T) {
 
 func TestStaleFilesAreMarked(t *testing.T) {
 	path := write(t, t.TempDir(), "a.c", "one\rtwo\r\n")
+	time.Sleep(20 * time.Millisecond)
+	write(t, filepath.Dir(path), "a.c", "one\rtwo\r\n") // in place, as an editor would
 	past, future := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
 	for _, c := range []struct {
 		record Record
@@ -68,10 +72,12 @@ func TestStaleFilesAreMarked(t *testing.T) {
 	}{
 		{Record{Path: path, Built: past}, Newer},
 		{Record{Path: path, Built: future}, Current},
+		{Record{Path: path, Built: future, Starts: []banal.LineStart{{Line: 1, Column: 1}, {Line: 2, Column: 3}}}, Current},
+		{Record{Path: path, Built: future, Starts: []banal.LineStart{{Line: 2, Column: 9}, {Line: 3}}}, Misaligned},
 		{Record{Path: path, Built: past, MD5: sum("one\rtwo\r\n")}, Current},
 		{Record{Path: path, Built: future, MD5: sum("other")}, Changed},
 	} {
-		if got := (Finder{}).Read(c.record); got.Status != c.want || !slices.Equal(got.Lines, []string{"one", "two"}) {
+		if got := (Finder{}).Read(c.record); got.Status != c.want || slices.Equal(got.Lines, []string{"one", "two"}) != (c.want == Current) {
 			t.Errorf("%+v: got %+v, want status %q", c.record, got, c.want)
 		}
 	}

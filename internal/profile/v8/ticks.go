@@ -137,7 +137,7 @@ func (r *reader) lookUp(addr uint64, caller bool) place {
 		return place{}
 	}
 	frame := profile.Frame{Kind: profile.Named, Name: r.code.title(c)}
-	frame.Module = r.b.Module(profile.Module{Path: ScriptPath, Kind: profile.Generated})
+	frame.Module = r.b.Module(profile.Module{Path: ScriptPath, Kind: profile.Generated, Evidence: profile.EvidenceOf(r.options.Written, 0)})
 	if c.function != nil {
 		frame.File, frame.Line = c.function.source()
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/source"
-	"github.com/loopscope/loopscope/internal/profile"
 )
 
 const (
@@ -45,7 +44,7 @@ func (s *subject) sources(c *coverage, finder source.Finder, budget int) ([]sour
 		file := sourceFile{Path: shown(named.path), Problem: string(found.Status), Parts: excerpt(found.Lines, named.bodies, closer)}
 		pastEnd := func(lines []int32) bool { return int(slices.Max(lines)) > len(found.Lines) }
 		if found.Status == source.Current && slices.ContainsFunc(named.bodies, pastEnd) {
-			file.Problem = "is shorter than the debug info says"
+			file.Parts, file.Problem = nil, "is shorter than the debug info says"
 		}
 		encoded, err := json.Marshal(file)
 		if err != nil {
@@ -96,14 +95,11 @@ func (s *subject) records(files []*namedFile) (map[string]source.Record, error) 
 		if len(paths[id]) == 0 {
 			continue
 		}
-		records, err := source.Records(module.Binary, paths[id])
+		records, err := source.Records(module.Binary, module.Kind, module.Evidence, paths[id])
 		if err != nil {
 			return nil, err
 		}
 		for _, record := range records {
-			if module.Kind == profile.Generated {
-				record.Languages = source.JavaScript
-			}
 			byPath[record.Path] = record
 		}
 	}

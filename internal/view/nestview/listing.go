@@ -9,6 +9,7 @@ import (
 	"github.com/loopscope/loopscope/internal/code/looplist"
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/costs/source"
+	"github.com/loopscope/loopscope/internal/profile"
 )
 
 // A listed instruction has its position in the source.
@@ -93,7 +94,7 @@ func (c *sourceCache) load(finder source.Finder, m *looplist.Module, n *nest.Nes
 	if found == nil {
 		return nil
 	}
-	records, err := source.Records(m.Binary, found)
+	records, err := source.Records(m.Binary, profile.Native, profile.Evidence{}, found)
 	for _, record := range records {
 		c.files[sourceKey{m.Name, record.Path}] = finder.Read(record)
 	}
@@ -106,10 +107,10 @@ func (c *sourceCache) line(m *looplist.Module, at inline.Position) string {
 	file := c.files[sourceKey{m.Name, at.File}]
 	c.mu.Unlock()
 	switch {
+	case at.Line > 0 && file.Path != "" && file.Status != source.Current:
+		return "(the file " + string(file.Status) + ")"
 	case at.Line < 1 || int(at.Line) > len(file.Lines):
 		return ""
-	case file.Status != source.Current:
-		return "(the file " + string(file.Status) + ")"
 	}
 	return strings.Join(strings.Fields(file.Lines[at.Line-1]), " ")
 }

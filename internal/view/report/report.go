@@ -8,7 +8,6 @@ import (
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/source"
 	"github.com/loopscope/loopscope/internal/costs/table"
-	"github.com/loopscope/loopscope/internal/profile"
 )
 
 // A View is one arrangement of the costs.
@@ -66,7 +65,7 @@ func kind(r *attribute.Result, row table.Row) string {
 // sourceFiles are the files of the source view, by their recorded paths.
 type sourceFiles map[string]source.File
 
-// readSources reads the files that rows lie in. One that is known to be another version gets no lines.
+// readSources reads the files that rows lie in.
 func (o Options) readSources(r *attribute.Result, t *table.Table) (sourceFiles, error) {
 	files := sourceFiles{}
 	if o.View != Source {
@@ -83,19 +82,13 @@ func (o Options) readSources(r *attribute.Result, t *table.Table) (sourceFiles, 
 		if len(paths) == 0 {
 			continue
 		}
-		records, err := source.Records(r.Modules[module].Binary, paths)
+		m := &r.Modules[module]
+		records, err := source.Records(m.Binary, m.Kind, m.Evidence, paths)
 		if err != nil {
 			return nil, err
 		}
 		for i, record := range records {
-			if r.Modules[module].Kind == profile.Generated {
-				record.Languages = source.JavaScript
-			}
-			file := o.Sources.Read(record)
-			if file.Status == source.Changed {
-				file.Lines = nil
-			}
-			files[paths[i]] = file
+			files[paths[i]] = o.Sources.Read(record)
 		}
 	}
 	return files, nil
