@@ -180,8 +180,6 @@ func TestDebuginfodIsOptInAndVerified(t *testing.T) {
 	if mustOpen(t, path, banal.Options{}); requests.Load() != 0 {
 		t.Error("used the network without being asked")
 	}
-	answer.Store("")
-	requireNote(t, mustOpen(t, path, asking), "no answer for 1s")
 	answer.Store("clang-lto")
 	binary := mustOpen(t, path, asking)
 	requireNote(t, binary, "from another build")
@@ -194,6 +192,9 @@ func TestDebuginfodIsOptInAndVerified(t *testing.T) {
 	if !fetched.HasLines() || !cached.HasLines() || requests.Load() != 1 {
 		t.Errorf("want lines twice from one request; there were %d", requests.Load())
 	}
+	answer.Store("")
+	useDebuginfod(t, server.URL+"/silent")
+	requireNote(t, mustOpen(t, path, asking), "DEBUGINFOD_TIMEOUT")
 }
 
 func TestDebuginfodOfElfutils(t *testing.T) {

@@ -24,7 +24,7 @@ func (f *finderFlags) add(cmd *cobra.Command) {
 
 // finder returns a Finder that the caller must close.
 func (f *finderFlags) finder(cmd *cobra.Command) *modules.Finder {
-	return &modules.Finder{Options: f.banalOptions(cmd), BuildIDDir: modules.DefaultBuildIDDir(), Listings: f.listings}
+	return &modules.Finder{Options: f.banalOptions(cmd), BuildIDDir: modules.DefaultBuildIDDir(), Listings: modules.Listings(f.listings)}
 }
 
 type listingsValue map[string][]string

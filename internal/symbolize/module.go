@@ -3,8 +3,6 @@ package symbolize
 import (
 	"errors"
 	"fmt"
-	"path"
-	"slices"
 
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
@@ -31,22 +29,15 @@ type module struct {
 func (m *module) hasCode() bool { return m.code != nil || m.ranges != nil }
 
 // listings returns the files that stand in for a module.
-func (p *Process) listings(m *module) []string {
-	if paths := p.Finder.Listings[m.identity.Path]; paths != nil {
-		return paths
-	}
-	return p.Finder.Listings[path.Base(m.identity.Path)]
-}
+func (p *Process) listings(m *module) []string { return p.Finder.Listings.For(m.identity.Path) }
 
 // UnusedListings returns the names, given for listings, that no module has.
-func (p *Process) UnusedListings() (unused []string) {
-	for name := range p.Finder.Listings {
-		if !slices.ContainsFunc(p.modules, func(m *module) bool { return name == m.identity.Path || name == path.Base(m.identity.Path) }) {
-			unused = append(unused, name)
-		}
+func (p *Process) UnusedListings() []string {
+	var paths []string
+	for _, m := range p.modules {
+		paths = append(paths, m.identity.Path)
 	}
-	slices.Sort(unused)
-	return unused
+	return p.Finder.Listings.Unmatched(paths)
 }
 
 // open fails only for a file that the user named; other trouble becomes the module's miss.

@@ -17,6 +17,7 @@ import (
 	"github.com/ulikunitz/xz"
 
 	"github.com/loopscope/loopscope/internal/base/cursor"
+	"github.com/loopscope/loopscope/internal/binary/debuginfod"
 )
 
 // SystemDebugDir is where distributions install debug files.
@@ -49,8 +50,9 @@ func (s *Finder) Validate() error {
 			return fmt.Errorf("symfs: %s is empty", s.SymFS)
 		}
 	}
-	if s.Debuginfod && len(debuginfodServers()) == 0 {
-		return errors.New("debuginfod: DEBUGINFOD_URLS names no server")
+	if s.Debuginfod {
+		_, err := debuginfod.FromEnvironment()
+		return err
 	}
 	return nil
 }

@@ -50,12 +50,16 @@ func mapFile(path string) (*Mapping, error) {
 		return nil, err
 	}
 	defer file.Close() //nolint:errcheck // it was only read
+	return mapOpen(file)
+}
+
+func mapOpen(file *os.File) (*Mapping, error) {
 	info, err := file.Stat()
 	if err != nil || info.Size() == 0 {
 		return &Mapping{}, err
 	}
 	region, err := mmap.MapRegion(file, int(info.Size()), mmap.RDONLY, 0, 0)
-	return &Mapping{Data: region, region: region, path: path, opened: info}, err
+	return &Mapping{Data: region, region: region, path: file.Name(), opened: info}, err
 }
 
 // allocate returns zeroed memory outside Go's heap, where a large section

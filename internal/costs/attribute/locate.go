@@ -21,8 +21,8 @@ import (
 type moduleWork struct {
 	id     profile.ModuleID
 	frames []profile.FrameID // those that are needed
-	// seen has every address, needed or not: no filter may change whether a binary is trusted.
-	seen      []modules.Sighting
+	// sites has every address, needed or not: no filter may change whether a binary is trusted.
+	sites     []modules.Site
 	structure *modules.Structure
 	addresses map[profile.FrameID]uint64 // of those frames that have one
 	miss      error
@@ -33,7 +33,7 @@ func (b *builder) locateFrames(ctx context.Context) error {
 	work, named := b.groupFrames()
 	err := parallel.For(ctx, b.o.Jobs, len(work), func(i int) error {
 		w := work[i]
-		w.structure, w.miss = b.o.Finder.Open(b.p.Modules[w.id], b.p.Format, w.seen)
+		w.structure, w.miss = b.o.Finder.Open(b.p.Modules[w.id], b.p.Format, w.sites)
 		if w.miss == nil {
 			w.findAddresses(b.p)
 		} else if _, isMiss := errors.AsType[*modules.Miss](w.miss); !isMiss {
@@ -65,7 +65,7 @@ func (b *builder) locateFrames(ctx context.Context) error {
 func (w *moduleWork) findAddresses(p *profile.Profile) {
 	w.addresses = make(map[profile.FrameID]uint64, len(w.frames))
 	for _, id := range w.frames {
-		if address, ok := w.structure.Address(modules.PlaceOf(p.Frames[id])); ok {
+		if address, ok := w.structure.Address(modules.SiteOf(p.Frames[id])); ok {
 			w.addresses[id] = address
 		}
 	}
@@ -119,7 +119,9 @@ func (b *builder) groupFrames() (work []*moduleWork, named []profile.FrameID) {
 			continue
 		}
 		w := &byModule[b.module(frame.Module)]
-		w.id, w.seen = frame.Module, append(w.seen, modules.Sighting{Place: modules.PlaceOf(frame), Calls: calls[id], Runs: runs[id]})
+		site := modules.SiteOf(frame)
+		site.Calls, site.Runs = calls[id], runs[id]
+		w.id, w.sites = frame.Module, append(w.sites, site)
 		if needed[id] {
 			w.frames = append(w.frames, profile.FrameID(id))
 		}

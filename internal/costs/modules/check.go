@@ -15,16 +15,18 @@ import (
 type tolerance struct {
 	count int
 	share float64
+	fits  func(fit) bool
 }
 
 var (
 	// hpcrun's stacks are exact, but for the frames that a signal interrupted.
-	exactCallers = tolerance{0, 0.1}
+	exactCallers = tolerance{0, 0.1, fit.atCall}
 	// A walk of frame pointers picks up stray words in code that keeps none.
-	looseCallers = tolerance{3, 0.5}
+	looseCallers = tolerance{3, 0.5, fit.atCall}
 	// A sample is at the start of an instruction, but data amid the code can put a scan out of step.
-	strayedSamples = tolerance{1, 0.05}
-	grossMisfit    = tolerance{3, 0.5}
+	strayedSamples = tolerance{1, 0.05, fit.atInstruction}
+	movedSamples   = tolerance{1, 0.05, fit.nearInstruction}
+	grossMisfit    = tolerance{3, 0.5, fit.atInstruction}
 )
 
 func (t tolerance) exceeded(misfits, all int) bool {
@@ -40,12 +42,12 @@ func Measured(b *banal.Binary, callers, sampled []uint64) error {
 }
 
 // check tests how samples fit the binary, unless something else proves it.
-func (s *Structure) check(format profile.Format, seen []Sighting, by proof) error {
+func (s *Structure) check(format profile.Format, sites []Site, by proof) error {
 	if by == certain {
 		return nil
 	}
-	callers := s.addresses(seen, func(s Sighting) bool { return s.Calls })
-	sampled := s.addresses(seen, func(s Sighting) bool { return s.Runs })
+	callers := s.addresses(sites, func(s Site) bool { return s.Calls })
+	sampled := s.addresses(sites, func(s Site) bool { return s.Runs })
 	if by == byLateID { // only a gross misfit outweighs it
 		return checkFit(s.Binary, nil, tolerance{}, sampled, grossMisfit)
 	}
@@ -55,7 +57,9 @@ func (s *Structure) check(format profile.Format, seen []Sighting, by proof) erro
 	case profile.Perf:
 		return checkFit(s.Binary, callers, looseCallers, sampled, strayedSamples)
 	case profile.Pprof: // some writers move every address back a byte
-		return checkFit(s.Binary, callers, looseCallers, nil, strayedSamples)
+		return checkFit(s.Binary, callers, looseCallers, sampled, movedSamples)
+	case profile.Plain:
+		return checkFit(s.Binary, nil, tolerance{}, sampled, grossMisfit)
 	case profile.V8: // a native caller is the entry of the function called
 		return checkFit(s.Binary, nil, looseCallers, sampled, strayedSamples)
 	}
@@ -69,22 +73,24 @@ func checkFit(b *banal.Binary, callers []uint64, ofCallers tolerance, sampled []
 	differs := func(what string, misfits, all int) error {
 		return &Miss{Reason: NotMeasured, Detail: fmt.Sprintf("%s is not the binary that was measured: %d of %d %s", b.Path(), misfits, all, what)}
 	}
-	if misfits := countMisfits(b, callers, fit.atCall); ofCallers.exceeded(misfits, len(callers)) {
+	if misfits := countMisfits(b, callers, ofCallers.fits); ofCallers.exceeded(misfits, len(callers)) {
 		return differs("calling frames fall at no call", misfits, len(callers))
 	}
-	if misfits := countMisfits(b, sampled, fit.atInstruction); ofSampled.exceeded(misfits, len(sampled)) {
+	if misfits := countMisfits(b, sampled, ofSampled.fits); ofSampled.exceeded(misfits, len(sampled)) {
 		return differs("sampled addresses fall at no instruction", misfits, len(sampled))
 	}
 	return nil
 }
 
 // A fit is how an address lies among the instructions.
-type fit struct{ starts, inCall, afterCall bool }
+type fit struct{ starts, ends, inCall, afterCall bool }
 
 func (f fit) atCall() bool { return f.inCall || f.afterCall }
 
 // atInstruction allows a call, to which metrics of allocation and I/O are charged.
 func (f fit) atInstruction() bool { return f.starts || f.inCall }
+
+func (f fit) nearInstruction() bool { return f.atInstruction() || f.ends }
 
 // countMisfits decodes each procedure once, from its start up to its last address.
 func countMisfits(b *banal.Binary, addresses []uint64, fits func(fit) bool) int {
@@ -125,7 +131,7 @@ func (s *scan) advance(decoder isa.Decoder, address uint64) fit {
 	for len(s.code) > 0 {
 		inst := decoder.Decode(s.code, s.pc)
 		if address < s.pc+uint64(inst.Len) {
-			return fit{address == s.pc, inst.Flow.IsCall(), address == s.pc && s.afterCall}
+			return fit{address == s.pc, address+1 == s.pc+uint64(inst.Len), inst.Flow.IsCall(), address == s.pc && s.afterCall}
 		}
 		s.code, s.pc, s.afterCall = s.code[inst.Len:], s.pc+uint64(inst.Len), inst.Flow.IsCall()
 	}

@@ -88,7 +88,7 @@ func (f *Finder) besideProfiles(m profile.Module) (paths []string) {
 	}
 	dirs := f.Near
 	if m.Measurements != "" {
-		dirs = append(slices.Clone(dirs), filepath.Dir(m.Measurements))
+		dirs = append(slices.Clone(dirs), filepath.Dir(objfile.RealPath(m.Measurements)))
 	}
 	for _, dir := range dirs {
 		paths = append(paths, filepath.Join(dir, filepath.Base(m.Path)))
@@ -158,16 +158,13 @@ func (f *Finder) locate(m profile.Module) (located, error) {
 		file, err := objfile.FromBytes(m.Path, []byte(m.Image))
 		return located{File: file, proof: certain}, err
 	}
+	m = f.identify(m)
 	s := search{f, m, Miss{Reason: profile.BinaryMissing, Detail: m.Path + " was not found", Cause: fs.ErrNotExist}}
-	untouched := s.weighRecordedPath()
 	found := s.byEvidence
 	if s.BuildID != "" {
 		found = s.byBuildID
 	}
 	if result := found(); result.File != nil {
-		if untouched {
-			result.proof = certain
-		}
 		return result, nil
 	}
 	if miss := &s.miss; miss.Reason == profile.BinaryMissing && len(miss.Tried) > 0 && miss.Tried[0] != m.Path {
@@ -176,25 +173,24 @@ func (f *Finder) locate(m profile.Module) (located, error) {
 	return located{}, &s.miss
 }
 
-// weighRecordedPath settles which build ID to look for, where the profile's is
-// missing or may be wrong. It reports whether the file that ran is still there.
-func (s *search) weighRecordedPath() (untouched bool) {
-	if s.File != "" || s.Kind != profile.Native || s.Evidence.Inode == 0 && !s.Evidence.LateID || s.BuildID != "" && !s.Evidence.LateID {
-		return false
+// identify settles which build ID to look for, where the profile's is missing
+// or may be wrong.
+func (f *Finder) identify(m profile.Module) profile.Module {
+	if m.File != "" || m.Kind != profile.Native || !m.Evidence.LateID && (m.BuildID != "" || m.Evidence.Inode == 0) {
+		return m
 	}
-	file, err := s.file(s.Path)
+	file, err := f.file(m.Path)
 	if err != nil {
-		return false
+		return m
 	}
-	switch c := compare(s.Evidence, s.Path); {
-	case s.BuildID != "" && !symtab.SameBuild(s.BuildID, file.BuildID):
-	case s.BuildID != "" && c.tookOverDuringRun():
-		s.BuildID, s.Replaced = "", true
+	switch c := compare(m.Evidence, m.Path); {
+	case m.BuildID != "" && !symtab.SameBuild(m.BuildID, file.BuildID):
+	case m.BuildID != "" && c.tookOverDuringRun():
+		m.BuildID, m.Replaced, m.Evidence.LateID = "", true, false
 	case c.isUntouched() && file.BuildID != "":
-		s.BuildID = file.BuildID
-		return true
+		m.BuildID, m.Evidence.LateID = file.BuildID, false
 	}
-	return false
+	return m
 }
 
 // try opens a file, or notes why it cannot be.

@@ -27,8 +27,8 @@ type Finder struct {
 	BuildIDDir string   // perf's cache; see DefaultBuildIDDir
 	Near       []string // the directories of the profiles, where the base name is tried
 
-	Structures []string            // structure files that stand in for their binaries
-	Listings   map[string][]string // by a module's path or base name: files that list its symbols
+	Structures []string // structure files that stand in for their binaries
+	Listings   Listings
 	// OnlyByBuildID is for a second run, which those files may not be of: it
 	// leaves out the listings, and the structure files without its build ID.
 	// It may be set between calls.
@@ -39,7 +39,7 @@ type Finder struct {
 	files    parallel.Memo[string, *objfile.File] // by real path
 	binaries parallel.Memo[*objfile.File, *banal.Binary]
 	open     []io.Closer
-	used     map[string]bool                 // the structure files and listings that some module was matched to
+	used     map[string]bool                 // the structure files that some module was matched to, and the modules that listings were
 	headers  parallel.Memo[string, []header] // by measurement directory; "" for Structures
 }
 
@@ -98,10 +98,8 @@ func (f *Finder) Unused() []string {
 			warnings = append(warnings, path+" is the structure of no module that was sampled")
 		}
 	}
-	for _, module := range slices.Sorted(maps.Keys(f.Listings)) {
-		if !f.used[module] {
-			warnings = append(warnings, "--symbols "+module+": no such module was sampled")
-		}
+	for _, module := range f.Listings.Unmatched(slices.Collect(maps.Keys(f.used))) {
+		warnings = append(warnings, "--symbols "+module+": no such module was sampled")
 	}
 	return warnings
 }

@@ -131,9 +131,9 @@ func TestAStructureFileOfAnotherBuildIsNotUsed(t *testing.T) {
 	create(t, path, func(w io.Writer) error {
 		return structxml.Write(t.Context(), w, structxml.Module{Path: other.Path(), BuildID: other.BuildID()}, other.Plan(other.Procs()), structxml.Options{})
 	})
-	var seen []Sighting
+	var sites []Site
 	for _, address := range heatCallers {
-		seen = append(seen, Sighting{Place: Place{Value: address}, Calls: true})
+		sites = append(sites, Site{Value: address, Calls: true})
 	}
 	finder := &Finder{Structures: []string{path}}
 	defer func() { must(t, finder.Close()) }()
@@ -142,8 +142,19 @@ func TestAStructureFileOfAnotherBuildIsNotUsed(t *testing.T) {
 		{Path: "/gone/app", BuildID: "0123"}:          profile.WrongBuild,
 		{Path: "/gone/app"}:                           NotMeasured,
 	} {
-		if _, err := finder.Open(module, profile.HPCRun, seen); reasonOf(err) != want {
+		if _, err := finder.Open(module, profile.HPCRun, sites); reasonOf(err) != want {
 			t.Errorf("%+v: got %v, want %q", module, err, want)
 		}
 	}
+}
+
+func FuzzRecipe(f *testing.F) {
+	f.Add(Recipe{noDigest, 51, 2309, 0, "49585f6e"}.String())
+	f.Fuzz(func(t *testing.T, text string) {
+		if r, ok := ParseRecipe(text); ok {
+			if again, _ := ParseRecipe(r.String()); again != r {
+				t.Fatalf("%+v reads back as %+v", r, again)
+			}
+		}
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/loopscope/loopscope/banal"
@@ -17,25 +16,20 @@ import (
 	"github.com/loopscope/loopscope/internal/profile"
 )
 
-// A Place is a link-time address, or an offset in the module's file.
-type Place struct {
-	Value    uint64
+// A Site is where a profile's frame lies in its module.
+type Site struct {
+	Value    uint64 // a link-time address, or an offset in the module's file
 	IsOffset bool
+	Calls    bool // it is a calling frame
+	Runs     bool // a sample was taken there
 }
 
-// PlaceOf returns the place of a frame that has one.
-func PlaceOf(frame profile.Frame) Place {
+// SiteOf returns the site of a frame that has an address or an offset.
+func SiteOf(frame profile.Frame) Site {
 	if frame.Kind == profile.AtOffset {
-		return Place{uint64(frame.Offset), true}
+		return Site{Value: uint64(frame.Offset), IsOffset: true}
 	}
-	return Place{Value: uint64(frame.Address)}
-}
-
-// A Sighting is a place that a profile has in a module.
-type Sighting struct {
-	Place
-	Calls bool // it is a calling frame
-	Runs  bool // it is where a sample was taken
+	return Site{Value: uint64(frame.Address)}
 }
 
 // A Structure is what is known of one module's code: from its binary, a
@@ -47,24 +41,29 @@ type Structure struct {
 	file     string // the structure file that procedures are read from, or ""
 	ofOffset func(offset uint64) (uint64, bool)
 	notes    []string
+	// instead opens the binary, for when the structure file turns out to be damaged. It may be nil.
+	instead func() (*Structure, error)
 }
 
 // Open returns a module's structure. A listing that the user gave comes first,
-// then a structure file, then the binary. Sightings test a binary that no build
+// then a structure file, then the binary. Sites test a binary that no build
 // ID vouches for, and may be nil. An error that is no [*Miss] is about
 // something that the user asked for, and should end the run.
-func (f *Finder) Open(m profile.Module, format profile.Format, seen []Sighting) (*Structure, error) {
+func (f *Finder) Open(m profile.Module, format profile.Format, sites []Site) (*Structure, error) {
+	m = f.identify(m)
 	if paths := f.ListingsFor(m); paths != nil {
-		return openListing(m, paths, seen)
+		return openListing(m, paths, sites)
 	}
 	file, rejected, err := f.structureFor(m)
 	if err != nil {
 		return nil, err
 	}
 	if file.path != "" {
-		return f.openFile(m, format, file, seen)
+		if rejected = f.refute(m, file); rejected == nil {
+			return f.openFile(m, format, file, sites)
+		}
 	}
-	s, err := f.openBinary(m, format, seen)
+	s, err := f.openBinary(m, format, sites)
 	switch {
 	case rejected == nil:
 	case err == nil:
@@ -75,7 +74,7 @@ func (f *Finder) Open(m profile.Module, format profile.Format, seen []Sighting) 
 	return s, err
 }
 
-func (f *Finder) openBinary(m profile.Module, format profile.Format, seen []Sighting) (*Structure, error) {
+func (f *Finder) openBinary(m profile.Module, format profile.Format, sites []Site) (*Structure, error) {
 	object, err := f.find(m)
 	if err != nil {
 		return nil, err
@@ -90,9 +89,9 @@ func (f *Finder) openBinary(m profile.Module, format profile.Format, seen []Sigh
 		s.notes = append(s.notes, object.note)
 	}
 	if code := object.CodeSections(); len(code) > 0 && !slices.ContainsFunc(code, (*objfile.Section).InFile) {
-		s.guessLayout(m, object.Path, inline.Range{Start: code[0].Addr, End: code[len(code)-1].End()}, seen)
-	} else if m.Kind == profile.Native {
-		if err := s.check(format, seen, object.proof); err != nil {
+		s.guessLayout(m, object.Path, inline.Range{Start: code[0].Addr, End: code[len(code)-1].End()}, sites)
+	} else if m.Kind == profile.Native && (format != profile.Plain || m.Evidence.Mapped != 0) { // a list with no maps may be made up
+		if err := s.check(format, sites, object.proof); err != nil {
 			return nil, err
 		}
 	}
@@ -100,46 +99,20 @@ func (f *Finder) openBinary(m profile.Module, format profile.Format, seen []Sigh
 }
 
 // guessLayout places offsets when there are no segments to do it: the mapping is taken to start with the code.
-func (s *Structure) guessLayout(m profile.Module, source string, code inline.Range, seen []Sighting) {
+func (s *Structure) guessLayout(m profile.Module, source string, code inline.Range, sites []Site) {
 	s.ofOffset = inMapping(symtab.LayoutOfCode(code.Start, code.End), m)
-	if hasOffsets(seen) {
+	if hasOffsets(sites) {
 		s.notes = append(s.notes, fmt.Sprintf("%s lacks the segments of %s, so where its code was mapped is a guess", source, m.Path))
 	}
 }
 
-func hasOffsets(seen []Sighting) bool {
-	return slices.ContainsFunc(seen, func(s Sighting) bool { return s.IsOffset })
+func hasOffsets(sites []Site) bool {
+	return slices.ContainsFunc(sites, func(s Site) bool { return s.IsOffset })
 }
 
 func inMapping(layout *symtab.Layout, m profile.Module) func(uint64) (uint64, bool) {
 	mapping := symtab.Mapping{Start: m.Start, End: m.End, Offset: m.Start - m.Bias}
 	return func(offset uint64) (uint64, bool) { return layout.Locate(offset+m.Bias, mapping) }
-}
-
-// ListingsFor returns the files that the user gave for a module's symbols.
-func (f *Finder) ListingsFor(m profile.Module) []string {
-	for _, name := range []string{m.Path, path.Base(m.Path)} {
-		if paths := f.Listings[name]; paths != nil && !f.OnlyByBuildID {
-			f.use(name)
-			return paths
-		}
-	}
-	return nil
-}
-
-func openListing(m profile.Module, paths []string, seen []Sighting) (*Structure, error) {
-	listing, err := symtab.OpenListing(paths...)
-	if err != nil {
-		return nil, err
-	}
-	if err := listing.CheckModule(m.Path, m.BuildID); err != nil {
-		return nil, &Miss{Reason: profile.WrongBuild, Detail: err.Error()}
-	}
-	s := &Structure{Listing: listing, ofOffset: inMapping(listing.Layout(), m)}
-	if len(seen) > 0 && len(s.addresses(seen, func(Sighting) bool { return true })) == 0 {
-		s.notes = append(s.notes, fmt.Sprintf("%s does not tell where %s was mapped: give the output of readelf -eW too", listing.Path, m.Path))
-	}
-	return s, nil
 }
 
 // Origin is equal for structures that are of the same code.
@@ -153,19 +126,19 @@ func (s *Structure) Origin() string {
 	return cmp.Or(s.Binary.BuildID(), s.file, s.Binary.Path())
 }
 
-// Address returns the link-time address of a place.
-func (s *Structure) Address(p Place) (uint64, bool) {
+// Address returns the link-time address of a site.
+func (s *Structure) Address(p Site) (uint64, bool) {
 	if p.IsOffset {
 		return s.ofOffset(p.Value)
 	}
 	return p.Value, true
 }
 
-// addresses returns those of some sightings, sorted and distinct.
-func (s *Structure) addresses(seen []Sighting, chosen func(Sighting) bool) []uint64 {
+// addresses returns those of some sites, sorted and distinct.
+func (s *Structure) addresses(sites []Site, chosen func(Site) bool) []uint64 {
 	var list []uint64
-	for _, sighting := range seen {
-		if address, ok := s.Address(sighting.Place); ok && chosen(sighting) {
+	for _, site := range sites {
+		if address, ok := s.Address(site); ok && chosen(site) {
 			list = append(list, address)
 		}
 	}
@@ -193,7 +166,7 @@ func (s *Structure) Analyze(ctx context.Context, jobs int, addresses []uint64, v
 	case s.Listing != nil:
 		return s.visitSymbols(addresses, visit)
 	case s.file != "":
-		return s.visitFile(ctx, addresses, visit)
+		return s.visitFile(ctx, jobs, addresses, visit)
 	}
 	var procs []banal.Proc
 	held := map[uint64][]uint64{} // by entry

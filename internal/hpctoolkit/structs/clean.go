@@ -13,6 +13,7 @@ import (
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
+	measured "github.com/loopscope/loopscope/internal/profile/hpcrun"
 )
 
 // What hpcstruct leaves beside the structure files.
@@ -120,8 +121,13 @@ func (c *cleaner) whyOnlyRecord(path string) string {
 	if i := slices.IndexFunc(c.modules, func(m *module) bool { return asRead(m.name) == name }); i >= 0 {
 		name = c.modules[i].name
 	}
-	binary := c.options.locate(c.dir, name)
-	in, err := inspect(binary, c.options)
+	finder := c.options.finder()
+	defer finder.Close()
+	var in inputs
+	binary, err := finder.Object(measured.Module(c.dir, name))
+	if err == nil {
+		in, err = inspect(binary, c.options)
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return "its binary " + name + " is not found"
@@ -133,7 +139,7 @@ func (c *cleaner) whyOnlyRecord(path string) string {
 		return e.whyUnique(in)
 	case !e.isMatchedBy(in):
 		return lostLines
-	case !e.seemsToBeFor(binary, c.options):
+	case !e.seemsToBeFor(binary.Path, c.options):
 		return "its binary " + name + " has changed since"
 	}
 	return ""

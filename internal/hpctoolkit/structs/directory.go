@@ -7,18 +7,13 @@ package structs
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 
 	"github.com/loopscope/loopscope/banal"
-	"github.com/loopscope/loopscope/internal/binary/objfile"
-	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
+	"github.com/loopscope/loopscope/internal/costs/modules"
+	measured "github.com/loopscope/loopscope/internal/profile/hpcrun"
 )
 
 // Options say which modules get structure, and how.
@@ -42,14 +37,9 @@ func (o Options) endPhase(name string) {
 	}
 }
 
-func (o Options) finder() *objfile.Finder {
-	return &objfile.Finder{Dirs: o.Binary.DebugDirs, SymFS: o.Binary.SymFS, Debuginfod: o.Binary.Debuginfod}
-}
-
-// digest stands for the options that change a structure file.
-func (o Options) digest(isGPU bool) string {
-	b := o.Binary
-	return digest(fmt.Appendf(nil, "%q %t %t %t", b.ReplacePaths, b.NoDemangle, o.Pretty, isGPU && b.NoGPUCFG), 4)
+// finder returns the locator of one module, so that its files are closed as soon as it is done.
+func (o Options) finder() *modules.Finder {
+	return &modules.Finder{Options: o.Binary, BuildIDDir: modules.DefaultBuildIDDir()}
 }
 
 func (o Options) leavesOut(m *module) bool {
@@ -58,22 +48,6 @@ func (o Options) leavesOut(m *module) bool {
 		return true
 	}
 	return slices.ContainsFunc(o.Exclude, matches) && !slices.ContainsFunc(o.Include, matches)
-}
-
-// locate returns where a module's binary is on this machine.
-func (o Options) locate(dir, name string) string {
-	if hpcrun.KindOf(name) != hpcrun.CPUBinary || !filepath.IsAbs(name) {
-		return hpcrun.Locate(dir, name)
-	}
-	path := filepath.Join(o.Binary.SymFS, name)
-	// A replacement is meant for sources, and may well match a binary that has not moved.
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		moved := banal.ReplacePath(o.Binary.ReplacePaths, name)
-		if _, err := os.Stat(moved); err == nil && moved != name {
-			return moved
-		}
-	}
-	return path
 }
 
 // Modules returns the names of the modules that Fill would analyse, sorted.
@@ -88,7 +62,7 @@ func Modules(ctx context.Context, dir string, o Options) (names, warnings []stri
 // Fill gives each flagged module of a measurement directory its structure
 // file. A module that fails has that as its Outcome, and the others go on.
 func Fill(ctx context.Context, dir string, o Options) (Result, error) {
-	if err := o.finder().Validate(); err != nil {
+	if err := o.finder().CheckInputs(); err != nil {
 		return Result{}, err
 	}
 	modules, warnings, err := surveyProfiles(ctx, dir, true, o)
@@ -115,14 +89,15 @@ func Fill(ctx context.Context, dir string, o Options) (Result, error) {
 
 // planTasks names a file for every module, so that leaving one out changes no other's name.
 func planTasks(dir string, modules []*module, o Options) ([]*task, error) {
-	shelf, err := readShelf(dir)
+	structsDir, err := readStructsDir(dir)
 	if err != nil {
 		return nil, err
 	}
 	var tasks []*task
 	for _, m := range modules {
-		t := &task{Outcome: Outcome{Module: m.name}, module: m, binary: o.locate(dir, m.name)}
-		if t.output, t.old = shelf.place(m, o.Binary.NoGPUCFG); !o.leavesOut(m) {
+		t := &task{Outcome: Outcome{Module: m.name}, module: m, identity: measured.Module(dir, m.name)}
+		t.identity.Evidence = m.evidence
+		if t.output, t.old = structsDir.place(m, o.Binary.NoGPUCFG); !o.leavesOut(m) {
 			tasks = append(tasks, t)
 		}
 	}

@@ -2,13 +2,17 @@ package structs
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/base/version"
+	"github.com/loopscope/loopscope/internal/costs/modules"
 	"github.com/loopscope/loopscope/structxml"
 )
 
@@ -81,18 +85,18 @@ func (e *existing) whyKeep(in inputs) string {
 
 // whyUnique says what a file of ours records that an analysis could not find again, or returns "".
 func (e *existing) whyUnique(in inputs) string {
-	old, hasRecipe := parseRecipe(e.module.Recipe)
+	old, hasRecipe := modules.ParseRecipe(e.module.Recipe)
 	switch {
 	case e.module.BuildID != in.buildID:
 		return fmt.Sprintf("it is for another build (build ID %s, now %s)", orNone(e.module.BuildID), orNone(in.buildID))
-	case in.buildID == "" && old.content != in.recipe.content:
+	case in.buildID == "" && old.Content != in.recipe.Content:
 		return "it is for another build, or does not say for which"
 	case !e.whole:
 		return ""
 	case !hasRecipe && !e.isMatchedBy(in):
 		return lostLines
-	case in.recipe.lacks(old) != "":
-		return "it was made with " + in.recipe.lacks(old) + " that can no longer be found"
+	case in.recipe.Lacks(old) != "":
+		return "it was made with " + in.recipe.Lacks(old) + " that can no longer be found"
 	default:
 		return ""
 	}
@@ -102,7 +106,7 @@ const lostLines = "it has source lines, and the debug information is no longer f
 
 // isMatchedBy judges a file that does not say what it was made with, by what it holds.
 func (e *existing) isMatchedBy(in inputs) bool {
-	return in.recipe.dwarf > 0 && in.recipe.missing == 0 || !e.has(func(p *inline.Proc) bool { return p.Line > 0 })
+	return in.recipe.DWARF > 0 && in.recipe.Missing == 0 || !e.has(func(p *inline.Proc) bool { return p.Line > 0 })
 }
 
 func (e *existing) hasLoops() bool {
@@ -134,4 +138,11 @@ func orNone(buildID string) string {
 		return "none"
 	}
 	return buildID
+}
+
+// compareVersions orders release numbers such as 0.9.1 and 0.10.0.
+func compareVersions(a, b string) int {
+	return slices.CompareFunc(strings.Split(a, "."), strings.Split(b, "."), func(a, b string) int {
+		return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -59,7 +60,14 @@ type lab struct {
 func newLab(t *testing.T, modules ...string) lab {
 	l := lab{t, filepath.Join(t.TempDir(), "my run.m")}
 	must(t, hpcruntest.New(0, 0, "N", modules...).WriteIn(l.dir))
+	l.dateRun(time.Now().Add(time.Hour)) // so that no change to a binary comes after it
 	return l
+}
+
+func (l lab) dateRun(date time.Time) {
+	profiles, err := hpcrun.Profiles(l.dir)
+	must(l.T, err)
+	must(l.T, os.Chtimes(profiles[0], date, date))
 }
 
 func (l lab) structs(name string) string { return filepath.Join(l.dir, hpcrun.StructsDir, name) }
@@ -162,6 +170,16 @@ func TestAFileOfAnotherModuleKeepsItsName(t *testing.T) {
 	l.fill(Options{Force: true}, Written)
 	if len(l.files()) != 2 || !bytes.Equal(contents(t, l.structs("heat.hpcstruct")), theirs) {
 		t.Errorf("files %q", l.files())
+	}
+}
+
+func TestABinaryRebuiltAfterTheRunIsNotAnalysed(t *testing.T) {
+	l, binary := heatLab(t)
+	l.dateRun(time.Now().Add(-time.Hour))
+	l.fill(Options{}, Current) // the file's build ID vouches for it
+	edit(t, binary, heatBuildID, "12345678")
+	if said := l.fill(Options{Force: true}, NotMeasured); !strings.Contains(said, "written after the run") {
+		t.Errorf("said %q", said)
 	}
 }
 
@@ -365,15 +383,4 @@ func TestOnlySomeOutcomesFailTheRun(t *testing.T) {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}
-}
-
-func FuzzRecipe(f *testing.F) {
-	f.Add(recipe{noDigest, 51, 2309, 0, "49585f6e"}.String())
-	f.Fuzz(func(t *testing.T, text string) {
-		if r, ok := parseRecipe(text); ok {
-			if again, _ := parseRecipe(r.String()); again != r {
-				t.Fatalf("%+v reads back as %+v", r, again)
-			}
-		}
-	})
 }

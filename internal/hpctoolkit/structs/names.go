@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/binary/objfile"
+	"github.com/loopscope/loopscope/internal/costs/modules"
 	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
 	"github.com/loopscope/loopscope/structxml"
 )
@@ -25,7 +26,7 @@ func stems(module string) [2]string {
 	base := path.Base(module)
 	base = strings.ToValidUTF8(base[:min(len(base), maxStem)], "_")
 	base = strings.ReplaceAll(base, "-gpucfg-", "_gpucfg-") // or it would read as an ending
-	return [2]string{base, base + "-" + digest([]byte(module), 4)}
+	return [2]string{base, base + "-" + modules.Digest([]byte(module), 4)}
 }
 
 // stemOf drops the directory and the endings from the path of a file in structs.
@@ -42,8 +43,8 @@ func isNamedFor(file, module string) bool {
 	return slices.Contains(names[:], stemOf(file))
 }
 
-// A shelf is the structs directory: the files that are there, and the names that are taken.
-type shelf struct {
+// A structsDir is the structs directory: the files that are there, and the names that are taken.
+type structsDir struct {
 	dir      string // the measurement directory
 	realDir  string
 	byModule map[string][]*existing // by identity
@@ -51,9 +52,9 @@ type shelf struct {
 	owners   map[string]string      // an identity by stem, in lower case for the file systems that fold it
 }
 
-func readShelf(dir string) (*shelf, error) {
+func readStructsDir(dir string) (*structsDir, error) {
 	paths, err := hpcrun.Structures(dir)
-	s := &shelf{dir, objfile.RealPath(dir), map[string][]*existing{}, map[string][]*existing{}, map[string]string{}}
+	s := &structsDir{dir, objfile.RealPath(dir), map[string][]*existing{}, map[string][]*existing{}, map[string]string{}}
 	for _, path := range paths {
 		e := readExisting(path)
 		if e.err != nil {
@@ -68,7 +69,7 @@ func readShelf(dir string) (*shelf, error) {
 }
 
 // identity is the path by which hpcprof matches a module.
-func (s *shelf) identity(module string) string {
+func (s *structsDir) identity(module string) string {
 	module = asRead(module)
 	if path.IsAbs(module) {
 		return path.Clean(module)
@@ -89,7 +90,7 @@ func asRead(module string) string {
 
 // place returns where a module's structure goes, and the files that it would replace.
 // Modules must be placed in a fixed order.
-func (s *shelf) place(m *module, noGPUCFG bool) (file string, old []*existing) {
+func (s *structsDir) place(m *module, noGPUCFG bool) (file string, old []*existing) {
 	stem := s.stemFor(m.name)
 	s.claim(stem, s.identity(m.name))
 	old = slices.Concat(s.byModule[s.identity(m.name)], s.unowned[stem])
@@ -102,7 +103,7 @@ func (s *shelf) place(m *module, noGPUCFG bool) (file string, old []*existing) {
 }
 
 // claim records a stem's owner. One that two modules have is free for neither.
-func (s *shelf) claim(stem, identity string) {
+func (s *structsDir) claim(stem, identity string) {
 	stem = strings.ToLower(stem)
 	if owner, taken := s.owners[stem]; taken && owner != identity {
 		identity = ""
@@ -111,7 +112,7 @@ func (s *shelf) claim(stem, identity string) {
 }
 
 // stemFor keeps the name that a module has, even if the plain one has become free.
-func (s *shelf) stemFor(module string) string {
+func (s *structsDir) stemFor(module string) string {
 	names := stems(module)
 	if s.owners[strings.ToLower(names[1])] == s.identity(module) {
 		return names[1]

@@ -10,6 +10,7 @@ import (
 	"github.com/loopscope/loopscope/internal/base/progress"
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
+	"github.com/loopscope/loopscope/internal/profile"
 )
 
 // A Single is one binary, named by the user and not by a load map.
@@ -31,7 +32,7 @@ func (s Single) Path() string {
 // Write writes the binary's structure file. Inside a measurement directory's
 // structs it keeps a better file as Fill does, and returns that as an error.
 func (s Single) Write(ctx context.Context, o Options) (Outcome, error) {
-	t := &task{Outcome: Outcome{Module: s.Binary}, binary: s.Path(), output: s.Output, stdout: s.Stdout}
+	t := &task{Outcome: Outcome{Module: s.Binary}, identity: profile.Module{Path: s.Path(), File: s.Path()}, output: s.Output, stdout: s.Stdout}
 	if s.Dir == "" {
 		t.Module = objfile.RealPath(s.Binary)
 	}

@@ -9,13 +9,16 @@ import (
 	"github.com/loopscope/loopscope/internal/base/parallel"
 	"github.com/loopscope/loopscope/internal/base/progress"
 	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
+	"github.com/loopscope/loopscope/internal/profile"
+	measured "github.com/loopscope/loopscope/internal/profile/hpcrun"
 )
 
 // A module is one binary of the load maps, with what the profiles show of its code.
 type module struct {
-	name    string // as hpcprof will look for it
-	flagged bool
-	frames  map[uint64]role // by address
+	name     string // as hpcprof will look for it
+	flagged  bool
+	evidence profile.Evidence // of the earliest process that flagged it
+	frames   map[uint64]role  // by address
 }
 
 type role uint8
@@ -40,10 +43,11 @@ func (m *module) addresses(want role) []uint64 {
 
 // A survey is one worker's share of the profiles. Surveys merge in any order.
 type survey struct {
-	reader  hpcrun.Reader
-	modules map[string]*module // by the name in a load map; nil for what is no binary
-	byID    map[hpcrun.ModuleID]*module
-	roles   []role
+	reader    hpcrun.Reader
+	processes measured.Processes
+	modules   map[string]*module // by the name in a load map; nil for what is no binary
+	byID      map[hpcrun.ModuleID]*module
+	roles     []role
 }
 
 // surveyProfiles returns the flagged modules by name, and warnings of the profiles left out.
@@ -87,6 +91,7 @@ func (s *survey) add(path string, withFrames bool) error {
 	if err == nil {
 		s.addLoadMap(p.Modules)
 		s.addFrames(p)
+		s.addEvidence(p, s.processes.Of(path))
 	}
 	return err
 }
@@ -108,6 +113,21 @@ func (s *survey) addLoadMap(entries []hpcrun.Module) {
 			m.flagged = m.flagged || entry.Flags&hpcrun.AnalyzeFlag != 0
 			s.byID[entry.ID] = m
 		}
+	}
+}
+
+func (s *survey) addEvidence(p *hpcrun.Profile, process measured.Process) {
+	program := p.Text(hpcrun.ProgramPath)
+	for _, entry := range p.Modules {
+		if m := s.byID[entry.ID]; m != nil && entry.Flags&hpcrun.AnalyzeFlag != 0 {
+			m.keepEarlier(process.Evidence(entry.Name == program))
+		}
+	}
+}
+
+func (m *module) keepEarlier(e profile.Evidence) {
+	if e.Precedes(m.evidence) {
+		m.evidence = e
 	}
 }
 
@@ -149,6 +169,7 @@ func flaggedModules(surveys []survey) []*module {
 
 func (m *module) absorb(other *module) {
 	m.flagged = m.flagged || other.flagged
+	m.keepEarlier(other.evidence)
 	for addr, has := range other.frames {
 		m.frames[addr] |= has
 	}

@@ -14,17 +14,20 @@ import (
 	"github.com/loopscope/loopscope/internal/base/version"
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/costs/modules"
+	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/structxml"
 )
 
 // A task gives one module its structure file.
 type task struct {
 	Outcome
-	module *module // nil for a binary that was named by itself
-	binary string
-	output string
-	old    []*existing // the files that hpcprof would read for it now
-	inputs inputs
+	module   *module // nil for a binary that was named by itself
+	identity profile.Module
+	finder   *modules.Finder
+	file     *objfile.File // once it is found
+	output   string
+	old      []*existing // the files that hpcprof would read for it now
+	inputs   inputs
 
 	stdout  io.Writer
 	onStart func(codeBytes int64) (advance func(int64))
@@ -47,19 +50,46 @@ func (t *task) keep(e *existing, why string) {
 }
 
 // prepare settles what can be without an analysis, and reports whether one is needed.
-func (t *task) prepare(o Options) bool {
-	var err error
-	switch t.inputs, err = inspect(t.binary, o); {
+func (t *task) prepare(o Options) (needed bool) {
+	t.finder = o.finder()
+	err := t.locate()
+	if err == nil {
+		t.inputs, err = inspect(t.file, o)
+	}
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		t.end(Missing, t.notFound())
+		t.end(Missing, err.Error())
 	case errors.Is(err, objfile.ErrPatchTokens):
 		t.end(Unsupported, err.Error())
+	case err != nil && modules.Reason(err) == modules.NotMeasured:
+		t.end(NotMeasured, err.Error())
 	case err != nil:
 		t.end(Failed, err.Error())
 	default:
-		return o.Force || t.isStale()
+		needed = o.Force || t.isStale()
 	}
-	return false
+	if !needed {
+		_ = t.finder.Close() // its files were only read
+	}
+	return needed
+}
+
+// locate finds the binary. An earlier structure file's build ID can vouch for one that was linked again.
+func (t *task) locate() (err error) {
+	if t.file, err = t.finder.Object(t.identity); err == nil || modules.Reason(err) != modules.NotMeasured {
+		return err
+	}
+	for _, e := range t.old {
+		recorded := t.identity
+		if recorded.BuildID = e.module.BuildID; recorded.BuildID == "" {
+			continue
+		}
+		if file, _ := t.finder.Object(recorded); file != nil {
+			t.file = file
+			return nil
+		}
+	}
+	return err
 }
 
 // isStale reports whether the files that are there, if any, can and should give way.
@@ -77,16 +107,19 @@ func (t *task) isStale() bool {
 	return true
 }
 
-func (t *task) notFound() string {
-	if t.binary == t.Module {
-		return t.Module + " was not found"
+func (t *task) open(o Options) (*banal.Binary, error) {
+	if t.file == nil {
+		return banal.Open(t.identity.File, o.Binary)
 	}
-	return t.Module + " was not found at " + t.binary
+	return banal.OpenObject(t.file, o.Binary)
 }
 
 // analyse takes as many threads as o.Binary.Jobs says.
 func (t *task) analyse(ctx context.Context, o Options) {
-	binary, err := banal.Open(t.binary, o.Binary)
+	if t.finder != nil {
+		defer t.finder.Close()
+	}
+	binary, err := t.open(o)
 	if err != nil {
 		t.end(Failed, err.Error())
 		return
@@ -115,7 +148,7 @@ func (t *task) analyse(ctx context.Context, o Options) {
 func (t *task) mayWrite(binary *banal.Binary, o Options) bool {
 	// In a measurement directory, the file would pass for that of the binary, which has the same build ID.
 	if binary.IsDebugOnly() && t.inputs != (inputs{}) {
-		t.end(Failed, fmt.Sprintf("%s: %v", t.binary, banal.ErrDebugOnly))
+		t.end(Failed, fmt.Sprintf("%s: %v", binary.Path(), banal.ErrDebugOnly))
 		return false
 	}
 	// A GPU binary is the copy that hpcrun saved.
@@ -145,14 +178,12 @@ func (t *task) write(ctx context.Context, binary *banal.Binary, o Options) error
 	// In a measurement directory the file may outlive its binary.
 	isRecord := t.inputs != (inputs{})
 	if isRecord {
-		if header.Recipe = t.inputs.recipe.String(); header.BuildID != t.inputs.buildID {
-			return fmt.Errorf("%s: it was rebuilt during the run", t.binary)
-		}
+		header.Recipe = t.inputs.recipe.String()
 	}
 	plan := binary.Plan(binary.Procs())
 	// A cubin of constants alone, or a library of data, is in load maps too.
 	if plan.Len() == 0 && t.module == nil {
-		return fmt.Errorf("%s: it holds no code", t.binary)
+		return fmt.Errorf("%s: it holds no code", binary.Path())
 	}
 	plan.OnProgress = t.onStart(plan.Size())
 	fill := func(w io.Writer) error {

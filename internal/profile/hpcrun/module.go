@@ -41,19 +41,25 @@ func (m *merger) newModule(name string) *module {
 		return m.kernel(name, file)
 	case hpcrun.LogicalTable:
 		return m.logical(name, file)
-	case hpcrun.GPUBinary:
-		return m.binary(profile.Module{Path: name, Kind: profile.GPU, File: file})
-	case hpcrun.VDSO:
-		return m.binary(profile.Module{Path: name, Kind: profile.VDSO, File: file})
 	}
-	if file == name {
-		file = ""
+	return m.binary(Module(m.dir, name))
+}
+
+// Module returns the module of a binary in the load maps of a measurement directory.
+func Module(dir, name string) profile.Module {
+	m := profile.Module{Path: name, File: hpcrun.Locate(dir, name), Measurements: dir}
+	switch kind := hpcrun.KindOf(name); {
+	case kind == hpcrun.GPUBinary:
+		m.Kind = profile.GPU
+	case kind == hpcrun.VDSO:
+		m.Kind = profile.VDSO
+	case m.File == name:
+		m.File = ""
 	}
-	return m.binary(profile.Module{Path: name, Kind: profile.Native, File: file})
+	return m
 }
 
 func (m *merger) binary(binary profile.Module) *module {
-	binary.Measurements = m.dir
 	id := m.builder.Module(binary)
 	var native *profile.Module
 	if binary.File == "" {
