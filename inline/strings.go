@@ -77,6 +77,7 @@ func (t *Strings) Intern(s string) StringID {
 func (sh *shard) grow() {
 	old := sh.slots
 	sh.slots = make([]slot, max(minSlots, 2*len(old)))
+	clear(sh.slots) // a fresh page that is read first takes a second fault when it is written
 	mask := uint32(len(sh.slots) - 1)
 	for _, used := range old {
 		i := used.hash

@@ -73,7 +73,7 @@ type source struct {
 	skeleton      *unit    // for a split source
 	headers       []header // of all units, by offset
 	shared        []sharedUnit
-	sharedAbbrevs sync.Map // abbrevKey to *abbrevTable
+	sharedAbbrevs parallel.Memo[abbrevKey, *abbrevTable]
 	sharedFiles   sync.Map // to *fileTable
 }
 

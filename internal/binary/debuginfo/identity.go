@@ -214,7 +214,8 @@ func (d *Info) intern(name lazyText) inline.StringID {
 		return d.Strings.Intern(name.String())
 	}
 	slot := &d.nameIDs[offset/bytesPerNameID]
-	if known := slot.Load(); known>>32 == offset && uint32(known) != 0 {
+	// Reading a fresh page first would take a second fault, and interrupt the other cores, when it is written.
+	if known := slot.Add(0); known>>32 == offset && uint32(known) != 0 {
 		return inline.StringID(known)
 	}
 	id := d.Strings.Intern(name.String())

@@ -22,11 +22,12 @@ const (
 
 type header struct {
 	layout
-	kind         uint16
-	offset, end  uint64
-	root         uint64 // offset of the first entry
-	abbrevOffset uint64
-	splitID      uint64
+	kind          uint16
+	offset, end   uint64
+	root          uint64 // offset of the first entry
+	abbrevOffset  uint64
+	splitID       uint64
+	sharesAbbrevs bool // with many other units, as after dwz
 }
 
 // readLength reads the length that starts a unit or a table, and ends c there.
@@ -61,8 +62,22 @@ func (s *source) readHeaders() error {
 			s.doneWith(h)
 		}
 	}
+	markSharedAbbrevs(s.headers)
 	s.shared = make([]sharedUnit, len(s.headers))
 	return errors.Join(errs...)
+}
+
+// minSharers is the number of units from which their table of abbreviations is kept rather than read for each.
+const minSharers = 4
+
+func markSharedAbbrevs(headers []header) {
+	users := map[uint64]int{}
+	for i := range headers {
+		users[headers[i].abbrevOffset]++
+	}
+	for i := range headers {
+		headers[i].sharesAbbrevs = users[headers[i].abbrevOffset] >= minSharers
+	}
 }
 
 func (h *header) parse(c *cursor.Cursor) {
@@ -128,9 +143,15 @@ func (u *unit) open(s *source, h header, abbrevs *abbrevTable) error {
 	return err
 }
 
-// openInto is open with the abbreviations read into a table of the caller's.
+// openInto is open with the abbreviations read into a table of the caller's, unless many units share them.
 func (u *unit) openInto(s *source, h header, abbrevs *abbrevTable, rootOnly bool) error {
-	if h.kind != unitLineOnly {
+	if h.sharesAbbrevs {
+		shared, err := s.keptAbbrevs(h)
+		if err != nil {
+			return err
+		}
+		abbrevs = shared
+	} else if h.kind != unitLineOnly {
 		var only uint64
 		if rootOnly {
 			c := s.cursor(".debug_info", s.info, h.root)
@@ -172,18 +193,22 @@ func (d *Info) unitOf(ref reference, from *unit) (*unit, error) {
 	return shared.unit, shared.err
 }
 
-func (d *Info) openShared(s *source, h header) (*unit, error) {
+// keptAbbrevs returns a unit's abbreviations, which are read once for all that ask this way.
+func (s *source) keptAbbrevs(h header) (*abbrevTable, error) {
 	key := abbrevKey{s, h.abbrevOffset, h.layout}
-	abbrevs, ok := s.sharedAbbrevs.Load(key)
-	if !ok {
+	return s.sharedAbbrevs.Get(key, func() (*abbrevTable, error) {
 		table := new(abbrevTable)
-		if err := table.load(key, 0); err != nil {
-			return nil, h.wrap(err)
-		}
-		abbrevs, _ = s.sharedAbbrevs.LoadOrStore(key, table)
+		return table, table.load(key, 0)
+	})
+}
+
+func (d *Info) openShared(s *source, h header) (*unit, error) {
+	abbrevs, err := s.keptAbbrevs(h)
+	if err != nil {
+		return nil, h.wrap(err)
 	}
 	u := new(unit)
-	if err := u.open(s, h, abbrevs.(*abbrevTable)); err != nil {
+	if err := u.open(s, h, abbrevs); err != nil {
 		return nil, h.wrap(err)
 	}
 	u.scopes = sync.OnceValue(func() []scope {
@@ -194,7 +219,6 @@ func (d *Info) openShared(s *source, h header) (*unit, error) {
 	if s.skeleton != nil {
 		return u, nil
 	}
-	var err error
 	u.files, err = d.sharedFiles(u)
 	return u, h.wrap(err)
 }

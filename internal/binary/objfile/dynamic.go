@@ -72,6 +72,13 @@ func (f *File) readDynamicRelocs(relative bool) []Reloc {
 			continue
 		}
 		symbols := f.symbolsIn(f.sectionByIndex(section.Link))
+		count := 0
+		for entry := range f.relocEntries(section) {
+			if f.isRelative(entry.kind) == relative {
+				count++
+			}
+		}
+		relocs = slices.Grow(relocs, count) // growing by steps would touch five times the memory
 		for entry := range f.relocEntries(section) {
 			if f.isRelative(entry.kind) != relative {
 				continue

@@ -84,6 +84,7 @@ type outcome struct {
 	runnerUp  Placement     // of a loop whose line has no test: another line that has one
 
 	merges    bool  // it is part of the loop around it
+	stale     bool  // a loop in it is merged away
 	chunks    bool  // it asks the OpenMP runtime for work
 	construct int32 // the innermost that it or a loop around it has claimed
 }
@@ -97,9 +98,15 @@ func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit, code Code
 	p.path.reset(proc)
 	p.neighbors.reset(graph.Len())
 	p.readConstructs()
-	p.voteOnAll()
-	for round := 0; round < maxMergeRounds && p.mergeTowers(); round++ {
-		p.voteOnAll()
+	count := len(graph.Loops.Loops)
+	p.places, p.outcomes = scratch.Resized(p.places, count), scratch.Resized(p.outcomes, count)
+	for loop := loops.LoopID(count) - 1; loop >= 0; loop-- {
+		p.placeByBody(loop)
+	}
+	for range maxMergeRounds {
+		if !p.mergeTowers() {
+			break
+		}
 	}
 	for loop := range loops.LoopID(len(p.places)) {
 		p.placeBySurroundings(loop)
@@ -107,15 +114,8 @@ func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit, code Code
 	return p.places
 }
 
-func (p *Placer) voteOnAll() {
-	count := len(p.graph.Loops.Loops)
-	p.places, p.outcomes = scratch.Zeroed(p.places, count), scratch.Zeroed(p.outcomes, count)
-	for loop := loops.LoopID(count) - 1; loop >= 0; loop-- {
-		p.placeByBody(loop)
-	}
-}
-
 func (p *Placer) placeByBody(loop loops.LoopID) {
+	p.places[loop], p.outcomes[loop] = Placement{}, outcome{}
 	p.readBody(loop)
 	p.path.find(&p.body)
 	found := &p.outcomes[loop]

@@ -9,13 +9,32 @@ import (
 // down a tower of any height, but a merged loop can turn out to be part of another.
 const maxMergeRounds = 3
 
-// mergeTowers reports whether it merged any loops.
+// mergeTowers reports whether it merged any loops. If so, it has voted again on those that changed and those around them.
 func (p *Placer) mergeTowers() bool {
 	forest := p.graph.Loops
 	for loop := loops.LoopID(len(forest.Loops)) - 1; loop >= 0; loop-- {
-		p.outcomes[loop].merges = forest.Loops[loop].Parent != loops.None && p.isPartOfParent(loop)
+		if found, parent := &p.outcomes[loop], forest.Loops[loop].Parent; parent != loops.None {
+			found.merges = p.isPartOfParent(loop)
+			p.outcomes[parent].stale = p.outcomes[parent].stale || found.merges || found.stale
+		}
 	}
-	return forest.Merge(func(loop loops.LoopID) bool { return p.outcomes[loop].merges })
+	if !forest.Merge(func(loop loops.LoopID) bool { return p.outcomes[loop].merges }) {
+		return false
+	}
+	kept := 0
+	for loop, found := range p.outcomes {
+		if !found.merges {
+			p.places[kept], p.outcomes[kept] = p.places[loop], found
+			kept++
+		}
+	}
+	p.places, p.outcomes = p.places[:kept], p.outcomes[:kept]
+	for loop := loops.LoopID(kept) - 1; loop >= 0; loop-- {
+		if p.outcomes[loop].stale {
+			p.placeByBody(loop)
+		}
+	}
+	return true
 }
 
 // isPartOfParent reports whether a cycle and the one around it are one loop of the source.
