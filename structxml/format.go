@@ -59,49 +59,55 @@ func (f *formatter) endBatch() []*chunk {
 	return f.chunks
 }
 
-func (f *formatter) indent() {
-	if f.pretty {
-		for range min(f.depth+1, maxIndent) {
-			f.out = append(f.out, "  "...)
-		}
+// The append methods pass the buffer along rather than store it in f.out after each piece, so that it stays in registers.
+
+func (f *formatter) appendIndent(out []byte) []byte {
+	for range min(f.depth+1, maxIndent) {
+		out = append(out, "  "...)
 	}
+	return out
 }
 
-// start begins an element. Each attribute writer closes the quotes of the one before.
-func (f *formatter) start(tag byte) {
+// start begins an element, and returns f.out with that appended. Each attribute writer closes the quotes of the one before.
+func (f *formatter) start(tag byte) []byte {
 	if len(f.out) > chunkSize-chunkSlack {
 		f.nextChunk()
 	}
-	f.indent()
-	f.out = f.ids.appendNext(append(f.out, '<', tag, ' ', 'i', '=', '"'))
+	out := f.out
+	if f.pretty {
+		out = f.appendIndent(out)
+	}
+	return f.ids.appendNext(append(out, '<', tag, ' ', 'i', '=', '"'))
 }
 
-func (f *formatter) open() {
-	f.out = append(f.out, "\">\n"...)
+func (f *formatter) open(out []byte) {
+	f.out = append(out, "\">\n"...)
 	f.depth++
 }
 
 func (f *formatter) close(tag byte) {
-	f.depth--
-	f.indent()
+	if f.depth--; f.pretty {
+		f.out = f.appendIndent(f.out)
+	}
 	f.out = append(f.out, '<', '/', tag, '>', '\n')
 }
 
-func (f *formatter) line(line int32) {
-	f.out = appendDecimal(append(f.out, `" l="`...), uint32(max(line, 0)))
+func appendLine(out []byte, line int32) []byte {
+	return appendDecimal(append(out, `" l="`...), uint32(max(line, 0)))
 }
 
-// text writes an attribute with a one-letter name.
-func (f *formatter) text(attribute byte, id inline.StringID, otherwise string) {
-	if f.out = append(f.out, '"', ' ', attribute, '=', '"'); id != 0 {
-		f.out = f.escapes.append(f.out, f.p.Strings, id)
+// appendText appends an attribute with a one-letter name.
+func (f *formatter) appendText(out []byte, attribute byte, id inline.StringID, otherwise string) []byte {
+	if out = append(out, '"', ' ', attribute, '=', '"'); id != 0 {
+		return f.escapes.append(out, f.p.Strings, id)
 	} else if otherwise != "" {
-		f.out = appendEscaped(f.out, otherwise)
+		return appendEscaped(out, otherwise)
 	}
+	return out
 }
 
-func (f *formatter) oneByte(addr uint64) {
-	f.out = append(appendRange(append(f.out, `" v="{`...), addr, addr+1), '}')
+func appendOneByte(out []byte, addr uint64) []byte {
+	return append(appendRange(append(out, `" v="{`...), addr, addr+1), '}')
 }
 
 func (f *formatter) proc(p *inline.Proc) {
@@ -110,26 +116,21 @@ func (f *formatter) proc(p *inline.Proc) {
 		f.close('F')
 	}
 	if f.depth == 0 {
-		f.start('F')
-		f.text('n', p.File, f.label)
-		f.open()
+		f.open(f.appendText(f.start('F'), 'n', p.File, f.label))
 		f.openFile = p.File
 	}
-	f.start('P')
-	f.text('n', 0, p.Name)
+	out := f.appendText(f.start('P'), 'n', 0, p.Name)
 	labelled := f.module.Library && !strings.HasSuffix(p.Name, f.label)
 	if labelled {
-		f.out = appendEscaped(append(f.out, ' '), f.label)
+		out = appendEscaped(append(out, ' '), f.label)
 	}
 	if p.LinkName != "" && (labelled || p.LinkName != p.Name) {
-		f.out = appendEscaped(append(f.out, `" ln="`...), p.LinkName)
+		out = appendEscaped(append(out, `" ln="`...), p.LinkName)
 	}
 	if p.SymbolIndex != 0 {
-		f.out = strconv.AppendInt(append(f.out, `" s="`...), int64(p.SymbolIndex), 10)
+		out = strconv.AppendInt(append(out, `" s="`...), int64(p.SymbolIndex), 10)
 	}
-	f.line(p.Line)
-	f.oneByte(p.Entry)
-	f.open()
+	f.open(appendOneByte(appendLine(out, p.Line), p.Entry))
 	f.tree(&p.Tree)
 	f.close('P')
 }
@@ -157,14 +158,11 @@ func (f *formatter) tree(t *inline.Tree) {
 // openNode returns the file that statements directly in the node are taken to be in.
 func (f *formatter) openNode(t *inline.Tree, node inline.NodeID) inline.StringID {
 	if loop, ok := t.Loop(node); ok {
-		f.start('L')
-		f.line(loop.Line)
-		f.text('f', loop.File, f.label)
+		out := f.appendText(appendLine(f.start('L'), loop.Line), 'f', loop.File, f.label)
 		if loop.Irreducible {
-			f.out = append(f.out, `" irreducible="1`...)
+			out = append(out, `" irreducible="1`...)
 		}
-		f.oneByte(loop.Header)
-		f.open()
+		f.open(appendOneByte(out, loop.Header))
 		return loop.File
 	}
 	call, _ := t.Call(node)
@@ -174,12 +172,8 @@ func (f *formatter) openNode(t *inline.Tree, node inline.NodeID) inline.StringID
 }
 
 func (f *formatter) openAlien(file inline.StringID, line int32, name inline.StringID, otherwise string) {
-	f.start('A')
-	f.line(line)
-	f.text('f', file, unknownFile)
-	f.text('n', name, otherwise)
-	f.out = append(f.out, `" v="{}`...)
-	f.open()
+	out := f.appendText(appendLine(f.start('A'), line), 'f', file, unknownFile)
+	f.open(append(f.appendText(out, 'n', name, otherwise), `" v="{}`...))
 }
 
 // stmts writes one S for each line of a node, and a lone A around those of each other file.
@@ -209,9 +203,7 @@ func (f *formatter) stmtOrCall(keys []stmtKey) []stmtKey {
 		f.call(run, first.line())
 		return keys[1:]
 	}
-	f.start('S')
-	f.line(first.line())
-	out := append(f.out, `" v="{`...)
+	out := append(appendLine(f.start('S'), first.line()), `" v="{`...)
 	for keys = keys[1:]; len(keys) > 0 && keys[0].place == first.place && keys[0].file == first.file; keys = keys[1:] {
 		if next := f.groups.stmt(keys[0]).Range; next.Start == run.End {
 			run.End = next.End
@@ -225,12 +217,9 @@ func (f *formatter) stmtOrCall(keys []stmtKey) []stmtKey {
 
 func (f *formatter) call(r inline.Range, line int32) {
 	i := sort.Search(len(f.p.Calls), func(i int) bool { return f.p.Calls[i].End > r.Start })
-	f.start('C')
-	f.line(line)
-	f.out = append(appendRange(append(f.out, `" v="{`...), r.Start, r.End), '}')
+	out := append(appendRange(append(appendLine(f.start('C'), line), `" v="{`...), r.Start, r.End), '}')
 	if call := f.p.Calls[i]; call.HasTarget {
-		f.out = appendHex(append(f.out, `" t="0x`...), call.Target)
+		out = appendHex(append(out, `" t="0x`...), call.Target)
 	}
-	f.text('d', 0, f.p.Calls[i].Device)
-	f.out = append(f.out, "\"/>\n"...)
+	f.out = append(f.appendText(out, 'd', 0, f.p.Calls[i].Device), "\"/>\n"...)
 }

@@ -134,6 +134,15 @@ func (c *Cursor) uintNearEnd(size int) uint64 {
 	return value
 }
 
+// ULEBPair reads two unsigned LEB128 numbers, faster than two calls if both are small.
+func (c *Cursor) ULEBPair() (first, second uint64) {
+	if rest := c.data[c.off:]; len(rest) >= 2 && rest[0]|rest[1] < 0x80 {
+		c.off += 2
+		return uint64(rest[0]), uint64(rest[1])
+	}
+	return c.ULEB(), c.ULEB()
+}
+
 // ULEB reads an unsigned LEB128 number. Bits past the 64th are dropped.
 func (c *Cursor) ULEB() uint64 {
 	if c.off < len(c.data) && c.data[c.off] < 0x80 {

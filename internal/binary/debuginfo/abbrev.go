@@ -113,7 +113,7 @@ func (t *abbrevTable) readAbbrev(c *cursor.Cursor, l layout) abbrev {
 	a.partial, a.imports = tag == dwarf.TagPartialUnit, tag == dwarf.TagImportedUnit
 	hasCode, unusedBytes := false, uint32(0)
 	for {
-		attribute, formCode := c.ULEB(), c.ULEB()
+		attribute, formCode := c.ULEBPair()
 		if attribute == 0 && formCode == 0 {
 			break
 		}

@@ -74,6 +74,7 @@ type source struct {
 	headers       []header // of all units, by offset
 	shared        []sharedUnit
 	sharedAbbrevs parallel.Memo[abbrevKey, *abbrevTable]
+	paths         pathCache
 	sharedFiles   sync.Map // to *fileTable
 }
 
@@ -116,7 +117,7 @@ func (d *Info) openSource(file *objfile.File, suffix string) (*source, error) {
 }
 
 func (d *Info) newSource(file *objfile.File) *source {
-	return &source{file: file, id: d.sources.Add(1), littleEndian: file.Data == elf.ELFDATA2LSB}
+	return &source{paths: pathCache{ids: map[pathKey]inline.StringID{}}, file: file, id: d.sources.Add(1), littleEndian: file.Data == elf.ELFDATA2LSB}
 }
 
 // loadSections inflates side by side, the largest first, since one stream cannot be shared out.

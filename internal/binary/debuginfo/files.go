@@ -3,9 +3,11 @@ package debuginfo
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/loopscope/loopscope/inline"
@@ -146,8 +148,44 @@ func (t *fileTable) id(number uint64) inline.StringID {
 	}
 	id := inline.StringID(t.ids[number].Load())
 	if id == 0 {
-		id = t.info.Strings.Intern(t.path(t.files[number]))
+		id = t.intern(t.files[number])
 		t.ids[number].Store(int32(id))
+	}
+	return id
+}
+
+// A pathKey is the offsets in .debug_line_str of a file's name, its directory and the build directory.
+type pathKey [3]uint64
+
+// A pathCache knows the headers that unit after unit names again, without putting their paths together.
+type pathCache struct {
+	mu  sync.Mutex
+	ids map[pathKey]inline.StringID
+}
+
+func (t *fileTable) intern(file fileEntry) inline.StringID {
+	if t.version < 5 || int(file.dir) >= len(t.dirs) {
+		return t.info.Strings.Intern(t.path(file))
+	}
+	var key pathKey
+	for i, name := range [...]value{file.name, t.dirs[file.dir].name, t.dirs[0].name} {
+		if key[i] = name.number; name.class != classLineStrp {
+			return t.info.Strings.Intern(t.path(file))
+		}
+	}
+	if file.dir == 0 {
+		key[1] = math.MaxUint64 // a relative directory 0 is not under itself
+	}
+	cache := &t.unit.source.paths
+	cache.mu.Lock()
+	id, known := cache.ids[key]
+	cache.mu.Unlock()
+	if !known {
+		if id = t.info.Strings.Intern(t.path(file)); t.name(t.dirs[0]) != "" { // or else the unit's own directory counts
+			cache.mu.Lock()
+			cache.ids[key] = id
+			cache.mu.Unlock()
+		}
 	}
 	return id
 }

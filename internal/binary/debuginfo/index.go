@@ -45,7 +45,7 @@ func addUnnamed(coverage, byLines [][]inline.Range) {
 	if !slices.ContainsFunc(byLines, func(ranges []inline.Range) bool { return len(ranges) > 0 }) {
 		return
 	}
-	named := extents(makeDisjoint(slices.Concat(coverage...), func(r *inline.Range) *inline.Range { return r }))
+	named := extents(makeDisjoint(slices.Concat(coverage...), func(r *inline.Range) *inline.Range { return r }, compareStarts))
 	for id, ranges := range byLines {
 		for _, r := range ranges {
 			if _, taken := named.meeting(r); !taken {

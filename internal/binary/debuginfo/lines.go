@@ -1,7 +1,9 @@
 package debuginfo
 
 import (
+	"cmp"
 	"iter"
+	"slices"
 	"sort"
 
 	"github.com/loopscope/loopscope/inline"
@@ -33,10 +35,12 @@ type lineTable struct {
 	discardedEnd uint64 // of the longest sequence that the linker moved to 0
 }
 
-// makeDisjoint sorts items by address and trims them. Of those that start
-// together, as folded functions do, the first listed keeps the bytes.
-func makeDisjoint[T any](items []T, rangeOf func(*T) *inline.Range) []T {
-	sort.SliceStable(items, func(i, j int) bool { return rangeOf(&items[i]).Start < rangeOf(&items[j]).Start })
+func compareStarts(a, b inline.Range) int { return cmp.Compare(a.Start, b.Start) }
+
+// makeDisjoint sorts items, by their starts first, and trims them. Of those that start
+// together, as folded functions do, the first in that order keeps the bytes.
+func makeDisjoint[T any](items []T, rangeOf func(*T) *inline.Range, compare func(a, b T) int) []T {
+	slices.SortFunc(items, compare)
 	kept, end := 0, uint64(0)
 	for i := range items {
 		r := rangeOf(&items[i])

@@ -37,7 +37,7 @@ func (d *Info) readExtents() extents {
 		}
 	}
 	slices.SortFunc(found, func(a, b inline.Range) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End)) })
-	return makeDisjoint(found, func(r *inline.Range) *inline.Range { return r })
+	return makeDisjoint(found, func(r *inline.Range) *inline.Range { return r }, compareStarts)
 }
 
 // meeting returns the first that shares a byte with r.

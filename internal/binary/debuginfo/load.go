@@ -101,7 +101,9 @@ func (u *Unit) scanFunctions() error {
 			}
 		}
 	}
-	u.owners = makeDisjoint(u.owners, func(f *functionRange) *inline.Range { return &f.Range })
+	u.owners = makeDisjoint(u.owners, func(f *functionRange) *inline.Range { return &f.Range }, func(a, b functionRange) int {
+		return cmp.Or(compareStarts(a.Range, b.Range), cmp.Compare(a.function, b.function))
+	})
 	return nil
 }
 

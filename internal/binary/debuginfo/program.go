@@ -1,6 +1,8 @@
 package debuginfo
 
 import (
+	"cmp"
+
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/base/cursor"
 )
@@ -82,7 +84,9 @@ func (t *lineTable) run(d *Info, p program) error {
 	m := machine{lineTable: t, program: p, info: d}
 	m.reset()
 	m.execute()
-	t.sequences = makeDisjoint(t.sequences, func(s *sequence) *inline.Range { return &s.Range })
+	t.sequences = makeDisjoint(t.sequences, func(s *sequence) *inline.Range { return &s.Range }, func(a, b sequence) int {
+		return cmp.Or(compareStarts(a.Range, b.Range), cmp.Compare(a.first, b.first))
+	})
 	return m.code.Err()
 }
 

@@ -55,7 +55,11 @@ func (o *outline) scan(u *unit) error {
 	for next := int(u.root); next < len(data); {
 		start, code := next, uint64(data[next])
 		if next++; code >= 0x80 {
-			code, next = abbrevCode(data, start)
+			if next < len(data) && data[next] < 0x80 {
+				code, next = code&0x7f|uint64(data[next])<<7, next+1
+			} else {
+				code, next = abbrevCode(data, start)
+			}
 		}
 		if code == 0 {
 			if len(o.open) == 0 {
