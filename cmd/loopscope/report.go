@@ -30,6 +30,7 @@ or the parts that --shard wrote. Several perf recordings are the ranks of one ru
 		Example: `  perf record -g ./app && loopscope report
   loopscope report --view top-down hpctoolkit-app-measurements
   loopscope report --sort dso,symbol --format csv -o costs.csv
+  loopscope report --view timeline && loopscope report --time 2.5,10
   loopscope report --base before.data after.data
   loopscope report --format html -o app.html
   srun loopscope report --shard auto -o parts MEASUREMENTS && loopscope report parts`,
@@ -56,7 +57,7 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	r.attribution.Verbose = r.verbose > 0
-	steps := pipeline.Pipeline{Finder: finder, Read: r.read, Attribution: r.attribution, Progress: cmd.ErrOrStderr()}
+	steps := pipeline.Pipeline{Finder: finder, Read: r.read, Attribution: r.attribution, BaseWindow: r.baseWindow, Progress: cmd.ErrOrStderr()}
 	if cmd.Flags().Changed("shard") {
 		return steps.WritePart(cmd.Context(), args, r.shard, r.output)
 	}

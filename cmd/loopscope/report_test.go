@@ -55,7 +55,7 @@ func TestPprofReadsReportsLoops(t *testing.T) {
 		t.Errorf("ranks and threads are no labels:\n%s", tags)
 	}
 	top := testenv.Run(t, "go", "tool", "pprof", "-top", "-unit", "ms", out)
-	for _, want := range []string{`of 5348.06ms total`, `(?m)^ *1630.80ms .* loop at heat.c:26$`, `(?m) 2677.91ms .* <program root>$`} {
+	for _, want := range []string{`of 5348.06ms total`, `(?m)^ *1630.80ms .* loop at heat.c:26$`, `(?m) 2972.56ms .* <program root>$`} {
 		if !regexp.MustCompile(want).MatchString(top) {
 			t.Errorf("no %s in:\n%s", want, top)
 		}

@@ -37,6 +37,7 @@ type reportCommand struct {
 	attribution attribute.Options
 	view        report.Options
 	shard       merge.Shard
+	baseWindow  attribute.Window
 
 	inputs, base, structures []string
 	keys, ratios, ownCode    []string
@@ -49,7 +50,8 @@ func (r *reportCommand) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	addChoiceFlag(cmd, &r.viewName, "view", "what to show", string(report.Summary), string(report.Loops),
-		string(report.TopDown), string(report.BottomUp), string(report.Flat), string(report.Source), string(report.Imbalance))
+		string(report.TopDown), string(report.BottomUp), string(report.Flat), string(report.Source), string(report.Imbalance), string(report.Timeline))
+	flags.IntVar(&r.view.Intervals, "intervals", 0, "cut the timeline into at most `N` intervals (default: 100, if the samples fill them)")
 	flags.StringSliceVarP(&r.keys, "sort", "s", nil, "show the flat view, summed by `KEYS` among "+table.KeyNames+" (default comm,pid,dso)")
 	addChoiceFlag(cmd, &r.format, "format", "how to write it", "text", "json", "csv", "folded", "pprof", "html")
 	addOutputFlag(cmd, &r.output, "stdout")
@@ -69,6 +71,8 @@ func (r *reportCommand) addFlags(cmd *cobra.Command) {
 
 func (r *reportCommand) addFilterFlags(flags *pflag.FlagSet) {
 	filter := &r.attribution.Filter
+	flags.Var(&r.attribution.Window, "time", "keep the samples from FROM to TO seconds after the start of the run; either may be left out")
+	flags.Var(&r.baseWindow, "base-time", "keep these seconds of the base (default: those of --time)")
 	flags.Var(&filter.PIDs, "pid", "keep these processes, as in 4711,4720-4727")
 	flags.Var(&filter.TIDs, "tid", "keep these threads")
 	flags.Var(&filter.Ranks, "rank", "keep these ranks")
@@ -116,7 +120,7 @@ func (r *reportCommand) checkFlags(cmd *cobra.Command) (err error) {
 	if (r.format == "pprof" || r.format == "html") && (r.output == "" || r.output == output.Stdout) && progress.IsTerminal(cmd.OutOrStdout()) {
 		return fmt.Errorf("--format %s is not for a terminal: name a file with -o", r.format)
 	}
-	return errors.Join(r.page.check(r.format), r.checkView(cmd.Flags()), r.checkThreshold())
+	return errors.Join(r.page.check(r.format), r.checkView(cmd.Flags()), r.checkThreshold(), r.checkTime(cmd.Flags()))
 }
 
 func (r *reportCommand) checkView(flags *pflag.FlagSet) (err error) {
@@ -142,6 +146,25 @@ func (r *reportCommand) checkView(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
+func (r *reportCommand) checkTime(flags *pflag.FlagSet) error {
+	const maxIntervals = 100_000
+	isTimeline := r.view.View == report.Timeline
+	r.attribution.KeepOrigin, r.attribution.Timeline = isTimeline || r.format == "html", isTimeline
+	switch {
+	case flags.Changed("base-time") && len(r.base) == 0:
+		return errors.New("--base-time needs --base")
+	case flags.Changed("intervals") && !isTimeline:
+		return errors.New("--intervals is for --view timeline")
+	case flags.Changed("intervals") && (r.view.Intervals < 1 || r.view.Intervals > maxIntervals):
+		return fmt.Errorf("--intervals %d: give a number from 1 to %d", r.view.Intervals, maxIntervals)
+	case isTimeline && (len(r.base) > 0 || r.threshold != ""):
+		return errors.New("the timeline shows one whole run, so --base and --threshold do not apply")
+	case !flags.Changed("base-time"):
+		r.baseWindow = r.attribution.Window
+	}
+	return nil
+}
+
 func (r *reportCommand) checkThreshold() (err error) {
 	if r.threshold == "" {
 		r.view.CallerThreshold = callerThreshold
@@ -161,7 +184,7 @@ func (r *reportCommand) checkShardFlags(flags *pflag.FlagSet) (err error) {
 	if r.output == "" || r.output == output.Stdout {
 		return errors.New("--shard writes a part: name a directory for it with -o")
 	}
-	for _, name := range strings.Fields("view sort format threshold full own-code event ratio base pid tid rank comm module structure symbols no-demangle source source-dir") {
+	for _, name := range strings.Fields("view sort format threshold full own-code event ratio base time base-time intervals pid tid rank comm module structure symbols no-demangle source source-dir") {
 		if flags.Changed(name) {
 			return fmt.Errorf("--%s does nothing in a shard: give it when you report the parts", name)
 		}

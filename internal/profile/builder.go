@@ -20,6 +20,7 @@ type Builder struct {
 	consumer Consumer // the first of those that emitted samples go to
 	staged   bool     // there are others than the one that sums
 	clock    Clock
+	tracer   tracer
 	sum      RawSample // scratch for EmitSum
 }
 
@@ -160,32 +161,36 @@ func (b *Builder) nonEmpty(stack NodeID) NodeID {
 }
 
 // Add sums a cost into the profile, past all consumers. A reader calls [Builder.Emit] instead.
-func (b *Builder) Add(s Sample) {
+func (b *Builder) Add(s Sample) { b.add(s) }
+
+// add returns the index of the sum.
+func (b *Builder) add(s Sample) int32 {
 	s.Node = b.nonEmpty(s.Node)
-	if i := int(b.sampleIndex(s)); i < len(b.profile.Samples) {
+	i, known := b.findSample(s)
+	if known {
 		b.profile.Samples[i].Count += s.Count
 		b.profile.Samples[i].Value += s.Value
-	} else {
-		b.profile.Samples = append(b.profile.Samples, s)
-	}
-}
-
-// sampleIndex returns where a sample belongs: at the end if it is the first of its kind.
-func (b *Builder) sampleIndex(s Sample) int32 {
-	first, fresh := &b.firsts[s.Node].sample, int32(len(b.profile.Samples))
-	if *first == 0 {
-		*first = fresh + 1
-		return fresh
-	}
-	if old := &b.profile.Samples[*first-1]; old.Context == s.Context && old.Event == s.Event {
-		return *first - 1
-	}
-	key := sampleKey{s.Context, s.Node, s.Event}
-	if i, known := b.samples[key]; known {
 		return i
 	}
-	b.samples[key] = fresh
-	return fresh
+	i, b.profile.Samples = int32(len(b.profile.Samples)), append(b.profile.Samples, s)
+	if first := &b.firsts[s.Node].sample; *first == 0 {
+		*first = i + 1
+	} else {
+		b.samples[sampleKey{s.Context, s.Node, s.Event}] = i
+	}
+	return i
+}
+
+func (b *Builder) findSample(s Sample) (index int32, known bool) {
+	first := b.firsts[s.Node].sample
+	if first == 0 {
+		return 0, false
+	}
+	if old := &b.profile.Samples[first-1]; old.Context == s.Context && old.Event == s.Event {
+		return first - 1, true
+	}
+	index, known = b.samples[sampleKey{s.Context, s.Node, s.Event}]
+	return index, known
 }
 
 // Warn adds a warning, unless the profile has it already.

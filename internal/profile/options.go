@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/loopscope/loopscope/internal/base/filestat"
+	"github.com/loopscope/loopscope/internal/base/spool"
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 )
 
@@ -23,6 +24,10 @@ type Options struct {
 
 	Stages    []Stage // see each sample before it is summed
 	Registers bool    // some stage reads them
+	// Times, if set, takes the samples' times; see Profile.Traces. Unless AllTimes is set, they
+	// serve only to place OpenMP's workers, and a reader may leave out those of a run without threads.
+	Times    *spool.Spool
+	AllTimes bool
 
 	Written filestat.Info // of the profile's own file, for a reader that is given only its content
 

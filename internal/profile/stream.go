@@ -46,21 +46,28 @@ type Consumer interface {
 // It may read and add to the tables of in. Inputs are read concurrently.
 type Stage func(in *Builder, next Consumer) Consumer
 
-// summer is the last consumer, which fills Profile.Samples.
+// summer is the last consumer, which fills Profile.Samples and Profile.Traces.
 type summer struct{ *Builder }
 
-func (s summer) Finish() error { return nil }
+func (s summer) Finish() error {
+	s.EndTrace()
+	return nil
+}
 
 func (s summer) Consume(raw *RawSample) {
-	if raw.Event != NoEvent {
-		s.Add(raw.Sample)
+	if raw.Event == NoEvent {
+		return
+	}
+	if i := s.add(raw.Sample); raw.Time != NoTime && s.tracer.spool != nil {
+		s.tracer.add(raw.Context, Tick{raw.Time, i, raw.Count, raw.Value})
 	}
 }
 
 // NewStream starts the profile of a reader, whose samples pass through the stages
 // in their order and are then summed by stack. The reader ends with [Builder.Finish].
-func NewStream(path string, format Format, stages []Stage) *Builder {
-	b := NewBuilder(path, format)
+func NewStream(path string, format Format, o Options) *Builder {
+	b, stages := NewBuilder(path, format), o.Stages
+	b.tracer.spool = o.Times
 	for i := len(stages) - 1; i >= 0; i-- {
 		b.consumer = stages[i](b, b.consumer)
 	}

@@ -14,7 +14,7 @@ import (
 func TestConsumersGetSamplesInOrderOfTime(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		var seen []profile.RawSample
-		b := profile.NewStream("", profile.Perf, []profile.Stage{profiletest.Tap(&seen)})
+		b := profile.NewStream("", profile.Perf, profile.Options{Stages: []profile.Stage{profiletest.Tap(&seen)}})
 		delays := rapid.SliceOfN(rapid.Int64Range(0, 2000), 1, 9).Draw(t, "delays")
 		b.SetClock(profile.Clock{Start: 1}, profile.Time(slices.Max(delays)))
 		const count = 5000
@@ -36,7 +36,7 @@ func TestConsumersGetSamplesInOrderOfTime(t *testing.T) {
 
 func TestTracePointsAreSeenButNotSummed(t *testing.T) {
 	var seen []profile.RawSample
-	b := profile.NewStream("", profile.HPCRun, []profile.Stage{profiletest.Tap(&seen)})
+	b := profile.NewStream("", profile.HPCRun, profile.Options{Stages: []profile.Stage{profiletest.Tap(&seen)}})
 	b.Emit(&profile.RawSample{Sample: profile.Sample{Event: profile.NoEvent}, Time: 7})
 	if p, _ := b.Finish(); len(seen) != 1 || len(p.Samples) != 0 || b.Clock().End != 7 {
 		t.Errorf("seen %v, summed %v", seen, p.Samples)

@@ -77,7 +77,7 @@ func TestHeatCostsEqualHPCProfs(t *testing.T) {
 			want[words[1]+" "+words[2]], _ = strconv.ParseFloat(words[0], 64)
 		}
 	}
-	r := build(t, read(t, "heat", "heat.m"), attribute.Options{})
+	r := build(t, read(t, "heat", "heat.m"), attribute.Options{KeepWorkerStacks: true})
 	if total := r.Events[0].Total.Value; math.Abs(total-5.348060) > 1e-9 {
 		t.Errorf("the total is %v", total)
 	}

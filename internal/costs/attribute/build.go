@@ -30,6 +30,10 @@ type Options struct {
 	// OnlyMeasured leaves out the metrics that a formula computes.
 	OnlyMeasured bool
 	Filter       Filter
+	Window       Window
+	Timeline     bool // the profile must have times
+	// KeepWorkerStacks leaves OpenMP's workers under the start of their threads.
+	KeepWorkerStacks bool
 
 	Jobs     int
 	Progress io.Writer
@@ -48,8 +52,10 @@ type builder struct {
 	moduleOf   []ModuleID        // by profile.ModuleID
 	ownCost    [][]float64       // by event and ModuleID
 	needed     []bool            // by profile.NodeID: on the stack of a sample that counts
+	neededMore bool              // and for now, on that of another thread of its process
 	locations  []Location        // by FrameID, for those that are needed
 	shared     map[frameKey]ScopeID
+	retimer    retimer
 	// gpuCalls has, for the frame of a GPU function, the scopes that hold calls of it.
 	gpuCalls map[ScopeID][]ScopeID
 }
@@ -66,21 +72,42 @@ func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) 
 	if err := b.sumSamples(); err != nil {
 		return nil, err
 	}
+	if err := b.startTimes(); err != nil {
+		return nil, err
+	}
 	b.r.Run.Title = b.title()
+	b.needForkingThreads()
 	if err := b.locateFrames(ctx); err != nil {
 		return nil, err
 	}
-	if b.p.DropFrames != "" && b.needed[profile.Root] {
-		b.dropFrames()
-		if err := b.sumSamples(); err != nil {
-			return nil, err
-		}
+	if err := b.rearrangeStacks(); err != nil {
+		return nil, err
 	}
 	b.growTree()
 	b.sumInstructions()
 	b.r.weighVersions()
 	b.r.markHelpers()
 	return b.r, nil
+}
+
+// rearrangeStacks makes the changes to the samples that need the frames' names, and applies the window.
+func (b *builder) rearrangeStacks() error {
+	if !b.needed[profile.Root] {
+		return nil
+	}
+	own := *b.p // the caller's profile stays as it is
+	own.Nodes, own.Frames = slices.Clip(own.Nodes), slices.Clip(own.Frames)
+	if b.p = &own; b.p.DropFrames != "" {
+		b.dropFrames()
+	}
+	b.retimer.samples = b.p.Samples
+	if b.retimer.workers = b.findWorkers(); b.retimer.workers != nil || b.r.Times.Windowed() {
+		return b.retime()
+	}
+	if b.p.DropFrames != "" || b.neededMore {
+		return b.sumSamples()
+	}
+	return nil
 }
 
 func (b *builder) listModules() {

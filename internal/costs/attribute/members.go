@@ -45,7 +45,10 @@ func (run *Run) ThreadMembers() Members {
 			continue
 		}
 		if i == 0 || !sameThread(t, run.Threads[i-1]) {
-			name := "thread " + strconv.Itoa(t.TID)
+			name := "thread"
+			if t.TID != profile.Unknown {
+				name += " " + strconv.Itoa(t.TID)
+			}
 			if run.ranked() {
 				name = "rank " + strconv.Itoa(t.Rank) + " " + name
 			}

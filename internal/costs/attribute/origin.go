@@ -1,9 +1,15 @@
 package attribute
 
-import "github.com/loopscope/loopscope/internal/profile"
+import (
+	"time"
+
+	"github.com/loopscope/loopscope/internal/profile"
+)
 
 // An Origin is the profile that a Result was built from, and says what each of its parts became.
 type Origin struct {
+	// Profile has the samples as they were summed: within the window, and with OpenMP's workers
+	// under their callers. The frames and stacks that were read keep their IDs.
 	Profile *profile.Profile
 
 	// Frames has, by profile.FrameID, the scope of each frame on a stack that passes the filters.
@@ -14,6 +20,8 @@ type Origin struct {
 	Threads []ThreadID        // by profile.ContextID; -1 if filtered out
 	Events  []profile.EventID // by profile.EventID: an index into Run.Events, or -1
 	Modules []ModuleID        // by profile.ModuleID
+
+	replay func(visit func(time.Duration, profile.Sample)) error
 }
 
 // A Location is where a frame of the profile lies in the source structure.

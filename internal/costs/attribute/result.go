@@ -52,6 +52,7 @@ type Run struct {
 	Title   string   // the program's name
 	Threads []Thread // ordered by rank, process and thread; idle ones included
 	Events  []Event  // never empty; the first is the one to sort by
+	Times   *Times   // nil if the samples have none
 }
 
 // A Thread is one thread of one process, or a GPU stream.

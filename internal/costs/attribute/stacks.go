@@ -1,10 +1,6 @@
 package attribute
 
-import (
-	"slices"
-
-	"github.com/loopscope/loopscope/internal/profile"
-)
+import "github.com/loopscope/loopscope/internal/profile"
 
 // A stackEditor adds frames and stacks to the builder's own copy of the profile.
 // Those that were there keep their IDs. A new stack may equal an old one: the
@@ -16,9 +12,6 @@ type stackEditor struct {
 }
 
 func (b *builder) editStacks() *stackEditor {
-	p := *b.p
-	p.Nodes, p.Frames = slices.Clip(p.Nodes), slices.Clip(p.Frames)
-	b.p = &p
 	return &stackEditor{b, map[profile.Node]profile.NodeID{}, map[Location]profile.FrameID{}}
 }
 

@@ -157,7 +157,8 @@ func (b *builder) growTree() {
 		b.r.Events[s.Event].Costs = append(b.r.Events[s.Event].Costs, Cost{d.leaf(&tops[s.Node]), b.threadOf[s.Context], amountOf(s)})
 	}
 	if b.o.KeepOrigin {
-		b.r.Origin = &Origin{Profile: b.p, Frames: b.locations, Threads: b.threadOf, Events: b.eventOf, Modules: b.moduleOf, Nodes: make([]NodeID, len(tops))}
+		b.r.Origin = &Origin{Profile: b.p, Frames: b.locations, Threads: b.threadOf, Events: b.eventOf, Modules: b.moduleOf,
+			Nodes: make([]NodeID, len(tops)), replay: b.replayCounted}
 		for n, top := range tops {
 			b.r.Origin.Nodes[n] = top.node
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/loopscope/loopscope/internal/base/spool"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/modules"
 	"github.com/loopscope/loopscope/internal/profile"
@@ -22,6 +23,9 @@ type Pipeline struct {
 	Read        profile.Options
 	Attribution attribute.Options
 	Progress    io.Writer // shows bars if it is a terminal
+	NoTimes     bool      // leave out the samples' times, which then place no OpenMP worker
+	// BaseWindow takes the place of Attribution.Window for the base.
+	BaseWindow attribute.Window
 }
 
 // Run attributes the profiles, and compares them with those of base if there are any.
@@ -34,6 +38,7 @@ func (p Pipeline) Run(ctx context.Context, profiles, base []string) (*attribute.
 	if len(base) > 0 {
 		// The base is another process, and may be another build.
 		p.Attribution.Filter.PIDs, p.Attribution.Filter.TIDs, p.Finder.OnlyByBuildID = nil, nil, true
+		p.Attribution.Window, p.Attribution.KeepOrigin = p.BaseWindow, false
 		baseResult, err := p.attribute(ctx, base, result.Events)
 		if err != nil {
 			return nil, err
@@ -84,6 +89,9 @@ func (p Pipeline) attribute(ctx context.Context, profiles []string, like []attri
 func (p Pipeline) collector() merge.Collector {
 	o := p.Read
 	o.Jobs, o.Symfs, o.BuildIDDir, o.Binaries, o.Progress = p.Finder.Jobs, p.Finder.SymFS, p.Finder.BuildIDDir, p.Finder, p.Progress
+	if !p.NoTimes {
+		o.Times, o.AllTimes = new(spool.Spool), p.Attribution.KeepOrigin || p.Attribution.Window.IsSet()
+	}
 	return merge.Collector{Options: o, Strict: p.Finder.Strict, Near: p.Finder.SearchIn}
 }
 

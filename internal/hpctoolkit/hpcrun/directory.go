@@ -34,16 +34,43 @@ func Profiles(dir string) ([]string, error) {
 	return paths, err
 }
 
-// RankInName returns the rank in a profile's name: PROGRAM-RANK-THREAD-HOST-PID-GENERATION.hpcrun.
-func RankInName(profile string) (rank int, ok bool) {
-	const fieldsFromRank = 5
+// The fields of a profile's name, PROGRAM-RANK-THREAD-HOST-PID-GENERATION.hpcrun, from its end.
+const (
+	rankFromEnd   = 5
+	threadFromEnd = 4
+)
+
+// firstStream is the thread number of a process's first GPU stream.
+const firstStream = 500
+
+func numberInName(profile string, fromEnd int) (number int, ok bool) {
 	stem, isProfile := strings.CutSuffix(filepath.Base(profile), ProfileExt)
 	fields := strings.Split(stem, "-")
-	if !isProfile || len(fields) <= fieldsFromRank {
+	if !isProfile || len(fields) <= rankFromEnd {
 		return 0, false
 	}
-	rank, err := strconv.Atoi(fields[len(fields)-fieldsFromRank])
-	return rank, err == nil
+	number, err := strconv.Atoi(fields[len(fields)-fromEnd])
+	return number, err == nil
+}
+
+// RankInName returns the rank in a profile's name.
+func RankInName(profile string) (rank int, ok bool) { return numberInName(profile, rankFromEnd) }
+
+// MayBeOtherThread is false if a profile's name shows it to be a main thread's or a GPU stream's.
+func MayBeOtherThread(profile string) bool {
+	thread, ok := numberInName(profile, threadFromEnd)
+	return !ok || 0 < thread && thread < firstStream
+}
+
+// HasTraces reports whether a directory holds any trace.
+func HasTraces(dir string) bool {
+	file, err := os.Open(dir)
+	if err != nil {
+		return false
+	}
+	defer file.Close() //nolint:errcheck // it was only read
+	names, _ := file.Readdirnames(0)
+	return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, TraceExt) })
 }
 
 // Structures returns the paths of the structure files that hpcprof would read, sorted.

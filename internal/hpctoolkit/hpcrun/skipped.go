@@ -25,7 +25,7 @@ func (s *Skipped) Warnings() []string {
 		warnings = append(warnings, "left out "+err.Error())
 	}
 	if s.Count > namedSkips {
-		warnings = append(warnings, fmt.Sprintf("left out %d unreadable profiles in all", s.Count))
+		warnings = append(warnings, fmt.Sprintf("left out %d unreadable files in all", s.Count))
 	}
 	return warnings
 }

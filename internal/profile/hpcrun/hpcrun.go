@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/loopscope/loopscope/internal/base/parallel"
 	"github.com/loopscope/loopscope/internal/base/progress"
@@ -65,17 +66,23 @@ func ReadFiles(ctx context.Context, path string, files []string, o profile.Optio
 
 func read(ctx context.Context, path string, files []string, o profile.Options) (*profile.Profile, *hpcrun.Skipped, error) {
 	type outcome struct {
-		file *hpcrun.Profile
-		err  error
+		file  *hpcrun.Profile
+		trace traceSummary
+		err   error
 	}
 	bar := progress.New(o.Progress, "reading profiles", int64(len(files)))
 	defer bar.Close()
-	merged, skipped := newMerger(path, o.Stages), new(hpcrun.Skipped)
+	merged, skipped := newMerger(path, o), new(hpcrun.Skipped)
+	traced := o.Times != nil && (o.AllTimes || slices.ContainsFunc(files, hpcrun.MayBeOtherThread)) && hpcrun.HasTraces(Directory(path))
 	readers := make([]hpcrun.Reader, parallel.Workers(o.Jobs, len(files)))
 	err := parallel.Ordered(ctx, o.Jobs, len(files),
 		func(worker, i int) (outcome, error) {
 			file, err := readers[worker].Read(files[i])
-			return outcome{file, err}, nil
+			got := outcome{file: file, err: err}
+			if traced && err == nil {
+				got.trace = summarizeTrace(files[i])
+			}
+			return got, nil
 		},
 		func(i int, got outcome) error {
 			bar.Add(1)
@@ -83,11 +90,11 @@ func read(ctx context.Context, path string, files []string, o profile.Options) (
 				skipped.Add(got.err)
 			} else {
 				merged.process = merged.processes.Of(files[i])
-				merged.add(got.file)
+				merged.add(got.file, got.trace)
 			}
 			return nil
 		})
-	for _, warning := range skipped.Warnings() {
+	for _, warning := range slices.Concat(skipped.Warnings(), merged.traceFaults.Warnings()) {
 		merged.builder.Warn("%s", warning)
 	}
 	if err != nil {

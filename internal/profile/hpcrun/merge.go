@@ -21,7 +21,8 @@ type merger struct {
 	// steps saves building a frame for a node that an earlier file had too, as most are.
 	steps map[step]profile.NodeID
 
-	processes Processes
+	processes   Processes
+	traceFaults hpcrun.Skipped
 
 	// Of the file at hand.
 	process Process
@@ -40,13 +41,13 @@ type step struct {
 
 const noEvent profile.EventID = -1
 
-func newMerger(path string, stages []profile.Stage) *merger {
+func newMerger(path string, o profile.Options) *merger {
 	dir := Directory(path)
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute
 	}
 	return &merger{
-		builder: profile.NewStream(path, profile.HPCRun, stages),
+		builder: profile.NewStream(path, profile.HPCRun, o),
 		dir:     dir,
 		modules: map[string]*module{},
 		steps:   map[step]profile.NodeID{},
@@ -55,7 +56,7 @@ func newMerger(path string, stages []profile.Stage) *merger {
 	}
 }
 
-func (m *merger) add(file *hpcrun.Profile) {
+func (m *merger) add(file *hpcrun.Profile, trace traceSummary) {
 	if p := m.builder.Profile(); p.Command == "" {
 		p.Command = file.Text(hpcrun.ProgramName)
 	}
@@ -68,6 +69,11 @@ func (m *merger) add(file *hpcrun.Profile) {
 	who := m.builder.Context(contextOf(file))
 	m.addTree(file)
 	sample := profile.RawSample{CPU: profile.Unknown}
+	var timed []nodeCost
+	traced := make([]bool, len(file.Metrics))
+	for i := 0; i < len(traced) && len(trace.records) > 0; i++ {
+		traced[i] = isTraced(file.Metrics[i].Name)
+	}
 	for _, v := range file.Values {
 		if events[v.Metric] == noEvent {
 			continue
@@ -81,7 +87,11 @@ func (m *merger) add(file *hpcrun.Profile) {
 		sample.Sample = profile.Sample{Context: who, Node: m.stacks[v.Node], Event: events[v.Metric], Value: cost}
 		sample.InputNode = uint32(file.Nodes[v.Node].ID)
 		m.builder.Emit(&sample)
+		if traced[v.Metric] {
+			timed = append(timed, nodeCost{sample.Sample, v.Node})
+		}
 	}
+	m.addTrace(file, trace, timed)
 }
 
 func contextOf(file *hpcrun.Profile) profile.Context {

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/loopscope/loopscope/internal/base/spool"
 	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun/hpcruntest"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/tools/testenv"
@@ -56,15 +57,24 @@ func stacks(p *profile.Profile) (list []string) {
 	return list
 }
 
+func withTimes() Collector { return Collector{Options: profile.Options{Times: new(spool.Spool)}} }
+
+func ticks(t testing.TB, p *profile.Profile) (list []profile.Tick) {
+	if replay := profile.NewReplay(p); replay != nil {
+		must(t, replay.Run(func(tick profile.Tick) { list = append(list, tick) }, func() {}))
+	}
+	return list
+}
+
 func TestPartsJoinIntoTheProfileOfOneRun(t *testing.T) {
 	recording := testenv.Fixture("report", "after", "app.data")
 	for _, args := range [][]string{{measurements(t, 10)}, {recording, testenv.Fixture("perf", "tasks.data"), testenv.Fixture("report", "before", "app.data")}} {
-		whole, err := Collector{}.Collect(t.Context(), args)
+		whole, err := withTimes().Collect(t.Context(), args)
 		must(t, err)
 		for _, count := range []int{1, 3, 4, 13} { // the last leaves some shards nothing
-			joined, err := Collector{}.Collect(t.Context(), []string{filepath.Dir(writeParts(t, Collector{}, args, count)[0])})
+			joined, err := withTimes().Collect(t.Context(), []string{filepath.Dir(writeParts(t, withTimes(), args, count)[0])})
 			must(t, err)
-			if diff := cmp.Diff(stacks(whole), stacks(joined)) + cmp.Diff(whole.Contexts, joined.Contexts); diff != "" {
+			if diff := cmp.Diff(stacks(whole), stacks(joined)) + cmp.Diff(whole.Contexts, joined.Contexts) + cmp.Diff(ticks(t, whole), ticks(t, joined)); diff != "" {
 				t.Errorf("%d shards of %v:\n%s", count, args, diff)
 			}
 		}
@@ -149,19 +159,23 @@ func fill(v reflect.Value) {
 func TestPartsKeepEveryFieldOfTheModel(t *testing.T) {
 	want := new(profile.Profile)
 	fill(reflect.ValueOf(want).Elem())
+	want.Traces = nil // they are stored apart
 	if diff := cmp.Diff(want, store(want).restore()); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func FuzzReadPart(f *testing.F) {
-	part, err := os.ReadFile(writeParts(f, Collector{}, []string{measurements(f, 2)}, 1)[0])
+	part, err := os.ReadFile(writeParts(f, withTimes(), []string{testenv.Fixture("report", "after", "app.data")}, 1)[0])
 	must(f, err)
 	f.Add(part)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		p, err := readPart(bytes.NewReader(data))
+		p, err := readPart(bytes.NewReader(data), new(spool.Spool))
 		if err != nil {
 			return
+		}
+		for _, tick := range ticks(t, p.Profile) {
+			_ = p.Profile.Samples[tick.Sample]
 		}
 		m := newMerger()
 		if _, err := m.add(p.Profile); err != nil || len(m.Profile().Events) < len(p.Profile.Events) {

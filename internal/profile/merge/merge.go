@@ -102,6 +102,10 @@ func (m merger) add(p *profile.Profile) (IDs, error) {
 	for n := 1; n < len(nodes); n++ {
 		nodes[n] = m.Child(nodes[p.Nodes[n].Parent], frames[p.Nodes[n].Frame])
 	}
+	for _, trace := range p.Traces {
+		trace.Context, trace.FirstSample = contexts[trace.Context], trace.FirstSample+int32(len(all.Samples))
+		all.Traces = append(all.Traces, trace)
+	}
 	// Not through Add: profiles seldom share a thread, so its index would only cost memory.
 	for _, s := range p.Samples {
 		s.Context, s.Node, s.Event = contexts[s.Context], nodes[s.Node], events[s.Event]

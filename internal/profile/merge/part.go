@@ -17,6 +17,7 @@ import (
 	"github.com/loopscope/loopscope/internal/base/fileerr"
 	"github.com/loopscope/loopscope/internal/base/parallel"
 	"github.com/loopscope/loopscope/internal/base/progress"
+	"github.com/loopscope/loopscope/internal/base/spool"
 	"github.com/loopscope/loopscope/internal/profile"
 )
 
@@ -73,7 +74,11 @@ func writePart(w io.Writer, h partHeader, p part) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(gob.NewEncoder(packer).Encode(storedPart{store(p.Profile), p.Dirs}), packer.Close())
+	encoder := gob.NewEncoder(packer)
+	if err = encoder.Encode(storedPart{store(p.Profile), p.Dirs, translate(p.Profile.Traces, storeTrace)}); err == nil {
+		err = writeBlocks(encoder, p.Profile.Traces)
+	}
+	return errors.Join(err, packer.Close())
 }
 
 func readHeader(r io.Reader) (partHeader, error) {
@@ -91,7 +96,8 @@ func readHeader(r io.Reader) (partHeader, error) {
 	return h, nil
 }
 
-func readPart(r io.Reader) (*part, error) {
+// readPart leaves out the traces if times is nil.
+func readPart(r io.Reader, times *spool.Spool) (*part, error) {
 	if _, err := readHeader(r); err != nil {
 		return nil, err
 	}
@@ -100,17 +106,29 @@ func readPart(r io.Reader) (*part, error) {
 		return nil, err
 	}
 	defer unpacker.Close()
-	p := new(storedPart)
-	if err = gob.NewDecoder(unpacker).Decode(p); err == nil {
+	p, err := decodePart(gob.NewDecoder(unpacker), times)
+	if err == nil {
 		_, err = io.Copy(io.Discard, unpacker) // the checksum is at the end
-	}
-	if err == nil && (p.Profile == nil || !p.Profile.consistent()) {
-		err = errors.New("an index is out of range")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the part is damaged: %w", err)
 	}
-	return &part{p.Profile.restore(), p.Dirs}, nil
+	return p, nil
+}
+
+func decodePart(from *gob.Decoder, times *spool.Spool) (*part, error) {
+	var stored storedPart
+	if err := from.Decode(&stored); err != nil {
+		return nil, err
+	}
+	if stored.Profile == nil || !stored.Profile.consistent() {
+		return nil, errOutOfRange
+	}
+	p := &part{stored.Profile.restore(), stored.Dirs}
+	if times == nil {
+		return p, nil
+	}
+	return p, readTraces(from, stored.Traces, p.Profile, times)
 }
 
 func readFile[T any](path string, read func(io.Reader) (T, error)) (result T, err error) {
@@ -134,7 +152,9 @@ func (c Collector) joinParts(ctx context.Context, paths []string) (*profile.Prof
 	defer bar.Close()
 	m := newMerger()
 	err = parallel.Ordered(ctx, c.Jobs, len(paths),
-		func(_, i int) (*part, error) { return readFile(paths[i], readPart) },
+		func(_, i int) (*part, error) {
+			return readFile(paths[i], func(r io.Reader) (*part, error) { return readPart(r, c.Times) })
+		},
 		func(_ int, p *part) error {
 			c.tellNear(p.Dirs)
 			bar.Add(1)

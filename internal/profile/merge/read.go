@@ -92,9 +92,7 @@ func batches(inputs []recording, shard Shard) []batch {
 	for _, in := range inputs[first:end] {
 		switch last := len(list) - 1; {
 		case in.dir == "":
-			for _, path := range in.files() {
-				list = append(list, batch{recording: recording{path: path, rank: in.rank}})
-			}
+			list = append(list, batch{recording: in})
 		case last >= 0 && list[last].path == in.dir:
 			list[last].measured = append(list[last].measured, in.path)
 		default:
@@ -136,6 +134,8 @@ func (b batch) read(ctx context.Context, loader *load.Loader, o profile.Options)
 	switch {
 	case b.measured != nil:
 		p, err = hpcrun.ReadFiles(ctx, b.path, b.measured, o)
+	case len(b.slices) > 1:
+		p, err = loader.ReadSlices(ctx, b.path, b.slices)
 	default:
 		p, err = loader.Read(ctx, b.path)
 	}

@@ -81,6 +81,7 @@ func (c Collector) WritePart(ctx context.Context, args []string, shard Shard, di
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return fileerr.Plain(err)
 	}
+	c.AllTimes = true // a part must serve every view
 	share, err := c.readShare(ctx, l.profiles, shard)
 	if err == nil {
 		err = c.refuseDamage(share)

@@ -14,6 +14,7 @@ type (
 	storedPart struct {
 		Profile *storedProfile
 		Dirs    []string
+		Traces  []storedTrace
 	}
 	storedProfile struct {
 		Path, Format, Command string

@@ -191,7 +191,7 @@ type session struct {
 
 func newSession(r *Reader, rec *perfdata.Recording, name, path string) *session {
 	return &session{
-		Reader: r, Recording: rec, path: path, b: profile.NewStream(name, profile.Perf, r.options.Stages),
+		Reader: r, Recording: rec, path: path, b: profile.NewStream(name, profile.Perf, r.options),
 		tasks: newTasks(), binaries: map[profile.Module]*binaryFile{},
 		counters: counters{map[counterKey]uint64{}, map[counterKey][]reading{}},
 	}

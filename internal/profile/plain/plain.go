@@ -40,7 +40,7 @@ func Is(head []byte) bool {
 
 // Read reads samples from r. Errors and the profile call it name.
 func Read(ctx context.Context, name string, r io.Reader, o profile.Options) (*profile.Profile, error) {
-	b := profile.NewStream(name, profile.Plain, o.Stages)
+	b := profile.NewStream(name, profile.Plain, o)
 	locate, err := newLocator(b, o)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)

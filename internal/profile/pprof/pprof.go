@@ -45,7 +45,7 @@ func Read(name string, r io.Reader, o profile.Options) (*profile.Profile, error)
 	if err != nil {
 		return nil, fmt.Errorf("%s: cannot read it as a pprof profile: %w", name, err)
 	}
-	b := profile.NewStream(name, profile.Pprof, o.Stages)
+	b := profile.NewStream(name, profile.Pprof, o)
 	b.Profile().DropFrames, b.Profile().KeepFrames = source.DropFrames, source.KeepFrames
 	columns, counts := readColumns(b, source)
 	locations := newLocations(b, o.Binaries, evidenceOf(source, o.Written))

@@ -56,7 +56,7 @@ type reader struct {
 
 // Read reads a log from in. Errors and the profile call it name.
 func Read(ctx context.Context, name string, in io.Reader, o profile.Options) (*profile.Profile, error) {
-	r := &reader{b: profile.NewStream(name, profile.V8, o.Stages), options: o, states: States(), code: newCodeMap()}
+	r := &reader{b: profile.NewStream(name, profile.V8, o), options: o, states: States(), code: newCodeMap()}
 	if o.State != "" && !slices.Contains(r.states, o.State) {
 		return nil, fmt.Errorf("no V8 state %q: want one of %s", o.State, strings.Join(r.states, ", "))
 	}

@@ -19,6 +19,9 @@ type field struct {
 
 // CSV prints a view's rows under one line of heads.
 func CSV(w io.Writer, r *attribute.Result, o Options) error {
+	if o.View == Timeline {
+		return timelineCSV(w, r, o)
+	}
 	t := o.table(r)
 	files, err := o.readSources(r, t)
 	if err != nil {

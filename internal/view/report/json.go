@@ -19,16 +19,18 @@ type document struct {
 	Schema int  `json:"schema"`
 	View   View `json:"view"`
 	jsonRun
-	Base     *jsonRun    `json:"base,omitempty"`
-	Warnings []string    `json:"warnings"`
-	Keys     []table.Key `json:"keys,omitempty"`
-	HotPath  []jsonRow   `json:"hot_path,omitempty"`
-	Rows     []jsonRow   `json:"rows"` // last, and written one by one
+	Base     *jsonRun      `json:"base,omitempty"`
+	Warnings []string      `json:"warnings"`
+	Keys     []table.Key   `json:"keys,omitempty"`
+	Timeline *jsonTimeline `json:"timeline,omitempty"`
+	HotPath  []jsonRow     `json:"hot_path,omitempty"`
+	Rows     []jsonRow     `json:"rows"` // last, and written one by one
 }
 
 type jsonRun struct {
 	Title        string      `json:"title"`
 	Events       []jsonEvent `json:"events"`
+	Time         *jsonTime   `json:"time,omitempty"`
 	SpreadOver   string      `json:"spread_over"`
 	Members      int         `json:"members"`
 	IdleThreads  int         `json:"idle_threads,omitempty"`
@@ -60,13 +62,21 @@ type jsonAmount struct {
 
 // JSON prints a view in the schema that docs/report-json.md gives.
 func JSON(w io.Writer, r *attribute.Result, o Options) error {
+	doc := document{Schema: SchemaVersion, View: o.View, jsonRun: describeRun(r, &r.Run), Warnings: append([]string{}, r.Warnings...), Rows: []jsonRow{}}
+	if o.View == Timeline {
+		t, err := o.timeline(r)
+		if err != nil {
+			return err
+		}
+		doc.Time, doc.Timeline = describeTimes(r.Times), describeTimeline(r, t)
+		return stream(w, doc, jsonRows(r, t.Activities, o, nil))
+	}
 	t := o.table(r)
 	files, err := o.readSources(r, t)
 	if err != nil {
 		return err
 	}
-	doc := document{Schema: SchemaVersion, View: o.View, jsonRun: describeRun(r, &r.Run),
-		Warnings: append([]string{}, r.Warnings...), Keys: t.Keys, Rows: []jsonRow{}}
+	doc.Keys = t.Keys
 	if r.Base != nil {
 		base := describeRun(r, r.Base)
 		doc.Base = &base
@@ -119,6 +129,9 @@ func describeRun(r *attribute.Result, run *attribute.Run) jsonRun {
 	account, members := table.Summarize(r, run), run.Members()
 	out := jsonRun{Title: run.Title, SpreadOver: members.Kind, Members: len(members.Names), IdleThreads: run.Helpers(), Runtimes: parts(account.Runtimes),
 		Unattributed: parts(account.Unattributed), States: parts(account.States), Split: parts(account.Languages)}
+	if run.Times.Windowed() {
+		out.Time = describeTimes(run.Times)
+	}
 	for _, e := range run.Events {
 		out.Events = append(out.Events, jsonEvent{e.Name, string(e.Unit), rounded(e.Total.Value), samples(&e, e.Total), rounded(e.Filtered.Value)})
 	}

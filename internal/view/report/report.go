@@ -22,6 +22,7 @@ const (
 	Flat      View = "flat"
 	Source    View = "source"
 	Imbalance View = "imbalance"
+	Timeline  View = "timeline" // needs a result with Times and an Origin
 )
 
 // Options say what to print.
@@ -32,6 +33,7 @@ type Options struct {
 	Full      bool // text has whole names and paths
 	AllEvents bool // text has every event, however wide that is
 	Ratios    []Ratio
+	Intervals int           // of the timeline, at most; 0 for as many as the samples support
 	Sources   source.Finder // for the source view
 }
 

@@ -48,7 +48,7 @@ func (p *printer) totals(title string, run *attribute.Run) {
 			title += " (and " + strconv.Itoa(helpers) + " idle)"
 		}
 	}
-	if len(p.events) > 1 {
+	if title += window(run.Times); len(p.events) > 1 {
 		p.say(title + ":")
 	}
 	for _, e := range p.events {

@@ -40,6 +40,10 @@ func Text(w io.Writer, r *attribute.Result, o Options) error {
 		p.screen()
 	case o.View == Imbalance:
 		p.imbalance(o.table(r))
+	case o.View == Timeline:
+		if err := p.timeline(); err != nil {
+			return err
+		}
 	case o.View == Source:
 		if err := p.source(o.table(r)); err != nil {
 			return err
