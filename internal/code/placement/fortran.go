@@ -72,7 +72,7 @@ func (o *outcome) isIndentedUnder(row debuginfo.Row) bool { return row.Column < 
 // A guard may stand this many lines above the body. A far one is more likely
 // an "if", or has inherited its line. A longer body may have lost its first statements.
 const (
-	maxGuardAboveOneLine = 6
+	maxGuardAboveOneLine = 3
 	maxGuardAboveSeveral = 16
 )
 

@@ -19,7 +19,7 @@ func (p *Placer) placeBySurroundings(loop loops.LoopID) {
 	case found.keyword.Line > 0 && found.keyword != outer:
 		*place = Placement{FrameLine: found.keyword, Rule: Preheader}
 	case found.bodyOnly && p.placeOnTwin(loop):
-	case found.bodyOnly && p.compiler.fortran && p.placeOnDo(loop):
+	case found.bodyOnly && p.compiler.fortran && p.compiler.gnu && p.placeOnDo(loop):
 	case place.FrameLine == outer:
 		place.Rule = SameStatement
 	case found.bodyOnly && found.first < found.last && (found.endless || p.lostItsDo(loop)):
