@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp/kb"
+
 	"github.com/loopscope/loopscope/internal/tools/testenv"
 	"github.com/loopscope/loopscope/internal/view/html/browsertest"
 )
@@ -45,12 +47,45 @@ func explorerOnOpenMP(t *testing.T, b *browsertest.Browser) {
 	e.checkHotPath()
 }
 
+// Dragging over the timeline gives what --time gives.
+func explorerOnARange(t *testing.T, b *browsertest.Browser) {
+	e := explore(t, b, []string{"--source"}, tideArgs("rank0")...)
+	whole := e.value("#total")
+	e.Press("6")
+	e.expect("#timeline-grain", "2 threads in intervals of")
+	e.expect("#timeline-legend", fmt.Sprint("tide.cpp:", tideLine(t, "j < i * weight")))
+	e.expect("#timeline-legend", "waiting")
+	e.Drag("#timeline-track", 0.7, 0.2)
+	option := strings.Fields(e.Text("#range code"))
+	if part := e.value("#total"); len(option) != 2 || part == 0 || part >= whole {
+		t.Fatalf("%v has %v of %v", option, part, whole)
+	}
+	e.Wait(`location.hash.includes("time=")`)
+	e.Press(kb.Escape)
+	if e.value("#total") != whole {
+		t.Error("Esc does not return to the whole run")
+	}
+	e.Drag("#timeline-track", 0.97, 0.97)
+	e.expect(".row.selected", fmt.Sprint("tide.cpp:", tideLine(t, "k < n;")))
+
+	e.args, e.fragment = append(e.args, option...), "&time="+option[1]
+	e.checkSelections(0)
+	e.checkViews(0)
+	e.checkHotPath()
+
+	e = explore(t, b, []string{"--source"}, tideArgs("rank0", "rank1")...)
+	e.args, e.fragment = append(e.args, "--time", "0.2,0.8"), "&time=0.2,0.8"
+	e.checkSelections(0)
+	e.checkTable("loops", "self", 1, func(own, _ reportMeasure) float64 { return own.Value })
+}
+
 func TestExplorerInFirefox(t *testing.T) {
 	t.Parallel()
 	firefox := browsertest.StartFirefox(t)
 	e := explored{t: t, args: tideArgs("rank0"), page: t.TempDir() + "/page.html"}
 	testenv.Run(t, "loopscope", append(tideArgs("rank0"), "--source", "--format", "html", "-o", e.page)...)
-	e.checkLoops(firefox.Loops(e.page, ""), 0)
+	e.args = append(e.args, "--time", "0.1,0.2")
+	e.checkLoops(firefox.Loops(e.page, "#view=timeline&time=0.1,0.2"), 0)
 }
 
 func hasCosts(shown browsertest.Selection, row reportRow, event int) bool {

@@ -25,7 +25,7 @@ func TestExplorer(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *browsertest.Browser){
 		"heat": explorerOnHeat, "ranks": explorerComparesRanks, "openmp": explorerOnOpenMP,
 		"numbers": explorerFormatsNumbersAsText, "selection": explorerKeepsTheSelection, "search": explorerSearches,
-		"window": explorerInASmallWindow, "base": explorerOnALoopOfTheBase, "folder": explorerOpensAFolder,
+		"time": explorerOnARange, "window": explorerInASmallWindow, "base": explorerOnALoopOfTheBase, "folder": explorerOpensAFolder,
 		"loops": explorerWithoutAProfile, "markup": explorerKeepsMarkupAsText,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b.Tab(t)) })

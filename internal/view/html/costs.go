@@ -25,7 +25,7 @@ func (e *encoder) events() []event {
 	events := make([]event, len(e.r.Events))
 	for i := range events {
 		from := &e.r.Events[i]
-		events[i] = event{Name: shown(from.Name), Unit: string(from.Unit), Own: e.ownCosts(from),
+		events[i] = event{Name: shown(from.Name), Unit: string(from.Unit), Whole: from.Whole(), Own: e.ownCosts(from),
 			Spread: e.spread(from, holders), Lines: e.lineRows(lines, i)}
 		for _, row := range listed {
 			events[i].Listed = append(events[i].Listed, e.sumsOf(row.Cells[i]))
@@ -58,7 +58,7 @@ func (e *encoder) addListed(rows []table.Row) []table.Row {
 	slices.SortStableFunc(rows[:rest], func(a, b table.Row) int { return cmp.Compare(e.scopeIDs[a.Scope], e.scopeIDs[b.Scope]) })
 	rowOf := slices.Repeat([]int32{rest}, len(e.r.Nodes))
 	for i, from := range rows {
-		row := listedRow{Title: strings.NewReplacer("<", "", ">", "").Replace(shown(from.Name))}
+		row := listedRow{Title: rowTitle(from)}
 		switch from.Class {
 		case table.OfRuntime:
 			row.Kind = "runtime"
@@ -82,6 +82,14 @@ func (e *encoder) addListed(rows []table.Row) []table.Row {
 		e.data.Nodes.Listed = append(e.data.Nodes.Listed, row)
 	}
 	return rows
+}
+
+// rowTitle names a row that is no scope. The page has marks where the text has angle brackets.
+func rowTitle(row table.Row) string {
+	if title, ok := strings.CutPrefix(row.Name, "<"); ok {
+		return shown(strings.Replace(title, ">", "", 1))
+	}
+	return shown(row.Name)
 }
 
 // imbalances gives what perfect balance would save of the first event, for the scopes in the page.
@@ -157,7 +165,7 @@ func (e *encoder) spreadHolders() []nodeID {
 }
 
 func (e *encoder) spread(from *attribute.Event, holders []nodeID) spread {
-	s := spread{[]nodeID{}, []int32{}, []float64{}}
+	s := newSpread()
 	if len(e.members.Names) < 2 {
 		return s
 	}
@@ -179,7 +187,7 @@ func (e *encoder) spread(from *attribute.Event, holders []nodeID) spread {
 	}
 	slices.SortFunc(keys, func(a, b key) int { return cmp.Or(cmp.Compare(a.node, b.node), cmp.Compare(a.member, b.member)) })
 	for _, k := range keys {
-		s.Node, s.Member, s.Value = append(s.Node, k.node), append(s.Member, k.member), append(s.Value, sums[k])
+		s.add(k.node, k.member, sums[k])
 	}
 	return s
 }

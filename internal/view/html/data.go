@@ -19,6 +19,7 @@ type data struct {
 	Versions  map[scopeID][]loopVersion `json:"versions"`
 	Listed    []listedRow               `json:"listed"`
 	Uneven    map[scopeID]imbalance     `json:"uneven"`
+	Timeline  *timelineData             `json:"timeline"`
 	Pruned    int                       `json:"pruned"`
 }
 
@@ -75,20 +76,52 @@ type members struct {
 }
 
 type event struct {
-	Name    string    `json:"name"`
-	Unit    string    `json:"unit"`
-	Samples int64     `json:"samples"`
-	Own     []float64 `json:"own"`     // by node
-	BaseOwn []float64 `json:"baseOwn"` // nil without a base run
-	Spread  spread    `json:"spread"`
-	Listed  []sums    `json:"listed"` // by row of data.Listed
-	Lines   []lineRow `json:"lines"`  // only in a page that lacks the costs to sum them from
+	Name    string       `json:"name"`
+	Unit    string       `json:"unit"`
+	Whole   float64      `json:"whole"` // what shares are of
+	Samples int64        `json:"samples"`
+	Own     []float64    `json:"own"`     // by node
+	BaseOwn []float64    `json:"baseOwn"` // nil without a base run
+	Spread  spread       `json:"spread"`
+	InTime  *costsInTime `json:"inTime"`
+	Listed  []sums       `json:"listed"` // by row of data.Listed
+	Lines   []lineRow    `json:"lines"`  // only in a page that lacks the costs to sum them from
 }
 
 type spread struct {
 	Node   []nodeID  `json:"node"`
 	Member []int32   `json:"member"`
 	Value  []float64 `json:"value"`
+}
+
+func newSpread() spread { return spread{[]nodeID{}, []int32{}, []float64{}} }
+
+func (s *spread) add(node nodeID, member int32, value float64) {
+	s.Node, s.Member, s.Value = append(s.Node, node), append(s.Member, member), append(s.Value, value)
+}
+
+type costsInTime struct {
+	Samples  []int64 `json:"samples"` // by interval
+	ByMember bool    `json:"byMember"`
+	Interval []int32 `json:"interval"`
+	spread
+}
+
+type timelineData struct {
+	Start       float64    `json:"start"`
+	Step        float64    `json:"step"`
+	Count       int        `json:"count"`
+	Grain       int32      `json:"grain"`
+	OneClock    bool       `json:"oneClock"`
+	ByProcedure bool       `json:"byProcedure"`
+	Activities  []activity `json:"activities"`
+	Held        []int32    `json:"held"` // by member and interval
+}
+
+// An activity is a loop or a procedure, or else a wait.
+type activity struct {
+	Scope scopeID `json:"scope"`
+	Wait  string  `json:"wait"` // its title
 }
 
 // sums are a row's costs over the whole result, whatever the page has pruned.

@@ -14,6 +14,7 @@ import (
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/source"
+	"github.com/loopscope/loopscope/internal/costs/timeline"
 )
 
 // Options say what goes into a page.
@@ -36,12 +37,13 @@ type subject struct {
 	r        *attribute.Result
 	measured bool
 
+	timeline     *timeline.Timeline // nil if the samples have no times
 	members      attribute.Members
 	ranks        []int     // by node; see rank
 	scopeWeights []float64 // by scope: the sum of its nodes' weights
 }
 
-// WriteReport writes the page of a profile.
+// WriteReport writes the page of a profile. For a timeline, the result must have kept its Origin.
 func WriteReport(ctx context.Context, w io.Writer, r *attribute.Result, o Options) error {
 	return newSubject(r, true).write(ctx, w, o, maxNodes)
 }
@@ -80,6 +82,9 @@ func newSubject(r *attribute.Result, measured bool) *subject {
 
 // write lowers the limit on nodes until the page is small enough.
 func (s *subject) write(ctx context.Context, w io.Writer, o Options, limit int) error {
+	if err := s.buildTimeline(); err != nil {
+		return err
+	}
 	room := float64(maxContent)
 	if o.Source {
 		room -= forSources
@@ -89,13 +94,16 @@ func (s *subject) write(ctx context.Context, w io.Writer, o Options, limit int) 
 			return err
 		}
 		e := newEncoder(s, limit)
+		if err := e.addTimeline(); err != nil {
+			return err
+		}
 		cover := e.cover()
 		packed, size, err := pack(e.finish(cover, o.Source))
 		if err != nil {
 			return err
 		}
 		if excess := max(float64(len(packed))/room, float64(size)/maxUnpacked); excess > 1 && limit > 1 {
-			// Listings and costs by rank follow the limit too, so it may have to fall far below the nodes.
+			// Listings and costs by rank and by time follow the limit too, so it may have to fall far below the nodes.
 			limit = max(1, int(0.9*float64(min(limit, max(len(s.r.Nodes), limit/2)))/excess))
 			continue
 		}

@@ -2,6 +2,7 @@ package html
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/costs/attribute"
@@ -17,7 +18,7 @@ func weigh(r *attribute.Result) []float64 {
 	for i := range events {
 		if total := events[i].Whole(); total > 0 {
 			for n, sum := range r.Inclusive(&events[i]) {
-				weights[n] = max(weights[n], sum.Value/total)
+				weights[n] = max(weights[n], math.Abs(sum.Value)/total)
 			}
 		}
 	}

@@ -18,7 +18,7 @@ import (
 func tide(t *testing.T) *attribute.Result {
 	finder := &modules.Finder{Options: banal.Options{ReplacePaths: []banal.Replacement{{Old: "/tmp/demo", New: testenv.Fixture("explorer")}}}}
 	t.Cleanup(func() { finder.Close() })
-	steps := pipeline.Pipeline{Finder: finder, Attribution: attribute.Options{Own: new(nest.Own)}}
+	steps := pipeline.Pipeline{Finder: finder, Attribution: attribute.Options{Own: new(nest.Own), KeepOrigin: true}}
 	r, err := steps.Run(t.Context(), []string{testenv.Fixture("explorer", "rank0.data"), testenv.Fixture("explorer", "rank1.data")}, nil)
 	if err != nil {
 		t.Fatal(err)

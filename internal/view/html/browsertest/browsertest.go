@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -127,6 +128,16 @@ func (b *Browser) Search(query string) {
 func (b *Browser) Click(selector string) {
 	b.t.Helper()
 	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// Drag drags the mouse across an element, between two shares of its width.
+func (b *Browser) Drag(selector string, from, to float64) {
+	b.t.Helper()
+	box := Eval[struct{ X, Y, Width float64 }](b, fmt.Sprintf("document.querySelector(%q).getBoundingClientRect().toJSON()", selector))
+	at := func(kind input.DispatchMouseEventType, share float64) chromedp.Action[chromedp.Void] {
+		return chromedp.MouseEvent(kind, box.X+share*box.Width, box.Y+5, chromedp.ButtonLeft, chromedp.ClickCount(1))
+	}
+	b.do(at("mousePressed", from), at("mouseMoved", to), at("mouseReleased", to))
 }
 
 // Resize gives the page a window of another size.

@@ -47,14 +47,14 @@ export function name(costs, row) {
  * @param {number} value
  */
 export function cost(costs, value) {
-  if (value <= 0) return h("span", { class: "cost", "data-value": 0 });
+  if (value === 0) return h("span", { class: "cost", "data-value": 0 });
   const share = percent(value, costs.total);
   return h(
     "span",
     { class: "cost", "data-value": value },
     h("span", { class: "amount" }, amount(value, costs.event.unit)),
     h("span", { class: "share" }, share),
-    h("span", { class: "bar", style: `--share: ${value / costs.total}` }),
+    h("span", { class: "bar", style: `--share: ${Math.abs(value / costs.total)}` }),
   );
 }
 
@@ -97,11 +97,12 @@ export function vectorChip(vector) {
  * The share of a line or an instruction, on a tint that grows with it.
  * @param {Costs} costs
  * @param {number} value
+ * @param {number} total what it is a share of
  * @param {number} hottest the cost that gets the full tint
  */
-export function heatCell(costs, value = 0, hottest = costs.total) {
+export function heatCell(costs, value = 0, total = costs.total, hottest = total) {
   const attributes = { class: "line-cost", "data-value": value };
   if (value === 0) return h("span", attributes);
-  const heat = { style: `--heat: ${Math.sqrt(value / hottest)}`, title: amount(value, costs.event.unit) };
-  return h("span", { ...attributes, ...heat }, percent(value, costs.total));
+  const heat = { style: `--heat: ${Math.sqrt(Math.abs(value / hottest))}`, title: amount(value, costs.event.unit) };
+  return h("span", { ...attributes, ...heat }, percent(value, total));
 }

@@ -24,11 +24,11 @@ export function showContexts(costs, selection, view) {
  * @param {string} view
  * @returns {import("#dom.js").Child[]}
  */
-function explain({ program, event }, { contexts, index, row, isNear, isPart, sums, subject }, view) {
+function explain({ program, event, range }, { contexts, index, row, isNear, isPart, sums, subject }, view) {
   const hasRow = Boolean(row.parent) || !isNear;
   const [total, baseTotal] = [sums.total, sums.baseTotal];
   if (!program.data.measured) return hasRow ? [] : ["has no row in this view"];
-  if (total === 0 && baseTotal === 0) return ["has no cost in this event"];
+  if (total === 0 && baseTotal === 0) return [`has no cost in this ${range ? "range" : "event"}`];
   if (!hasRow) return [subject.nodes.length > 0 ? "has no row in this view" : "was pruned from this view"];
   if (view === "flame" && row.total === 0) return ["has no frame, as its cost here is the base run's"];
   const part = isPart ? row.total : (contexts[index]?.total ?? total);

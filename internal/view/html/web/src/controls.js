@@ -18,10 +18,10 @@ export function connectControls(explorer) {
   const tab = (/** @type {string} */ view, /** @type {number} */ i) =>
     h(
       "button",
-      { id: `tab-${view}`, type: "button", role: "tab", title: `Key ${i + 1}`, onclick: () => explorer.setView(view) },
-      explorer.views[view].title,
+      { id: `tab-${view}`, type: "button", role: "tab", title: `Key ${i + 1}`, onclick: () => explorer.setTab(view) },
+      explorer.tabs[view].title,
     );
-  fill(byId("tabs"), Object.keys(explorer.views).map(tab));
+  fill(byId("tabs"), Object.keys(explorer.tabs).map(tab));
 
   const [event, fold, search, folder] = ["event", "fold", "search", "folder"].map(inputById);
   fill(
@@ -30,7 +30,7 @@ export function connectControls(explorer) {
   );
   event.disabled = events.length === 1;
   for (const input of [event, fold])
-    input.addEventListener("change", () => explorer.setCosts(Number(event.value), fold.checked));
+    input.addEventListener("change", () => explorer.setCosts({ eventIndex: Number(event.value), fold: fold.checked }));
 
   search.addEventListener("input", () => explorer.find(search.value.trim()));
   search.addEventListener("keydown", (press) => {
@@ -48,6 +48,7 @@ export function connectControls(explorer) {
   byId("next-context").addEventListener("click", () => explorer.nextContext(1));
   byId("previous-context").addEventListener("click", () => explorer.nextContext(-1));
   byId("zoom-out").addEventListener("click", () => explorer.zoomTo(explorer.outline.root));
+  byId("range").addEventListener("click", () => explorer.setCosts({ range: null }));
   byId("theme").addEventListener("click", switchTheme);
   byId("open-help").addEventListener("click", () => openDialog("help"));
   byId("open-contents").addEventListener("click", () => openDialog("contents"));
@@ -60,7 +61,7 @@ function connectKeys(explorer) {
   const { events, measured } = explorer.program.data;
   /** @type {Record<string, (() => void) | undefined>} */
   const keys = {
-    ...Object.fromEntries(Object.keys(explorer.views).map((view, i) => [String(i + 1), () => explorer.setView(view)])),
+    ...Object.fromEntries(Object.keys(explorer.tabs).map((view, i) => [String(i + 1), () => explorer.setTab(view)])),
     "/": () => inputById("search").select(),
     n: () => explorer.findNext(1),
     N: () => explorer.findNext(-1),
@@ -70,14 +71,14 @@ function connectKeys(explorer) {
     H: () => measured && explorer.hotPath(true),
     i: () => explorer.machine.nextHottest(),
     Escape: () => explorer.escape(),
-    e: () => explorer.setCosts((explorer.costs.eventIndex + 1) % events.length, explorer.costs.fold),
-    f: () => explorer.setCosts(explorer.costs.eventIndex, !explorer.costs.fold),
+    e: () => explorer.setCosts({ eventIndex: (explorer.costs.eventIndex + 1) % events.length }),
+    f: () => explorer.setCosts({ fold: !explorer.costs.fold }),
     s: () => explorer.sortByNext(),
     t: switchTheme,
     "?": () => openDialog("help"),
   };
   document.addEventListener("keydown", (press) => {
-    const typing = press.target instanceof Element && press.target.closest("#search, dialog");
+    const typing = press.target instanceof Element && press.target.closest("#search, [type=number], dialog");
     if (
       typing ||
       press.defaultPrevented ||

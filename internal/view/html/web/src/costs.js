@@ -11,25 +11,35 @@ import { startsFrame, startsLoop } from "#program.js";
 export class Costs {
   /** @type {Float64Array | undefined} */
   #work;
+  #magnitude;
 
   /**
    * @param {Program} program
    * @param {number} eventIndex
    * @param {boolean} fold whether to hide the inlined calls that libraries make to libraries
+   * @param {import("#data.js").Range | null} range the part of the run to take. It is compared with no base
    */
-  constructor(program, eventIndex, fold) {
+  constructor(program, eventIndex, fold, range) {
     this.program = program;
     this.eventIndex = eventIndex;
     this.fold = fold;
     this.event = program.data.events[eventIndex];
-    this.run = sumUp(program, this.event.own);
-    this.base = this.event.baseOwn && sumUp(program, this.event.baseOwn);
-    this.total = this.run.total[0];
-    /** The rows of the list of loops, and some lines, as they were summed before the page was pruned. */
-    this.listed = this.event.listed;
-    this.lines = this.event.lines;
-    this.spread = this.event.spread;
-    this.uneven = eventIndex === 0 ? program.data.uneven : {};
+    this.range = range;
+    const part = range && this.event.inTime && within(program, this.event.inTime, range);
+    this.run = sumUp(program, part?.own ?? this.event.own);
+    this.base = part ? null : this.event.baseOwn && sumUp(program, this.event.baseOwn);
+    /** What shares are of. */
+    this.total = part ? this.run.total[0] : this.event.whole;
+    // A profile that is itself a difference has negative costs, which may cancel.
+    this.#magnitude = this.run.own.some((cost) => cost < 0)
+      ? sumUp(program, this.run.own.map(Math.abs)).total
+      : this.run.total;
+    this.samples = part?.samples ?? this.event.samples;
+    this.spread = part ? part.spread : this.event.spread;
+    /** The rows of the list of loops, and some lines. For the whole run they were summed before any pruning. */
+    this.listed = part ? this.#sumListed() : this.event.listed;
+    this.lines = part ? [] : this.event.lines;
+    this.uneven = eventIndex === 0 && !part ? program.data.uneven : {};
     this.hidden = fold ? libraryInlines(program) : new Uint8Array(program.size);
     /** The nearest ancestor that is not hidden. */
     this.up = program.parent.slice();
@@ -38,12 +48,21 @@ export class Costs {
     }
   }
 
+  #sumListed() {
+    const { listed, nodes } = this.program.data;
+    const members = listed.map(() => /** @type {number[]} */ ([]));
+    for (const [node, row] of nodes.listed.entries()) members[row].push(node);
+    return listed.map(({ title }, row) =>
+      sums(this.sum(title ? "own" : "total", members[row]), this.sum("own", members[row])),
+    );
+  }
+
   /**
    * Says how much a node matters: it is 0 only if neither run has any cost there.
    * @param {number} node
    */
   weight(node) {
-    return Math.max(this.run.total[node], this.base?.total[node] ?? 0);
+    return Math.max(this.#magnitude[node], this.base?.total[node] ?? 0);
   }
 
   /**
@@ -108,6 +127,28 @@ export class Costs {
  */
 export function sums([total, baseTotal], [self, baseSelf]) {
   return { total, self, baseTotal, baseSelf };
+}
+
+/**
+ * Takes the costs of a range.
+ * @param {Program} program
+ * @param {import("#data.js").CostsInTime} costs
+ * @param {import("#data.js").Range} range
+ */
+function within(program, costs, { first, end }) {
+  const { samples, byMember } = costs;
+  const own = new Float64Array(program.size);
+  /** @type {import("#data.js").Spread} */
+  const spread = { node: [], member: [], value: [] };
+  costs.interval.forEach((interval, i) => {
+    if (interval < first || interval >= end) return;
+    own[costs.node[i]] += costs.value[i];
+    if (costs.member[i] < 0) return;
+    spread.node.push(costs.node[i]);
+    spread.member.push(costs.member[i]);
+    spread.value.push(costs.value[i]);
+  });
+  return { own, spread: byMember ? spread : null, samples: samples.slice(first, end).reduce((sum, n) => sum + n, 0) };
 }
 
 /**

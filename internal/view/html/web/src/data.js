@@ -14,6 +14,7 @@ import { byId } from "#dom.js";
  * @property {Record<number, Version[]>} versions by a loop's scope
  * @property {Listed[]} listed
  * @property {Record<number, Imbalance | undefined>} uneven by scope, in the first event
+ * @property {Timeline | null} timeline
  * @property {number} pruned how many nodes were replaced by remainders
  */
 
@@ -33,10 +34,12 @@ import { byId } from "#dom.js";
  * @typedef {object} Event
  * @property {string} name
  * @property {string} unit
+ * @property {number} whole what shares are of: the total, unless the profile is a difference
  * @property {number} samples 0 if they are not counted
  * @property {number[]} own by node
  * @property {number[] | null} baseOwn
  * @property {Spread} spread
+ * @property {CostsInTime | null} inTime
  * @property {Sums[]} listed by row of Data.listed
  * @property {(Sums & {file: number, line: number})[]} lines the costly ones, if the page cannot sum them itself
  */
@@ -44,6 +47,26 @@ import { byId } from "#dom.js";
 /** @typedef {Record<"node" | "member" | "value", number[]>} Spread own costs, ordered by node */
 /** @typedef {{saving: number, amongThreads: number, slowest: string}} Imbalance */
 /** @typedef {{min: number, mean: number, max: number}} Balance */
+
+/**
+ * @typedef {object} Timeline
+ * @property {number} start in seconds from the start of the run
+ * @property {number} step the length of an interval
+ * @property {number} count of intervals
+ * @property {number} grain a range starts and ends at a multiple of this many intervals, or at the end
+ * @property {boolean} oneClock
+ * @property {boolean} byProcedure times are known for procedures, but not for the loops in them
+ * @property {{scope: number, wait: string}[]} activities a loop or a procedure, or else the title of a wait
+ * @property {number[]} held member after member: the activity that held each interval, or -1
+ */
+
+/** @typedef {{first: number, end: number}} Range the intervals from first up to end */
+
+/**
+ * An event's costs, each with the first interval of the grain that it lies in.
+ * Without byMember there was no room to tell the members apart, and they are all -1.
+ * @typedef {Spread & {interval: number[], samples: number[], byMember: boolean}} CostsInTime samples are by interval
+ */
 
 /**
  * Inclusive and own cost, in the run and in the base.

@@ -1,5 +1,4 @@
 // Holds what the reader has chosen, and keeps the panes in step with it.
-import { bottomUp } from "#bottomup.js";
 import { columnsOf, orderBy } from "#columns.js";
 import { showContexts } from "#contexts.js";
 import { Costs } from "#costs.js";
@@ -8,7 +7,6 @@ import { byId, inputById } from "#dom.js";
 import { Flame, zoomShowing } from "#flame.js";
 import { count } from "#format.js";
 import { writeFragment } from "#fragment.js";
-import { hotLoops } from "#hotloops.js";
 import { hotNode, hotRow } from "#hotpath.js";
 import { MachinePane } from "#machine.js";
 import { Outline, pathTo } from "#outline.js";
@@ -18,27 +16,16 @@ import { SourcePane } from "#source.js";
 import { isKey, scopeKey } from "#subjects.js";
 import { showSummary } from "#summary.js";
 import { Table } from "#table.js";
-import { flameGraph, flat, topDown } from "#trees.js";
+import { tabsOf, views } from "#tabs.js";
+import { rangeBetween, rangeText, TimelinePane } from "#timeline.js";
 
 /** @typedef {import("#rows.js").Row} Row */
-/** @typedef {Record<string, {title: string, arrange: (costs: Costs) => import("#rows.js").View}>} Views */
-
-/** @type {Views} */
-const profileViews = {
-  loops: { title: "Hot loops", arrange: hotLoops },
-  "top-down": { title: "Top-down", arrange: topDown },
-  "bottom-up": { title: "Bottom-up", arrange: bottomUp },
-  flat: { title: "Flat", arrange: flat },
-  flame: { title: "Flame graph", arrange: flameGraph },
-};
-
-/** @type {Views} */
-const nestViews = { loops: { title: "Loops", arrange: hotLoops }, "top-down": { title: "Nests", arrange: topDown } };
+/** @typedef {{eventIndex: number, fold: boolean, range: import("#data.js").Range | null}} Counting */
 
 const keysTo = (/** @type {Row} */ row) => pathTo(row).map((step) => step.key);
 
 export class Explorer {
-  view = "loops";
+  tab = "loops";
   /** @type {Map<string, Outline>} by view */
   #outlines = new Map();
   /** @type {Map<string, {id: string, reversed: boolean}>} by view */
@@ -46,7 +33,7 @@ export class Explorer {
   /** @type {Search | null} */
   #search = null;
   #found = { results: /** @type {import("#search.js").Result[]} */ ([]), folded: 0, at: -1 };
-  /** The view that the URL last had. */
+  /** The tab that the URL last had. */
   #remembered = "";
 
   /**
@@ -55,8 +42,8 @@ export class Explorer {
    */
   constructor(program, files) {
     this.program = program;
-    this.views = program.data.measured ? profileViews : nestViews;
-    this.costs = new Costs(program, 0, true);
+    this.tabs = tabsOf(program.data);
+    this.costs = new Costs(program, 0, true, null);
     this.layout = columnsOf(this.view, this.costs);
     this.zoom = this.outline.root;
     this.selection = this.#atRow(this.outline.root);
@@ -64,16 +51,27 @@ export class Explorer {
     this.table = new Table(this.#tableState, {
       select,
       sortBy: (id) => this.sortBy(id),
-      enter: () => this.setView("top-down"),
+      enter: () => this.setTab("top-down"),
     });
     this.flame = new Flame(this.#flameState, { select, zoom: (row) => this.zoomTo(row) });
     this.source = new SourcePane(files, (key) => this.selectSubject(key));
     this.machine = new MachinePane(files.embedded !== null);
+    const { timeline } = program.data;
+    this.timeline =
+      timeline &&
+      new TimelinePane(program, timeline, {
+        select: (key) => this.selectSubject(key),
+        setRange: (range) => this.setCosts({ range }),
+      });
+  }
+
+  get view() {
+    return this.tabs[this.tab].view;
   }
 
   get outline() {
     const { costs, view } = this;
-    const outline = this.#outlines.get(view) ?? new Outline(costs, this.views[view].arrange(costs));
+    const outline = this.#outlines.get(view) ?? new Outline(costs, views[view](costs));
     this.#outlines.set(view, outline);
     return outline;
   }
@@ -117,10 +115,15 @@ export class Explorer {
   }
 
   /** @param {import("#fragment.js").Position} position */
-  restore({ view, event, fold, sort, query, selected, subject, node, zoom }) {
-    this.view = this.#remembered = Object.hasOwn(this.views, view) ? view : "loops";
-    const eventIndex = this.program.data.events.findIndex(({ name }) => name === event);
-    this.#recount(Math.max(0, eventIndex), fold);
+  restore({ view, event, fold, time, sort, query, selected, subject, node, zoom }) {
+    const { events, timeline } = this.program.data;
+    this.tab = this.#remembered = Object.hasOwn(this.tabs, view) ? view : "loops";
+    const eventIndex = Math.max(
+      0,
+      events.findIndex(({ name }) => name === event),
+    );
+    const [from, to] = time.split(",").map(Number);
+    this.#recount({ eventIndex, fold, range: timeline && rangeBetween(timeline, from, to) });
     const id = sort.replace(/^-/, "");
     this.#sorts.delete(this.view);
     if (this.layout.columns.some((column) => column.id === id))
@@ -131,23 +134,21 @@ export class Explorer {
     else this.#show(this.#atRow(this.#orFirst(this.outline.follow(selected))));
   }
 
-  /** @param {string} view */
-  setView(view) {
-    if (view !== this.view) {
-      this.view = view;
+  /** @param {string} tab */
+  setTab(tab) {
+    if (tab !== this.tab) {
+      this.tab = tab;
       this.#arrange();
       this.selectSubject(this.selection.subject.key, this.selection.node);
     }
     this.focus();
   }
 
-  /**
-   * @param {number} eventIndex
-   * @param {boolean} fold
-   */
-  setCosts(eventIndex, fold) {
+  /** @param {Partial<Counting>} changes */
+  setCosts(changes) {
     const { subject, node, row, isPart } = this.selection;
-    this.#recount(eventIndex, fold);
+    const { eventIndex, fold, range } = this.costs;
+    this.#recount({ eventIndex, fold, range, ...changes });
     this.#arrange();
     const same = this.outline.follow(keysTo(row));
     if (isPart && same.depth === row.depth) this.#show(this.#atRow(same));
@@ -181,7 +182,7 @@ export class Explorer {
       this.#show(this.#atRow(hotRow(this.outline, row, measure)));
     } else {
       const end = hotNode(this.costs, fromTop ? 0 : node);
-      if (this.view !== "flame") this.view = "top-down";
+      if (this.view !== "flame") this.tab = "top-down";
       this.#arrange();
       this.selectSubject(scopeKey(this.program, this.program.data.nodes.scope[end]), end);
     }
@@ -204,10 +205,11 @@ export class Explorer {
     this.selectSubject(key, node);
   }
 
-  /** Ends the search, or else zooms out. */
+  /** Ends the search, or else zooms out, or else shows the whole run. */
   escape() {
     if (this.#search) this.find("");
-    else if (this.view === "flame") this.zoomTo(this.outline.root);
+    else if (this.view === "flame" && this.zoom.parent) this.zoomTo(this.outline.root);
+    else if (this.costs.range) this.setCosts({ range: null });
   }
 
   /** @param {1 | -1} step */
@@ -248,13 +250,10 @@ export class Explorer {
     return tops.find((top) => this.view !== "loops" || this.program.scope(top.scope).kind === "loop") ?? tops[0] ?? row;
   }
 
-  /**
-   * @param {number} eventIndex
-   * @param {boolean} fold
-   */
-  #recount(eventIndex, fold) {
-    if (eventIndex !== this.costs.eventIndex || fold !== this.costs.fold) {
-      this.costs = new Costs(this.program, eventIndex, fold);
+  /** @param {Counting} counting */
+  #recount({ eventIndex, fold, range }) {
+    if (eventIndex !== this.costs.eventIndex || fold !== this.costs.fold || range !== this.costs.range) {
+      this.costs = new Costs(this.program, eventIndex, fold, range);
       this.#outlines.clear();
     }
     this.layout = columnsOf(this.view, this.costs);
@@ -290,10 +289,10 @@ export class Explorer {
    * @param {boolean} toTop whether the table is to show its first rows, and not the selection
    */
   #show(selection, toTop = false) {
-    const { view } = this;
+    const { view, tab } = this;
     this.selection = selection;
-    document.body.dataset.view = view;
-    for (const tab of byId("tabs").children) tab.setAttribute("aria-selected", String(tab.id === `tab-${view}`));
+    document.body.dataset.view = tab;
+    for (const button of byId("tabs").children) button.ariaSelected = String(button.id === `tab-${tab}`);
     inputById("fold").checked = this.costs.fold;
     inputById("event").value = String(this.costs.eventIndex);
     byId("found").textContent = this.#search ? describeFound(this.#found) : "";
@@ -309,6 +308,7 @@ export class Explorer {
   #showPanes() {
     const { costs, selection } = this;
     showContexts(costs, selection, this.view);
+    if (this.tab === "timeline") this.timeline?.show(costs.range, selection.subject.key);
     this.source.show(costs, selection);
     this.machine.show(costs, selection);
     showDetails(costs, selection);
@@ -319,9 +319,10 @@ export class Explorer {
     const { id, reversed } = this.#sort;
     const { row, isNear, subject, node } = this.selection;
     const position = {
-      view: this.view,
+      view: this.tab,
       event: this.costs.eventIndex > 0 ? this.costs.event.name : "",
       fold: this.costs.fold,
+      time: rangeText(this.costs),
       sort: reversed ? `-${id}` : id === this.layout.first ? "" : id,
       query: this.#search?.query ?? "",
       selected: isNear ? [] : keysTo(row),
@@ -329,8 +330,8 @@ export class Explorer {
       node,
       zoom: this.view === "flame" ? keysTo(this.zoom) : [],
     };
-    writeFragment(position, this.view !== this.#remembered);
-    this.#remembered = this.view;
+    writeFragment(position, this.tab !== this.#remembered);
+    this.#remembered = this.tab;
   }
 }
 

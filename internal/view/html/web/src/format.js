@@ -38,11 +38,13 @@ function scaled(value, scale) {
 }
 
 /**
- * @param {number} value not negative
+ * @param {number} value
  * @param {string} unit
+ * @returns {string}
  */
 export function amount(value, unit) {
   if (value === 0) return "0";
+  if (value < 0) return `−${amount(-value, unit)}`;
   if (unit === "seconds") return scaled(value, times);
   if (unit === "nanoseconds") return scaled(value / 1e9, times);
   if (unit === "bytes") return scaled(value, sizes);

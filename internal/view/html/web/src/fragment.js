@@ -5,6 +5,7 @@
  * @property {string} view
  * @property {string} event its name
  * @property {boolean} fold
+ * @property {string} time a range as --time takes it, or empty
  * @property {string} sort a column, after "-" if reversed; empty for the view's own order
  * @property {string} query
  * @property {string[]} selected row keys from the top down
@@ -22,6 +23,7 @@ export function readFragment() {
     view: text("view"),
     event: text("event"),
     fold: text("fold") !== "no",
+    time: text("time"),
     sort: text("sort"),
     query: text("find"),
     selected: keys("at"),
@@ -50,11 +52,12 @@ function flush() {
  * @param {Position} position
  * @param {boolean} isNewEntry whether the browser's Back is to return to the position before
  */
-export function writeFragment({ view, event, fold, sort, query, selected, subject, node, zoom }, isNewEntry) {
+export function writeFragment({ view, event, fold, time, sort, query, selected, subject, node, zoom }, isNewEntry) {
   const entries = {
     view,
     event,
     fold: fold ? "" : "no",
+    time,
     sort,
     find: query,
     zoom: zoom.join("."),

@@ -14,7 +14,7 @@ export function lineCosts(costs, path) {
   const file = program.data.strings.indexOf(path);
   const byLine = groupBy(program.kinds.keys(), (node) => {
     const at = program.lineOf(node);
-    return at[0] === file && at[1] > 0 && costs.run.total[node] > 0 ? at[1] : undefined;
+    return at[0] === file && at[1] > 0 && costs.run.total[node] !== 0 ? at[1] : undefined;
   });
   /** @type {Map<number, LineCost>} */
   const lines = new Map();

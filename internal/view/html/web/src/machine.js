@@ -36,14 +36,18 @@ export class MachinePane {
     const { program } = costs;
     const inner = shownAs.kind === "line" ? program.data.nodes.scope[program.parent[node]] : scope.id;
     const loop = subject.inclusive === "own" ? undefined : program.around(inner).find(({ kind }) => kind === "loop");
-    fill(byId("machine-title"), ["Machine code", loop && h("span", { class: "label" }, ` of the ${loop.title}`)]);
+    fill(byId("machine-title"), [
+      "Machine code",
+      loop && h("span", { class: "label" }, ` of the ${loop.title}${costs.range ? ", in the whole run" : ""}`),
+    ]);
     const versions = loop?.versions.toSorted((a, b) => costOf(costs, b) - costOf(costs, a)) ?? [];
     const buttons = versions.map((version) =>
       h(
         "button",
         { type: "button", title: `Header at ${version.header}`, onclick: () => choose(version) },
         version.role || version.header,
-        costOf(costs, version) > 0 && h("span", { class: "label" }, ` ${percent(costOf(costs, version), costs.total)}`),
+        costOf(costs, version) > 0 &&
+          h("span", { class: "label" }, ` ${percent(costOf(costs, version), costs.event.whole)}`),
       ),
     );
     const choose = (/** @type {Version} */ version) => {
@@ -71,7 +75,7 @@ export class MachinePane {
       fill(button, [
         h("kbd", {}, "i"),
         h("span", { class: "label" }, rank === 0 ? " Hottest " : ` No. ${rank + 1} `),
-        `${percent(costOf(costs, ranked[rank].instruction), costs.total)} `,
+        `${percent(costOf(costs, ranked[rank].instruction), costs.event.whole)} `,
         h("code", {}, ranked[rank].instruction.text),
       ]);
     button.hidden = ranked.length === 0;
@@ -168,7 +172,7 @@ function instructionLine(costs, instruction, before, hottest) {
     h(
       "span",
       { class: "gutter" },
-      measured && heatCell(costs, costOf(costs, instruction), hottest),
+      measured && heatCell(costs, costOf(costs, instruction), costs.event.whole, hottest),
       costs.event.samples > 0 && h("span", { class: "line-cost samples" }, samples ? amount(samples, "count") : ""),
     ),
     h("span", { class: "number" }, instruction.address),

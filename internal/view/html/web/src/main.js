@@ -14,7 +14,6 @@ const data = await loadData().catch((error) => {
 });
 const sources = loadSources();
 document.body.classList.toggle("measured", data.measured);
-document.body.classList.toggle("compared", data.baseTitle !== "");
 document.body.classList.add("ready");
 
 const explorer = new Explorer(new Program(data), new Files(sources));

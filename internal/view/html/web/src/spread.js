@@ -31,9 +31,10 @@ let preferred = "own";
  * @param {import("#data.js").Balance} [known] as it was before the page was pruned
  */
 function byMember(costs, kind, nodes, whole, known) {
-  const { program, spread } = costs;
+  const { program } = costs;
+  const spread = costs.spread ?? { node: [], member: [], value: [] };
   const values = new Float64Array(program.data.members.names.length);
-  const detailed = nodes.filter((node) => !program.data.nodes.coarse[node]);
+  const detailed = costs.range ? nodes : nodes.filter((node) => !program.data.nodes.coarse[node]);
   let next = 0;
   for (const node of detailed) {
     const end = kind === "total" ? program.end[node] : node + 1;
@@ -55,6 +56,7 @@ function byMember(costs, kind, nodes, whole, known) {
 export function spreadFigure(costs, { subject, sums, contexts, index, isPart }) {
   const { kind, names } = costs.program.data.members;
   if (names.length < 2 || sums.total === 0) return null;
+  if (!costs.spread) return h("p", { class: "label" }, `The page has each ${kind}'s cost only for the whole run.`);
   const own = byMember(costs, "own", subject.ownNodes(subject.nodes), sums.self, sums.selfSpread);
   const inclusive = byMember(costs, subject.inclusive, subject.nodes, sums.total, sums.totalSpread);
   /** @type {Series[]} */

@@ -2,19 +2,20 @@
 import { change } from "#cells.js";
 import { byId, fill, h } from "#dom.js";
 import { amount, count, percent } from "#format.js";
+import { rangeText } from "#timeline.js";
 
 /** @typedef {import("#costs.js").Costs} Costs */
 
 /** @param {Costs} costs */
 export function showSummary(costs) {
   const { measured, members, baseTitle, scopes, strings } = costs.program.data;
-  const { event, total, base } = costs;
+  const { event, total, run, base } = costs;
   const procedures = () => scopes.kind.filter((kind) => strings[kind] === "procedure").length;
   const figures = measured
     ? [
-        h("b", { id: "total", "data-value": total }, amount(total, event.unit)),
+        h("b", { id: "total", "data-value": run.total[0] }, amount(run.total[0], event.unit)),
         base && h("span", {}, change(costs, total, base.total[0]), ` against ${baseTitle}`),
-        event.samples > 0 && count(event.samples, "sample"),
+        event.samples > 0 && count(costs.samples, "sample"),
         members.names.length > 1 && count(members.names.length, members.kind),
       ]
     : [count(total, "loop"), count(procedures(), "procedure"), "no profile"];
@@ -22,6 +23,9 @@ export function showSummary(costs) {
     byId("summary"),
     figures.map((figure) => figure && h("span", {}, figure)),
   );
+  document.body.classList.toggle("compared", base !== null);
+  byId("range").hidden = !costs.range;
+  fill(byId("range"), [h("code", {}, `--time ${rangeText(costs)}`), baseTitle && ", without the base", " ✕"]);
   fill(byId("answer"), measured && total > 0 ? answer(costs) : []);
 }
 
