@@ -80,7 +80,7 @@ func TestWorkersStandUnderTheCallerThatForkedThem(t *testing.T) {
 func checkWindows(t *testing.T, recording, printed string) {
 	lines := strings.Split(strings.TrimSpace(printed), "\n")
 	var timers, windows [3]float64
-	for i, works := range [][]string{{"setup_work"}, {"first_work", "second_work"}, {"setup_work", "lone_work", "task_work"}} {
+	for i, works := range [][]string{{"setup_work"}, {"setup_work", "first_work", "second_work"}, {"setup_work", "lone_work", "task_work"}} {
 		words, end := strings.Fields(lines[i]), ""
 		if i+1 < len(lines) {
 			end = strings.Fields(lines[i+1])[1]

@@ -24,15 +24,20 @@ WORK(task_work, 0.375)
 volatile long unit = 1000000;
 volatile double sink;
 
-// The workers get four times the share of the thread that forks.
-APART static void shared(double (*work)(long), long n) {
+// The workers get four times the share of the thread that forks. The calls are
+// direct, so nothing but time shows the caller; in phases.f90 they go through a pointer.
+APART static void shared(int is_first, long n) {
+  sink = setup_work(5 * unit);
 #pragma omp parallel num_threads(2)
-  sink = work(omp_get_thread_num() == 0 ? n : 4 * n);
+  {
+    long share = omp_get_thread_num() == 0 ? n : 4 * n;
+    sink = is_first ? first_work(share) : second_work(share);
+  }
   sink++;
 }
 
-APART static void first(void) { shared(first_work, 4 * unit), sink++; }
-APART static void second(void) { shared(second_work, 8 * unit), sink++; }
+APART static void first(void) { shared(1, 4 * unit), sink++; }
+APART static void second(void) { shared(0, 8 * unit), sink++; }
 
 // Here the thread that forks has no work at all.
 APART static void lone(long n) {

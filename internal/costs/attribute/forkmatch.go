@@ -13,14 +13,11 @@ type forkMatcher struct {
 	held      []heldTick
 	released  int // the number of held[0], counting from the first tick
 	threads   []threadTimes
-	histories map[processKey[ScopeID]]*forkHistory
+	histories map[processKey[job]]*forkHistory
 }
 
 // maxHeld bounds memory. A tick that has waited for so many others does without the next sample.
 const maxHeld = 1 << 16
-
-// anyRegion stands for a region in the history of all that the forking threads do, by which waits are placed.
-const anyRegion = NoScope
 
 type threadTimes struct{ latest, before profile.Time }
 
@@ -49,11 +46,12 @@ type heldTick struct {
 
 func newForkMatcher(w *workerStacks, samples []profile.Sample, emit func(profile.Tick, profile.NodeID)) *forkMatcher {
 	return &forkMatcher{workerStacks: w, samples: samples, emit: emit,
-		threads: make([]threadTimes, len(w.processOf)), histories: map[processKey[ScopeID]]*forkHistory{}}
+		threads: make([]threadTimes, len(w.processOf)), histories: map[processKey[job]]*forkHistory{}}
 }
 
-func (m *forkMatcher) history(s profile.Sample, region ScopeID) *forkHistory {
-	key := processKey[ScopeID]{m.processOf[s.Context], region}
+// history returns that of a job. The zero job has all that the forking threads do, by which waits are placed.
+func (m *forkMatcher) history(s profile.Sample, j job) *forkHistory {
+	key := processKey[job]{m.processOf[s.Context], j}
 	h := m.histories[key]
 	if h == nil {
 		h = new(forkHistory)
@@ -85,14 +83,13 @@ func (m *forkMatcher) add(tick profile.Tick) {
 
 // holdWorker places a worker's tick if the next sample can make no difference.
 func (m *forkMatcher) holdWorker(tick profile.Tick, s profile.Sample) heldTick {
-	shape, region := m.of(s.Node), anyRegion
+	shape, j := m.of(s.Node), job{}
 	if shape.pool.body != profile.Root {
-		region = m.frameOf(shape.pool.body)
-		if sites := m.sites[processKey[ScopeID]{m.processOf[s.Context], region}]; shape.isTask() || len(sites) == 1 {
+		if j = m.jobOf(s.Node); shape.isTask() || len(m.sitesOf(m.processOf[s.Context], j)) == 1 {
 			return heldTick{Tick: tick, stack: m.placeUntimed(s)}
 		}
 	}
-	h := m.history(s, region)
+	h := m.history(s, j)
 	held := heldTick{Tick: tick, history: h, last: h.last, gap: tick.Time - m.threads[s.Context].before,
 		lastOver: m.threads[h.last.thread].latest > h.last.time}
 	if shape.fork.entry != profile.Root && h.last.valid { // the workers of its own region need its path now
@@ -111,16 +108,12 @@ func (m *forkMatcher) observe(at profile.Time, s profile.Sample, stack profile.N
 			return // that is the region which it was placed in
 		}
 		seen.call = call
-		if call.body != profile.Root {
-			m.note(m.history(s, m.frameOf(call.body)), seen)
-			continue
-		}
-		for _, region := range m.regionsAt[m.siteFrame(call)] {
-			m.note(m.history(s, region), seen)
+		for _, j := range m.jobsAt(call) {
+			m.note(m.history(s, j), seen)
 		}
 	}
 	if m.forks[s.Context] {
-		m.note(m.history(s, anyRegion), seen)
+		m.note(m.history(s, job{}), seen)
 	}
 }
 

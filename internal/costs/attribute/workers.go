@@ -1,6 +1,7 @@
 package attribute
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ const (
 // their regions. It knows which calls fork which regions; a forkMatcher chooses among them by time.
 type workerStacks struct {
 	stackShapes
+	dispatches
 	edit      *stackEditor
 	processOf []int32 // by ContextID
 	isMain    []bool  // by ContextID
@@ -28,8 +30,11 @@ type workerStacks struct {
 	// through has the runtime's frames between a call and a region, as the forking thread has them.
 	through map[siteRegion]runtimeCall
 	sites   map[processKey[ScopeID]][]profile.NodeID // the stacks that fork a region, one for each path
-	calls   map[processKey[profile.FrameID]][]profile.NodeID
-	holders map[processKey[string]][]holder // nil until needed
+	holders map[processKey[string]][]holder          // nil until needed
+
+	regionJobs map[ScopeID][]job // those that workers have
+	jobSites   map[processKey[job]][]profile.NodeID
+	forkJobs   map[runtimeCall][]job
 
 	paths   map[pathStep]int32
 	pathOf  map[profile.NodeID]int32
@@ -86,7 +91,8 @@ func (b *builder) findWorkers() *workerStacks {
 	}
 	w := &workerStacks{stackShapes: stackShapes{b: b}, forks: make([]bool, len(b.p.Contexts)),
 		regionsAt: map[profile.FrameID][]ScopeID{}, through: map[siteRegion]runtimeCall{},
-		sites: map[processKey[ScopeID]][]profile.NodeID{}, calls: map[processKey[profile.FrameID]][]profile.NodeID{},
+		sites:      map[processKey[ScopeID]][]profile.NodeID{},
+		regionJobs: map[ScopeID][]job{}, jobSites: map[processKey[job]][]profile.NodeID{}, forkJobs: map[runtimeCall][]job{},
 		paths: map[pathStep]int32{}, pathOf: map[profile.NodeID]int32{}, grafted: map[[2]profile.NodeID]profile.NodeID{}}
 	w.processOf, _ = numberProcesses(b.p.Contexts)
 	for _, c := range b.p.Contexts {
@@ -96,6 +102,7 @@ func (b *builder) findWorkers() *workerStacks {
 		return nil
 	}
 	w.edit = b.editStacks()
+	w.learnDispatches()
 	w.learnForks()
 	return w
 }
@@ -111,11 +118,12 @@ func (w *workerStacks) siteFrame(call runtimeCall) profile.FrameID {
 // learnForks finds which calls fork which regions, and by which paths each process reaches them.
 func (w *workerStacks) learnForks() {
 	seen := map[processKey[runtimeCall]]bool{}
-	regions := map[ScopeID]bool{}
+	sitesOfCall := map[processKey[profile.FrameID]][]profile.NodeID{}
 	for _, s := range w.b.p.Samples {
 		shape, process := w.of(s.Node), w.processOf[s.Context]
 		if w.isWorker(s) && shape.pool.body != profile.Root && !shape.isTask() {
-			regions[w.frameOf(shape.pool.body)] = true
+			j := w.jobOf(s.Node)
+			w.regionJobs[j.region] = withElement(w.regionJobs[j.region], j)
 		}
 		w.forks[s.Context] = w.forks[s.Context] || shape.fork.entry != profile.Root && !w.isWorker(s)
 		for call := shape.fork; call.entry != profile.Root && !seen[processKey[runtimeCall]{process, call}]; call = w.outerFork(call) {
@@ -125,19 +133,15 @@ func (w *workerStacks) learnForks() {
 			// A worker that forks a nested region has no path of its own yet.
 			if key := (processKey[profile.FrameID]{process, w.siteFrame(call)}); !w.isWorker(s) {
 				seen[processKey[runtimeCall]{process, call}] = true
-				if !slices.Contains(w.calls[key], call.entry) {
-					w.calls[key] = append(w.calls[key], call.entry)
-				}
+				sitesOfCall[key] = append(sitesOfCall[key], w.site(call))
 			}
 		}
 	}
-	w.associateByName(regions)
-	for key, entries := range w.calls {
+	w.associateByName()
+	for key, sites := range sitesOfCall {
 		for _, region := range w.regionsAt[key.key] {
 			of := processKey[ScopeID]{key.process, region}
-			for _, entry := range entries {
-				w.sites[of] = append(w.sites[of], w.site(runtimeCall{entry: entry}))
-			}
+			w.sites[of] = append(w.sites[of], sites...)
 		}
 	}
 	for key, sites := range w.sites {
@@ -159,14 +163,15 @@ func (w *workerStacks) associate(call runtimeCall, region ScopeID) {
 
 // associateByName serves the regions in which the forking thread only waited.
 // Such a region goes with the calls in its own function that have no other.
-func (w *workerStacks) associateByName(regions map[ScopeID]bool) {
+func (w *workerStacks) associateByName() {
+	associated := map[ScopeID]bool{}
 	for key := range w.through {
-		delete(regions, key.region)
+		associated[key.region] = true
 	}
 	byHolder := map[string][]ScopeID{}
-	for id := range w.b.r.Scopes {
-		if regions[ScopeID(id)] {
-			byHolder[w.holderName(ScopeID(id))] = append(byHolder[w.holderName(ScopeID(id))], ScopeID(id))
+	for _, region := range slices.Sorted(maps.Keys(w.regionJobs)) {
+		if !associated[region] {
+			byHolder[w.holderName(region)] = append(byHolder[w.holderName(region)], region)
 		}
 	}
 	for n := profile.Root + 1; len(byHolder) > 0 && int(n) < len(w.b.p.Nodes); n++ {
@@ -275,12 +280,12 @@ func (w *workerStacks) placeUntimed(s profile.Sample) profile.NodeID {
 	case shape.isTask():
 		return w.underMarker(WorkersInTasks, s.Node)
 	}
-	region := w.frameOf(shape.pool.body)
-	switch sites := w.sites[processKey[ScopeID]{process, region}]; len(sites) {
-	case 1:
+	j := w.jobOf(s.Node)
+	if sites := w.sitesOf(process, j); len(sites) == 1 {
 		return w.inRegion(sites[0], s.Node)
-	case 0:
-		if h, ok := w.soleHolder(process, region); ok {
+	}
+	if len(w.sites[processKey[ScopeID]{process, j.region}]) == 0 {
+		if h, ok := w.soleHolder(process, j.region); ok {
 			node := w.b.p.Nodes[h.stack]
 			frame := w.edit.frameAt(w.b.p.Frames[node.Frame], Location{Scope: h.scope})
 			return w.graft(w.edit.child(node.Parent, frame), shape.pool.body, s.Node)

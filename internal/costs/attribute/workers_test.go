@@ -111,6 +111,19 @@ func TestWorkersArePlaced(t *testing.T) {
 	}
 }
 
+// The callers take turns faster than the samples come, and the worker is always out of step.
+func TestAWorkersFunctionTellsTheCallersOfOneRegionApart(t *testing.T) {
+	var steps []step
+	for turn := range 6 {
+		steps = append(steps, step{20 * turn, 1, "main a FORK each@ of_a"}, step{20*turn + 1, 2, "POOL each@ of_b"},
+			step{20*turn + 10, 1, "main b FORK each@ of_b"}, step{20*turn + 11, 2, "POOL each@ of_a"})
+	}
+	for _, timed := range []bool{true, false} {
+		wantOwn(t, build(t, threadsProfile(timed, steps...), attribute.Options{}), 0,
+			map[string]float64{"main;a;GOMP_parallel;each [OpenMP region];of_a": 12, "main;b;GOMP_parallel;each [OpenMP region];of_b": 12})
+	}
+}
+
 func TestWorkersShareTheNodesOfTheForkingThread(t *testing.T) {
 	r := build(t, threadsProfile(true, step{0, 1, "main f FORK f@"}, step{1, 2, "POOL f@"}), attribute.Options{})
 	if costs := r.Events[0].Costs; len(costs) != 2 || costs[0].Node != costs[1].Node || costs[0].Thread == costs[1].Thread {
