@@ -5,7 +5,11 @@
 // cannot be classified is counted as such, and listed as bytes, never as a guess.
 package facts
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/loopscope/loopscope/internal/code/isa"
+)
 
 // Facts are the static counts of some code. Each counts instructions.
 type Facts struct {
@@ -26,6 +30,8 @@ type Facts struct {
 	Atomics      int `json:"atomics"`      // read-modify-write, or exclusive stores
 	Unclassified int `json:"unclassified"`
 
+	PackedFPLanes int `json:"-"` // the operations that PackedFP stands for; for SVE, in 128 bits
+
 	Vector Vector `json:"vector"`
 	Calls  []Call `json:"calls"` // in order of first appearance
 }
@@ -39,8 +45,8 @@ type Call struct {
 
 // Vector is how wide the code's packed work is.
 type Vector struct {
-	Set  Set `json:"set"`
-	Bits int `json:"bits"` // 0 for scalar code, and for SVE, whose width the processor chooses
+	Set  isa.Set `json:"set"`
+	Bits int     `json:"bits"` // 0 for scalar code, and for SVE, whose width the processor chooses
 	// MostlyScalar marks code in which the compiler packed only a few operations.
 	MostlyScalar bool `json:"mostly_scalar,omitempty"`
 }
@@ -49,9 +55,9 @@ type Vector struct {
 func (v Vector) String() string {
 	width := strconv.Itoa(v.Bits) + "-bit"
 	switch v.Set {
-	case Scalar:
+	case isa.Scalar:
 		return v.Set.String()
-	case SVE:
+	case isa.SVE:
 		width = "scalable"
 	}
 	if v.MostlyScalar {
@@ -59,28 +65,6 @@ func (v Vector) String() string {
 	}
 	return v.Set.String() + " " + width
 }
-
-// A Set is a family of vector instructions. On one processor, later ones are greater.
-type Set uint8
-
-// The sets.
-const (
-	Scalar Set = iota
-	MMX
-	SSE
-	AVX
-	AVX2
-	AVX512
-	NEON
-	SVE
-)
-
-func (s Set) String() string {
-	return [...]string{"scalar", "MMX", "SSE", "AVX", "AVX2", "AVX-512", "NEON", "SVE"}[s]
-}
-
-// MarshalText gives the set's name.
-func (s Set) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // An Instruction is one line of a listing.
 type Instruction struct {

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"flag"
 	"fmt"
@@ -13,11 +14,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/code/facts/factstest"
 	"github.com/loopscope/loopscope/internal/code/isa"
+	"github.com/loopscope/loopscope/internal/code/isa/arm64"
+	"github.com/loopscope/loopscope/internal/code/isa/ppc64"
 	"github.com/loopscope/loopscope/internal/code/isa/riscv"
 	"github.com/loopscope/loopscope/internal/code/isa/x86"
 	"github.com/loopscope/loopscope/internal/tools/testenv"
@@ -25,20 +29,22 @@ import (
 
 var binaries = flag.String("binaries", "", "more binaries to hold against LLVM, separated by commas")
 
-// A target is a dialect with LLVM's view of it.
+// A target is a decoder with LLVM's view of it.
 type target struct {
-	dialect
+	isa.Printer
 	triple, features string
 	filler           string                             // keeps a movprfx from applying to the next line
-	effect           func(text string) factstest.Effect // nil unless the dialect is a classifier
+	effect           func(text string) factstest.Effect // nil unless the decoder is a Describer
 }
 
 var (
-	x86Target   = target{x86Dialect{}, "x86_64", "", "", factstest.X86}
-	a64Target   = target{a64Dialect{}, "aarch64", "+all", "; brk #0", factstest.AArch64}
-	ppc64Target = target{ppc64Dialect{}, "powerpc64le", "", "", nil}
-	riscvTarget = target{riscvDialect{riscv.Decoder{}}, "riscv64", "+m,+a,+f,+d,+c,+v", "", nil}
+	x86Target   = target{x86.Decoder{}, "x86_64", "", "", factstest.X86}
+	a64Target   = target{arm64.Decoder{}, "aarch64", "+all", "; brk #0", factstest.AArch64}
+	ppc64Target = target{ppc64.Decoder{}, "powerpc64le", "", "", nil}
+	riscvTarget = target{riscv.Decoder{}, "riscv64", "+m,+a,+f,+d,+c,+v", "", nil}
 )
+
+func (a target) text(code []byte, pc uint64) string { return cmp.Or(a.Text(code, pc), ".byte") }
 
 var ppc64Register = regexp.MustCompile(`\b(?:vs|[rfva])(\d+)\b`)
 
@@ -106,17 +112,17 @@ func (a target) known(t *testing.T, codes [][]byte, strict bool) []factstest.Lin
 	return lines
 }
 
-func asListed(e effect) factstest.Effect {
-	listed := factstest.Effect{Load: e.has(loads), Store: e.has(stores), ScalarFP: e.has(scalarFP), PackedFP: e.has(packedFP),
-		FMA: e.has(fuses), Divide: e.has(divides), SquareRoot: e.has(roots), Atomic: e.has(atomic),
-		Gather: e.count(loads|indexed) == 1, Scatter: e.count(stores|indexed) == 1}
-	if e.has(viaStackPointer) {
-		listed.Base = "sp"
-	} else if e.has(viaFrameRegister) {
-		listed.Base = "fp"
+func asListed(in *isa.Instruction, c isa.Convention) factstest.Effect {
+	var t tally
+	t.add(in, false)
+	listed := factstest.Effect{Load: t.Loads > 0, Store: t.Stores > 0, ScalarFP: t.ScalarFP > 0, PackedFP: t.PackedFP > 0,
+		FMA: t.FMA > 0, Divide: t.Divides > 0, SquareRoot: t.SquareRoots > 0, Atomic: t.Atomics > 0,
+		Gather: t.Gathers > 0, Scatter: t.Scatters > 0}
+	if in.Memory.Accessed() {
+		listed.Base = map[isa.Reg]string{c.Stack: "sp", c.Frame: "fp"}[in.Memory.Base]
 	}
-	if e.has(packedFP) {
-		listed.Bits = e.vector.Bits
+	if listed.PackedFP {
+		listed.Bits = t.vector().Bits
 	}
 	return listed
 }
@@ -142,14 +148,18 @@ func (a target) check(t *testing.T, lines []factstest.Line) (unknown, unlisted [
 	failed := complaints{}
 	var texts []string
 	var listed []factstest.Line
-	for _, line := range lines {
-		if c, ok := a.dialect.(classifier); ok {
+	tied := sync.OnceValue(func() []bool { return a.tiedResults(t, lines) })
+	for i, line := range lines {
+		if d, ok := a.Printer.(isa.Describer); ok {
 			want := a.effect(line.Text)
 			want.Call = false
-			if e := c.classify(line.Code); e.has(unclassified) {
+			var in isa.Instruction
+			if d.Describe(&in, line.Code, line.Addr); in.Op == isa.OpUnknown {
 				unknown = append(unknown, line.Text)
-			} else if got := asListed(e); got != want {
+			} else if got := asListed(&in, d.Convention()); got != want {
 				failed.add(t, line, "is classified as\n%+v, not\n%+v", got, want)
+			} else if fault := operandFault(a.triple, &in, line, tied()[i]); fault != "" {
+				failed.add(t, line, "has wrong operands: %s in\n%+v", fault, in)
 			}
 		}
 		text := a.text(line.Code, line.Addr)
@@ -181,24 +191,21 @@ func sameWords(text string) string {
 
 func TestEveryFormAgreesWithLLVM(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	seen := map[string]bool{}
+	forms, err := os.ReadFile("../isa/arm64/forms.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
 	var codes [][]byte
-	for _, group := range a64Forms() {
-		for _, f := range group {
-			if seen[f.pattern+f.template] {
-				continue
-			}
-			seen[f.pattern+f.template] = true
-			applied := 0
-			for try := 0; try < 50_000 && applied < 40; try++ {
-				w := word(random.Uint32())&^f.mask | f.value
-				if _, ok := f.text(w); ok {
-					applied++
-					codes = append(codes, binary.LittleEndian.AppendUint32(nil, uint32(w)))
+	for _, row := range regexp.MustCompile(`(?m)^([^#<|\n]+)\|`).FindAllSubmatch(forms, -1) {
+		for try, listed := 0, 0; try < 2000 && listed < 40; try++ {
+			w := random.Uint32()
+			for i, c := range bytes.ReplaceAll(row[1], []byte(" "), nil) {
+				if c == '0' || c == '1' {
+					w = w&^(1<<(31-i)) | uint32(c-'0')<<(31-i)
 				}
 			}
-			if len(f.pattern) != 32 || applied == 0 {
-				t.Errorf("the row %s %s never applies", f.pattern, f.template)
+			if code := binary.LittleEndian.AppendUint32(nil, w); a64Target.text(code, 0)[0] != '.' {
+				codes, listed = append(codes, code), listed+1
 			}
 		}
 	}
@@ -228,7 +235,9 @@ func TestRandomX86AgreesWithLLVM(t *testing.T) {
 			code[i] = byte(random.Uint32())
 		}
 		noSource := pick("\x00\x78") // many instructions need the vvvv field unused
-		switch len(codes) % 3 {
+		switch len(codes) % 4 {
+		case 3: // integer arithmetic, moves and shifts
+			code[0], code[1] = pick("\x48\x4c"), pick("\x01\x03\x0b\x11\x19\x21\x29\x2b\x31\x39\x3b\x63\x69\x6b\x81\x83\x85\x87\x89\x8b\x8d\xc7\xd3\xf7")
 		case 0:
 			code[0], code[1], code[2] = 0xc4, code[1]&0xe0|pick("\x01\x02\x03"), code[2]|noSource
 		case 1:
@@ -259,22 +268,11 @@ func TestRandomRISCVAndPOWERAgreeWithLLVM(t *testing.T) {
 	}
 	// Hints have no mnemonic of their own, LLVM knows some control registers only on
 	// 32-bit RISC-V, and it lists the others with operands that it cannot assemble.
-	odd := func(line factstest.Line) bool { return startsWith(line.Text, "c.", "csr", "lq ", "stq ", "xxgenpcv") }
+	odd := func(line factstest.Line) bool {
+		return isa.HasPrefix(line.Text, "c.", "csr", "lq ", "stq ", "xxgenpcv")
+	}
 	riscvTarget.check(t, slices.DeleteFunc(riscvTarget.known(t, riscvCodes, false), odd))
 	ppc64Target.check(t, slices.DeleteFunc(ppc64Target.known(t, ppc64Codes, false), odd))
-}
-
-func TestShapesDecideEffects(t *testing.T) {
-	random := rand.New(rand.NewPCG(9, 10))
-	starts := []string{"", "", "\x48", "\x41", "\x66", "\x0f", "\x66\x0f", "\x66\x45\x0f", "\xf3\x0f", "\xf2\x48\x0f", "\x66\x0f\x38", "\xf0", "\x67"}
-	for range 300_000 {
-		code := binary.LittleEndian.AppendUint64([]byte(starts[random.IntN(len(starts))]), random.Uint64())
-		if f := x86.Parse(code); f.Flow != isa.Invalid {
-			if got, want := (x86Dialect{}).classify(code[:f.Len]), classifyX86(code[:f.Len]); got != want {
-				t.Fatalf("%x is remembered as %+v, but is %+v", code[:f.Len], got, want)
-			}
-		}
-	}
 }
 
 func TestCompiledCodeAgreesWithLLVM(t *testing.T) {

@@ -1,7 +1,6 @@
 package facts
 
 import (
-	"debug/elf"
 	"fmt"
 	"iter"
 	"strings"
@@ -18,57 +17,26 @@ type Program interface {
 	Callee(inst isa.Inst) (name, linkName string)
 }
 
-// A dialect gives the text of one instruction, whose length is known.
-type dialect interface {
-	text(code []byte, pc uint64) string
-}
-
-// A classifier is a dialect that also knows what instructions do.
-type classifier interface {
-	dialect
-	classify(code []byte) effect
-	// frameStep takes the instructions of a procedure in order; saved is whether the last gave frameSaved.
-	frameStep(code []byte, saved bool) frameState
-}
-
-type frameState int
-
-const (
-	frameUnknown frameState = iota
-	frameSaved
-	frameKept
-	frameAbsent
-)
-
 // A Reader counts and lists the code of one program.
 type Reader struct {
-	program    Program
-	decoder    isa.Decoder
-	dialect    dialect
-	classifier classifier // nil if the dialect is none
+	program   Program
+	decoder   isa.Decoder
+	printer   isa.Printer
+	describer isa.Describer // nil if the decoder is none
 }
 
 // NewReader returns nil for a processor whose instructions it cannot list.
-func NewReader(machine elf.Machine, decoder isa.Decoder, program Program) *Reader {
-	r := &Reader{program: program, decoder: decoder}
-	switch machine {
-	case elf.EM_X86_64:
-		r.dialect = x86Dialect{}
-	case elf.EM_AARCH64:
-		r.dialect = a64Dialect{}
-	case elf.EM_PPC64:
-		r.dialect = ppc64Dialect{}
-	case elf.EM_RISCV:
-		r.dialect = riscvDialect{decoder}
-	default:
+func NewReader(decoder isa.Decoder, program Program) *Reader {
+	printer, ok := decoder.(isa.Printer)
+	if !ok {
 		return nil
 	}
-	r.classifier, _ = r.dialect.(classifier)
-	return r
+	describer, _ := decoder.(isa.Describer)
+	return &Reader{program, decoder, printer, describer}
 }
 
 // Counts reports whether Count and KeepsFramePointer may be called.
-func (r *Reader) Counts() bool { return r.classifier != nil }
+func (r *Reader) Counts() bool { return r.describer != nil }
 
 const longestInstruction = 15
 
@@ -98,26 +66,34 @@ func (r *Reader) instructions(ranges []inline.Range) iter.Seq[instruction] {
 // KeepsFramePointer reports whether a procedure, given from its entry on, sets
 // up a frame pointer. Otherwise that register may point anywhere.
 func (r *Reader) KeepsFramePointer(procedure []inline.Range) bool {
-	state := frameUnknown
+	c := r.describer.Convention()
+	var in isa.Instruction
+	saved := !c.PushesFrame
 	for inst := range r.instructions(procedure) {
-		if state = r.classifier.frameStep(inst.code, state == frameSaved); state >= frameKept {
-			break
+		r.describer.Describe(&in, inst.code, inst.addr)
+		from := in.Sources[0].Reg
+		switch pushes := in.Memory.Step < 0; {
+		case !saved:
+			saved = pushes && from == c.Frame
+		case in.Result.Reg == c.Frame && from == c.Stack && (in.Op == isa.OpMove || in.Op == isa.OpAdd && !c.PushesFrame):
+			return true
+		case c.PushesFrame && (pushes || in.Op == isa.OpSub && in.Result.Reg == c.Stack):
+			return false
 		}
 	}
-	return state == frameKept
+	return false
 }
 
 // Count gives the facts of some code. It asks framePointer only if the answer matters.
 func (r *Reader) Count(ranges []inline.Range, framePointer func() bool) *Facts {
 	t := tally{Facts: Facts{Calls: []Call{}}}
 	callIndex := map[Call]int{}
+	c := r.describer.Convention()
+	var in isa.Instruction
 	for inst := range r.instructions(ranges) {
-		e := effect{traits: unclassified}
-		if inst.Flow != isa.Invalid {
-			e = r.classifier.classify(inst.code)
-		}
-		e.traits |= viaStackPointer.when(e.has(viaFrameRegister) && framePointer())
-		t.add(e, len(inst.code))
+		r.describer.Describe(&in, inst.code, inst.addr)
+		base := in.Memory.Base
+		t.add(&in, base == c.Stack || base == c.Frame && in.Memory.Accessed() && framePointer())
 		if !inst.Flow.IsCall() {
 			continue
 		}
@@ -147,9 +123,12 @@ func (r *Reader) isThunk(link string) (is bool) {
 func (r *Reader) List(ranges []inline.Range) []Instruction {
 	var listing []Instruction
 	for inst := range r.instructions(ranges) {
-		line := Instruction{Addr: inst.addr, Len: len(inst.code), Text: byteDirective(inst.code)}
+		line := Instruction{Addr: inst.addr, Len: len(inst.code)}
 		if inst.Flow != isa.Invalid {
-			line.Text = r.dialect.text(inst.code, inst.addr)
+			line.Text = r.printer.Text(inst.code, inst.addr)
+		}
+		if line.Text == "" {
+			line.Text = byteDirective(inst.code)
 		}
 		if inst.Flow.IsCall() {
 			line.Callee, line.CalleeLinkName = r.program.Callee(inst.Inst)

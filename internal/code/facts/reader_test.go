@@ -41,7 +41,7 @@ func fromHex(t *testing.T, text string) rawCode {
 func TestRISCVPairsAreListedAsOne(t *testing.T) {
 	code := fromHex(t, "97100000 e780c07c 17030000 67000301") // auipc ra,1; jalr 1996(ra); auipc t1,0; jr 16(t1)
 	want := []Instruction{{Len: 8, Text: "call 0x17cc", Callee: "callee"}, {Addr: 8, Len: 8, Text: "tail 0x18"}}
-	if diff := cmp.Diff(want, NewReader(elf.EM_RISCV, riscv.Decoder{}, code).List(code.all())); diff != "" {
+	if diff := cmp.Diff(want, NewReader(riscv.Decoder{}, code).List(code.all())); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -70,7 +70,7 @@ func TestVectorVerdict(t *testing.T) {
 		"half precision":               {"62f57c4858c1", "AVX-512 512-bit"},
 	} {
 		code := fromHex(t, c.code)
-		got := NewReader(elf.EM_X86_64, x86.Decoder{}, code).Count(code.all(), func() bool { return false })
+		got := NewReader(x86.Decoder{}, code).Count(code.all(), func() bool { return false })
 		if got.Vector.String() != c.want || got.Unclassified > 0 {
 			t.Errorf("%s: %v with %d unclassified, want %s", name, got.Vector, got.Unclassified, c.want)
 		}
@@ -86,7 +86,7 @@ func TestFramePointer(t *testing.T) {
 		"55 4889fd":               false,
 	} {
 		code := fromHex(t, text)
-		if got := NewReader(elf.EM_X86_64, x86.Decoder{}, code).KeepsFramePointer(code.all()); got != want {
+		if got := NewReader(x86.Decoder{}, code).KeepsFramePointer(code.all()); got != want {
 			t.Errorf("%s: got %v", text, got)
 		}
 	}
@@ -94,7 +94,7 @@ func TestFramePointer(t *testing.T) {
 
 func TestUnknownInstructionsAreCountedAndListedAsBytes(t *testing.T) {
 	code := fromHex(t, "c4e27b49c0 ffd0 e800000000 ffd1") // tilezero, then three calls
-	reader := NewReader(elf.EM_X86_64, x86.Decoder{}, code)
+	reader := NewReader(x86.Decoder{}, code)
 	want := &Facts{Instructions: 4, Bytes: 14, Unclassified: 1, Calls: []Call{{Count: 2}, {Name: "callee", Count: 1}}}
 	got := reader.Count(code.all(), nil)
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -117,7 +117,7 @@ func FuzzReader(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		code := rawCode(data)
 		for machine, decoder := range decoders {
-			reader := NewReader(machine, decoder, code)
+			reader := NewReader(decoder, code)
 			listing := reader.List(code.all())
 			if !reader.Counts() {
 				continue

@@ -11,7 +11,12 @@ type Lifter interface {
 }
 
 // A Convention names the registers that have a role in calls.
-type Convention struct{ Stack, Frame, FirstArgument Reg }
+type Convention struct {
+	Stack, Frame, FirstArgument Reg
+	// PushesFrame says that a procedure which keeps a frame pointer sets it
+	// right after it pushes the old one.
+	PushesFrame bool
+}
 
 // A ThunkFinder is a Decoder for an instruction set whose compilers can replace
 // indirect jumps and returns by sequences that defeat speculation.
@@ -23,30 +28,6 @@ type ThunkFinder interface {
 	// NamedThunk is Thunk for a sequence of which only the link name is known.
 	NamedThunk(link string) (flow Flow, via Reg, ok bool)
 }
-
-// A Reg is a register in an Effect.
-type Reg uint8
-
-// Registers other than the general ones.
-const (
-	Zero    Reg = 0  // reads as 0; as a destination, discards the result
-	Flags   Reg = 40 // the first of up to eight sets of condition flags
-	Temp    Reg = 48 // carries a value between the effects of one instruction
-	Counter Reg = 49 // Power's registers for jump targets
-	Link    Reg = 50 // and for return addresses
-)
-
-// GPR returns general register n, from 0 to 31.
-func GPR(n uint32) Reg { return Reg(n&31) + 1 }
-
-// A RegSet is a set of registers.
-type RegSet uint64
-
-// Set returns the set of r alone; that of Zero is empty.
-func (r Reg) Set() RegSet { return 1 << (r & 63) &^ 1 }
-
-// GPRs returns the general registers whose numbers are the set bits of mask.
-func GPRs(mask uint32) RegSet { return RegSet(mask) << 1 }
 
 // An Op is the kind of an Effect. "Sum" is Base + Index<<Shift + Imm.
 type Op uint8
@@ -66,24 +47,6 @@ const (
 	BranchIf             // the branch is taken if the flags Base show Cond
 	Goto                 // jump to Base
 )
-
-// A Cond is an ordering that a branch tests. Signedness is left out, since
-// either kind limits an index from above.
-type Cond uint8
-
-// The conditions, in pairs of opposites.
-const (
-	Greater Cond = iota
-	LessOrEqual
-	Less
-	GreaterOrEqual
-)
-
-// Not returns the opposite of c.
-func (c Cond) Not() Cond { return c ^ 1 }
-
-// Swapped returns the condition that holds with the operands exchanged.
-func (c Cond) Swapped() Cond { return c ^ 2 }
 
 // An Effect is one step of an instruction.
 type Effect struct {

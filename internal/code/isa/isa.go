@@ -1,8 +1,9 @@
-// Package isa is all that graph building knows about an instruction set: how
-// long an instruction is and where control goes next. Its subpackages hold one
-// decoder each.
+// Package isa is the model of an instruction, at two depths. An Inst is how
+// long it is and where control goes next, which is fast and all that most of a
+// graph needs. An Instruction is its operation and operands. Its subpackages
+// hold one decoder each.
 //
-// Decoders keep no state, are safe for concurrent use and accept any bytes.
+// Decoders are safe for concurrent use and accept any bytes.
 package isa
 
 // Flow says where control goes after an instruction.

@@ -41,7 +41,7 @@ func newReader(b *banal.Binary) (*facts.Reader, *program) {
 	if b == nil || !b.HasLoops() {
 		return nil, p
 	}
-	return facts.NewReader(b.Machine(), b.Decoder(), p), p
+	return facts.NewReader(b.Decoder(), p), p
 }
 
 // HasFacts reports whether Measure knows the binary's processor.

@@ -16,6 +16,7 @@ import (
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/code/facts"
 	"github.com/loopscope/loopscope/internal/code/facts/factstest"
+	"github.com/loopscope/loopscope/internal/code/isa"
 	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
@@ -154,7 +155,7 @@ func TestVersionsOfKernels(t *testing.T) {
 
 func TestAnAtomicUpdateIsNoRemainder(t *testing.T) {
 	version := func(f facts.Facts) *Loop { return &Loop{Innermost: true, Facts: &f} }
-	vector := version(facts.Facts{PackedFP: 6, Vector: facts.Vector{Set: facts.SSE, Bits: 128}})
+	vector := version(facts.Facts{PackedFP: 6, Vector: facts.Vector{Set: isa.SSE, Bits: 128}})
 	fallback, join := version(facts.Facts{ScalarFP: 6}), version(facts.Facts{ScalarFP: 1, Atomics: 1})
 	assignRoles([]*Loop{vector, fallback, join}, func(from *Loop) []*Loop {
 		return slices.DeleteFunc([]*Loop{join}, func(to *Loop) bool { return to == from })

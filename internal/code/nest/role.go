@@ -5,6 +5,7 @@ import (
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/internal/code/isa"
 	"github.com/loopscope/loopscope/loops"
 )
 
@@ -56,7 +57,7 @@ func assignRoles(versions []*Loop, next func(*Loop) []*Loop) {
 }
 
 // isVector leaves out outer loops, whose packed code mostly sets up or finishes inner ones.
-func isVector(loop *Loop) bool { return loop.Innermost && loop.Facts.Vector.Set != facts.Scalar }
+func isVector(loop *Loop) bool { return loop.Innermost && loop.Facts.Vector.Set != isa.Scalar }
 
 // narrower reports whether loop could do the work of another in smaller steps.
 // The loop that joins an OpenMP reduction shares its line, but not its kind of work.
@@ -65,7 +66,7 @@ func narrower(loop, than *Loop) bool {
 		return false
 	}
 	a, b := loop.Facts.Vector, than.Facts.Vector
-	return loop.Innermost && (a.Set == facts.Scalar || a.Set != facts.SVE && (b.Set == facts.SVE || a.Bits < b.Bits))
+	return loop.Innermost && (a.Set == isa.Scalar || a.Set != isa.SVE && (b.Set == isa.SVE || a.Bits < b.Bits))
 }
 
 // markUnrolled marks a pair of neighbours if one is the other, unrolled.

@@ -10,6 +10,7 @@ import (
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/internal/code/isa"
 	"github.com/loopscope/loopscope/internal/code/looplist"
 	"github.com/loopscope/loopscope/internal/code/nest"
 )
@@ -141,7 +142,7 @@ func (t *textTree) loop(indent string, loop *nest.Loop) {
 
 func (o Options) loopHeading(loop *nest.Loop) []string {
 	var vector, versions, irreducible string
-	if loop.Facts != nil && (loop.Innermost || loop.Facts.Vector.Set != facts.Scalar) {
+	if loop.Facts != nil && (loop.Innermost || loop.Facts.Vector.Set != isa.Scalar) {
 		vector = loop.Facts.Vector.String()
 	}
 	if len(loop.Versions) > 1 {

@@ -1,6 +1,6 @@
 // Package arm64 decodes AArch64 code.
 //
-// Only the branch encodings are matched, so any other word, of SVE, SME, LSE or
+// Decode matches only the branch encodings, so any other word, of SVE, SME, LSE or
 // a future extension, falls through.
 package arm64
 
@@ -17,6 +17,7 @@ type Decoder struct{}
 type word uint32
 
 func (w word) is(mask, value word) bool { return w&mask == value }
+func (w word) bit(n uint) bool          { return w>>n&1 != 0 }
 func (w word) bits(low, n uint) uint32  { return uint32(w) >> low & (1<<n - 1) }
 func (w word) signed(low, n uint) int64 { return isa.SignExtend(uint64(w>>low), n) }
 

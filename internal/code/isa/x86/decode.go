@@ -87,6 +87,10 @@ func leavesLengthAlone(first uint8, rest uint64) bool {
 
 func decodeByParsing(code []byte, pc uint64) isa.Inst {
 	f := Parse(code)
+	return f.inst(pc)
+}
+
+func (f *Fields) inst(pc uint64) isa.Inst {
 	inst := isa.Inst{Len: f.Len, Flow: f.Flow}
 	next := pc + uint64(f.Len)
 	switch f.Flow {

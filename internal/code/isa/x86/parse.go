@@ -43,6 +43,8 @@ type Fields struct {
 	Scale       uint8
 	Disp        int32 // as stored: EVEX scales one-byte displacements
 	Imm         int64 // sign-extended
+
+	dispLen, immLen uint8 // the bytes of Disp and Imm, which end the instruction
 }
 
 // Values of Base and Index that are no general register.
@@ -263,7 +265,7 @@ func (p *parser) operands(w *window, f form) {
 	} else if p.Narrow && f.sized {
 		size = 2
 	}
-	p.Imm = p.number(w, size)
+	p.Imm, p.immLen = p.number(w, size), uint8(size)
 }
 
 func (p *parser) address(w *window) {
@@ -284,7 +286,7 @@ func (p *parser) address(w *window) {
 	if p.Base = base | p.b; p.Mod == 0 && base == 5 {
 		p.Base, size = noBase, 4
 	}
-	p.Disp = int32(p.number(w, size))
+	p.Disp, p.dispLen = int32(p.number(w, size)), uint8(size)
 }
 
 func (p *parser) number(w *window, size int) int64 {

@@ -1,4 +1,4 @@
-package facts
+package x86
 
 import (
 	"bytes"
@@ -6,34 +6,32 @@ import (
 	"strings"
 
 	"golang.org/x/arch/x86/x86asm"
-
-	"github.com/loopscope/loopscope/internal/code/isa/x86"
 )
 
-// An x86Inst is what x86asm decoded, corrected where that is known to be wrong.
-type x86Inst struct {
+// An asmInst is what x86asm decoded, corrected where that is known to be wrong.
+type asmInst struct {
 	x86asm.Inst
 	alias  string // the mnemonic, in upper case, if Op is only a stand-in
-	fields x86.Fields
+	fields Fields
 }
 
-func (i *x86Inst) name() string {
+func (i *asmInst) name() string {
 	if i.alias != "" {
 		return i.alias
 	}
 	return i.Op.String()
 }
 
-func (i *x86Inst) hasVEX() bool { return i.fields.Scheme != x86.Legacy }
+func (i *asmInst) hasVEX() bool { return i.fields.Scheme != Legacy }
 
-func (i *x86Inst) hasEVEX() bool { return i.fields.Scheme == x86.EVEX }
+func (i *asmInst) hasEVEX() bool { return i.fields.Scheme == EVEX }
 
 // prefixBits is the vector length that a VEX or EVEX prefix states.
-func (i *x86Inst) prefixBits() int { return 128 << i.fields.VectorLen }
+func (i *asmInst) prefixBits() int { return 128 << i.fields.VectorLen }
 
-// decodeX86 decodes code, which is exactly one instruction.
-func decodeX86(code []byte, inst *x86Inst) bool {
-	*inst = x86Inst{fields: x86.Parse(code)}
+// decodeAsm decodes code, which is exactly one instruction.
+func decodeAsm(code []byte, inst *asmInst) bool {
+	*inst = asmInst{fields: Parse(code)}
 	if inst.hasVEX() {
 		return inst.decodeVEX(code)
 	}
@@ -43,7 +41,7 @@ func decodeX86(code []byte, inst *x86Inst) bool {
 	return inst.decodeNewer(code)
 }
 
-func (i *x86Inst) decodeWith(code []byte) bool {
+func (i *asmInst) decodeWith(code []byte) bool {
 	var err error
 	i.Inst, err = x86asm.Decode(code, 64)
 	return err == nil && i.Op != 0 && i.Len == len(code)
@@ -51,7 +49,7 @@ func (i *x86Inst) decodeWith(code []byte) bool {
 
 // dropsOpcodePrefix reports whether x86asm took an instruction for an older one
 // with a useless prefix, as it takes clwb for xsaveopt.
-func (i *x86Inst) dropsOpcodePrefix() bool {
+func (i *asmInst) dropsOpcodePrefix() bool {
 	if i.Opcode>>24 != 0x0f || i.Op == x86asm.NOP || i.Opcode>>20 == 0x0f8 {
 		return false
 	}
@@ -67,7 +65,7 @@ func (i *x86Inst) dropsOpcodePrefix() bool {
 }
 
 // decodeNewer knows the instructions without VEX that compilers emit and x86asm lacks.
-func (i *x86Inst) decodeNewer(code []byte) bool {
+func (i *asmInst) decodeNewer(code []byte) bool {
 	if string(code) == "\xf3\x0f\x1e\xfa" {
 		i.Inst, i.alias = x86asm.Inst{}, "ENDBR64"
 		return true
@@ -81,11 +79,11 @@ func (i *x86Inst) decodeNewer(code []byte) bool {
 	return i.alias != "" && i.decodeWith(slices.Concat(prefixes[1:], []byte{adc}, operands))
 }
 
-func (i *x86Inst) decodeVEX(code []byte) (ok bool) {
+func (i *asmInst) decodeVEX(code []byte) (ok bool) {
 	f := i.fields
 	segment, code := cutSegment(code)
 	switch {
-	case f.Scheme == x86.XOP || code[0] != 0xc4 && code[0] != 0xc5 && code[0] != 0x62:
+	case f.Scheme == XOP || code[0] != 0xc4 && code[0] != 0xc5 && code[0] != 0x62:
 		return false
 	case i.hasEVEX() && (code[1]&8 != 0 || code[2]&4 == 0): // APX's extra registers
 		return false
@@ -101,7 +99,7 @@ func (i *x86Inst) decodeVEX(code []byte) (ok bool) {
 	}
 	if at, mem := i.memory(); ok && at >= 0 {
 		mem.Segment = segment
-		if f.Base == x86.RIP {
+		if f.Base == RIP {
 			mem.Base = x86asm.RIP // x86asm leaves it out after VEX
 		}
 		i.Args[at] = mem
@@ -110,7 +108,7 @@ func (i *x86Inst) decodeVEX(code []byte) (ok bool) {
 }
 
 // dropsEVEXBit reports whether x86asm ignored a broadcast, a zeroing or a register above r15.
-func (i *x86Inst) dropsEVEXBit() bool {
+func (i *asmInst) dropsEVEXBit() bool {
 	first, _ := i.Args[0].(x86asm.Reg)
 	extracts := i.fields.Opcode == 0x7e || i.fields.Map == 3 // their first operand is not in the reg field
 	return i.fields.Broadcast && !i.Broadcast && !i.SAE || i.Zeroing && !i.masked() ||
@@ -134,7 +132,7 @@ func cutSegment(code []byte) (segment x86asm.Reg, rest []byte) {
 }
 
 // memory returns the first memory operand and its index, or -1.
-func (i *x86Inst) memory() (int, x86asm.Mem) {
+func (i *asmInst) memory() (int, x86asm.Mem) {
 	for at, arg := range &i.Args {
 		if mem, ok := arg.(x86asm.Mem); ok {
 			return at, mem
@@ -155,7 +153,7 @@ func fma4Name(opcode byte) string {
 }
 
 // decodeFMA4 borrows the operands of vblendvps, which has the same four.
-func (i *x86Inst) decodeFMA4(code []byte) bool {
+func (i *asmInst) decodeFMA4(code []byte) bool {
 	const vblendvps = 0x4a
 	i.alias = fma4Name(code[3])
 	twin := slices.Clone(code)
@@ -172,7 +170,7 @@ func (i *x86Inst) decodeFMA4(code []byte) bool {
 
 // decodeHalfPrecision decodes the arithmetic of AVX512-FP16, whose maps repeat
 // those of single precision. x86asm would silently give the single-precision twin.
-func (i *x86Inst) decodeHalfPrecision(code []byte) bool {
+func (i *asmInst) decodeHalfPrecision(code []byte) bool {
 	twin := slices.Clone(code)
 	twin[1] &^= 4
 	if i.fields.W || !i.decodeWith(twin) {
@@ -184,7 +182,7 @@ func (i *x86Inst) decodeHalfPrecision(code []byte) bool {
 		stem = strings.TrimSuffix(name, "PS")
 	}
 	arithmetic := slices.Contains([]string{"VADD", "VSUB", "VMUL", "VDIV", "VMIN", "VMAX", "VSQRT", "VCOMI", "VUCOMI"}, stem)
-	if stem == name || !arithmetic && name != "VMOVSS" && !isX86FMA(stem) {
+	if stem == name || !arithmetic && name != "VMOVSS" && !isFMA(stem) {
 		return false
 	}
 	i.alias = stem + "PH"

@@ -1,49 +1,34 @@
-package facts
+package riscv
 
 import (
 	"encoding/binary"
 	"fmt"
 	"strings"
 
-	"golang.org/x/arch/ppc64/ppc64asm"
 	"golang.org/x/arch/riscv64/riscv64asm"
 
 	"github.com/loopscope/loopscope/internal/code/isa"
 )
 
-// These processors are listed, but not counted.
-type (
-	ppc64Dialect struct{}
-	riscvDialect struct{ isa.Decoder }
-)
-
-func (ppc64Dialect) text(code []byte, pc uint64) string {
-	inst, err := ppc64asm.Decode(code, binary.LittleEndian)
-	absolute := len(code) == 4 && code[3]&0xf4 == 0x40 && code[0]&2 != 0 // a branch whose target ppc64asm cuts to 32 bits
-	if err != nil || absolute || inst.Op == 0 || inst.Len != len(code) {
-		return byteDirective(code)
-	}
-	return strings.TrimSpace(ppc64asm.GNUSyntax(inst, pc))
-}
-
-func (r riscvDialect) text(code []byte, pc uint64) string {
+// Text implements isa.Printer.
+func (d Decoder) Text(code []byte, pc uint64) string {
 	inst, err := riscv64asm.Decode(code)
 	if err == nil && inst.Op == riscv64asm.AUIPC && len(code) == 2*inst.Len { // with the jalr that the decoder joins to it
-		flow := r.Decode(code, pc)
+		flow := d.Decode(code, pc)
 		if flow.Flow == isa.Call {
 			return fmt.Sprintf("call %#x", flow.Target)
 		}
 		return fmt.Sprintf("tail %#x", flow.Target)
 	}
 	if err != nil || inst.Op == 0 || inst.Len != len(code) {
-		return byteDirective(code)
+		return ""
 	}
 	text := strings.TrimSpace(riscv64asm.GNUSyntax(inst))
-	if flow := r.Decode(code, pc); flow.Flow == isa.Branch || flow.Flow == isa.Jump || flow.Flow == isa.Call {
+	if flow := d.Decode(code, pc); flow.Flow == isa.Branch || flow.Flow == isa.Jump || flow.Flow == isa.Call {
 		return fmt.Sprintf("%s%#x", text[:strings.LastIndexAny(text, " ,")+1], flow.Target) // in place of an offset
 	}
 	if (inst.Op == riscv64asm.VSETVLI || inst.Op == riscv64asm.VSETIVLI) && reservedVectorType(code) {
-		return byteDirective(code)
+		return ""
 	}
 	if before, number, ok := strings.Cut(text, "csr("); ok {
 		return before + strings.Replace(number, ")", "", 1)
@@ -61,11 +46,11 @@ func reservedVectorType(code []byte) bool {
 
 // roundingMode gives the operand that riscv64asm leaves out, unless it is the default.
 func roundingMode(text string, code []byte) string {
-	if !startsWith(text, "fadd", "fsub", "fmul", "fdiv", "fsqrt", "fcvt", "fmadd", "fmsub", "fnm") {
+	if !isa.HasPrefix(text, "fadd", "fsub", "fmul", "fdiv", "fsqrt", "fcvt", "fmadd", "fmsub", "fnm") {
 		return ""
 	}
 	mode := code[1] >> 4 & 7
-	if exact := startsWith(text, "fcvt.d.s", "fcvt.d.w"); mode == 7 || mode == 0 && exact {
+	if exact := isa.HasPrefix(text, "fcvt.d.s", "fcvt.d.w"); mode == 7 || mode == 0 && exact {
 		return ""
 	}
 	return [...]string{",rne", ",rtz", ",rdn", ",rup", ",rmm", ",5", ",6"}[mode]

@@ -1,6 +1,7 @@
-package facts
+package arm64
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"math"
@@ -12,10 +13,10 @@ import (
 	"github.com/loopscope/loopscope/internal/code/isa"
 )
 
-//go:embed a64_forms.txt
-var a64FormsText string
+//go:embed forms.txt
+var formsText string
 
-// A form is one row of a64_forms.txt, which explains the notation.
+// A form is one row of forms.txt, which explains the notation.
 type form struct {
 	mask, value word
 	pattern     string // a character for each bit, from the top
@@ -25,10 +26,10 @@ type form struct {
 // forms holds the rows by the top byte of the words that they can match.
 type forms [256][]form
 
-var a64Forms = sync.OnceValue(func() *forms {
+var allForms = sync.OnceValue(func() *forms {
 	var table forms
 	var macros []string
-	for line := range strings.Lines(a64FormsText) {
+	for line := range strings.Lines(formsText) {
 		if name, value, ok := strings.Cut(line, " = "); ok && line[0] == '<' {
 			macros = append(macros, name, strings.TrimSpace(value))
 		} else if pattern, template, ok := strings.Cut(line, "|"); ok && line[0] != '#' {
@@ -55,15 +56,22 @@ func (t *forms) add(f form) {
 	}
 }
 
-func (t *forms) text(w word) (string, bool) {
+// A piece is a part of a row's template, filled in.
+type piece struct {
+	text   string
+	format string // of a slot that shows a field; "number" if it names none, and empty for other text
+}
+
+// expand fills in the first row that applies to w. It returns nil if none does.
+func (t *forms) expand(w word) []piece {
 	for _, f := range t[w>>24] {
 		if w&f.mask == f.value {
-			if text, ok := f.text(w); ok {
-				return text, true
+			if pieces := f.expand(w); pieces != nil {
+				return pieces
 			}
 		}
 	}
-	return "", false
+	return nil
 }
 
 // field joins the bits under each of the letters in turn.
@@ -78,43 +86,50 @@ func (f form) field(w word, letters string) (value uint32, width uint) {
 	return value, width
 }
 
-func (f form) text(w word) (string, bool) {
-	var text strings.Builder
+func (f form) expand(w word) []piece {
+	pieces := make([]piece, 0, 24)
 	for rest := f.template; rest != ""; {
 		var literal, slot string
 		literal, rest, _ = strings.Cut(rest, "<")
 		slot, rest, _ = strings.Cut(rest, ">")
-		text.WriteString(literal)
-		if slot == "" {
+		if pieces = append(pieces, piece{text: literal}); slot == "" {
 			continue
 		}
 		filled := f.fill(w, slot)
-		if filled == invalid {
-			return "", false
+		if filled.text == invalid {
+			return nil
 		}
-		text.WriteString(filled)
+		pieces = append(pieces, filled)
+	}
+	return pieces
+}
+
+func textOf(pieces []piece) string {
+	var text strings.Builder
+	for _, p := range pieces {
+		text.WriteString(p.text)
 	}
 	for _, noOffset := range []string{", #0]", ", #0, mul vl]"} {
 		if short, ok := strings.CutSuffix(text.String(), noOffset); ok {
-			return short + "]", true
+			return short + "]"
 		}
 	}
-	return text.String(), true
+	return text.String()
 }
 
 // invalid is what a slot gives when the row does not apply.
 const invalid = "-"
 
-func (f form) fill(w word, slot string) string {
+func (f form) fill(w word, slot string) piece {
 	if letters, choices, ok := strings.Cut(slot, ":"); ok {
 		index, _ := f.field(w, letters)
 		for choice := range strings.SplitSeq(choices, ";") {
 			if index == 0 {
-				return choice
+				return piece{text: choice}
 			}
 			index--
 		}
-		return invalid
+		return piece{text: invalid}
 	}
 	letters, format, _ := strings.Cut(slot, " ")
 	format, argument, _ := strings.Cut(format, " ")
@@ -124,7 +139,7 @@ func (f form) fill(w word, slot string) string {
 	if err != nil {
 		number = 1 << other
 	}
-	return formatField(format, value, width, other, number)
+	return piece{formatField(format, value, width, other, number), cmp.Or(format, "number")}
 }
 
 // formatField takes a slot's argument both as a field, other, and as a number.
@@ -175,23 +190,27 @@ func sizedImmediate(format string, value uint32) string {
 	return invalid
 }
 
-// bitmask expands N:immr:imms: a rotated run of ones, repeated.
-func bitmask(format string, value uint32) string {
-	log := bits.Len32(value>>12<<6|^value&63) - 1
-	if log < 1 {
-		return invalid
-	}
+// expandBitmask reads N:immr:imms: a rotated run of ones, repeated every 1<<log bits. log is 0 if there is none.
+func expandBitmask(field uint32) (mask uint64, log int) {
+	log = max(bits.Len32(field>>12<<6|^field&63)-1, 0)
 	size := uint32(1) << log
-	ones, rotation := value&(size-1)+1, value>>6&(size-1)
+	ones, rotation := field&(size-1)+1, field>>6&(size-1)
 	if ones == size {
+		return 0, 0
+	}
+	for mask = 1<<ones - 1; size < 64; size *= 2 {
+		mask |= mask << size
+	}
+	return bits.RotateLeft64(mask, -int(rotation)), log
+}
+
+func bitmask(format string, field uint32) string {
+	switch mask, log := expandBitmask(field); {
+	case log == 0:
 		return invalid
-	}
-	if format == "masksize" {
+	case format == "masksize":
 		return "bbbbhsd"[log : log+1]
+	default:
+		return fmt.Sprintf("%#x", mask>>(64-max(8, 1<<log)))
 	}
-	run := uint64(1)<<ones - 1
-	for ; size < 64; size *= 2 {
-		run |= run << size
-	}
-	return fmt.Sprintf("%#x", bits.RotateLeft64(run, -int(rotation))>>(64-max(8, 1<<log)))
 }

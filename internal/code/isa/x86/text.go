@@ -1,4 +1,4 @@
-package facts
+package x86
 
 import (
 	"fmt"
@@ -6,13 +6,16 @@ import (
 	"strings"
 
 	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/loopscope/loopscope/internal/code/isa"
 )
 
-func (x86Dialect) text(code []byte, pc uint64) string {
-	var inst x86Inst
+// Text implements isa.Printer.
+func (Decoder) Text(code []byte, pc uint64) string {
+	var inst asmInst
 	switch {
-	case !decodeX86(code, &inst):
-		return byteDirective(code)
+	case !decodeAsm(code, &inst):
+		return ""
 	case inst.hasVEX() || inst.alias != "":
 		return inst.text()
 	}
@@ -36,7 +39,7 @@ func (x86Dialect) text(code []byte, pc uint64) string {
 
 // text stands in for x86asm.GNUSyntax, which for AVX-512 takes a mask register
 // that is a source for the write mask, and miscounts or omits broadcasts.
-func (i *x86Inst) text() string {
+func (i *asmInst) text() string {
 	name := strings.ToLower(strings.TrimSuffix(i.name(), "_C5"))
 	if strings.Contains(name, "str") {
 		name = strings.TrimSuffix(name, "64")
@@ -55,12 +58,12 @@ func (i *x86Inst) text() string {
 	}
 	if i.SAE {
 		at := len(operands)
-		if _, immediate := args[len(args)-1].(x86asm.Imm); immediate || startsWith(name, "vcvtsi", "vcvtusi") {
+		if _, immediate := args[len(args)-1].(x86asm.Imm); immediate || isa.HasPrefix(name, "vcvtsi", "vcvtusi") {
 			at--
 		}
 		operands = slices.Insert(operands, at, i.rounding(name))
 	}
-	if last := len(operands) - 1; startsWith(name, "vcmp") && i.fields.Imm>>5 == 0 {
+	if last := len(operands) - 1; isa.HasPrefix(name, "vcmp") && i.fields.Imm>>5 == 0 {
 		name, operands = "vcmp"+strings.Fields(comparisons)[i.fields.Imm]+name[len("vcmp"):], operands[:last]
 	}
 	slices.Reverse(operands)
@@ -70,13 +73,13 @@ func (i *x86Inst) text() string {
 const comparisons = `eq lt le unord neq nlt nle ord eq_uq nge ngt false neq_oq ge gt true
 	eq_os lt_oq le_oq unord_s neq_us nlt_uq nle_uq ord_s eq_us nge_uq ngt_uq false_os neq_os ge_oq gt_oq true_us`
 
-func (i *x86Inst) masked() bool {
+func (i *asmInst) masked() bool {
 	const maskField = 3 // among the prefix's bytes
 	return i.hasEVEX() && i.Prefix[maskField]&7 != 0
 }
 
-func (i *x86Inst) rounding(name string) string {
-	if startsWith(name, "vmin", "vmax", "vcmp", "vcomi", "vucomi", "vcvtt", "vget", "vrndscale", "vreduce", "vrange", "vfixupimm",
+func (i *asmInst) rounding(name string) string {
+	if isa.HasPrefix(name, "vmin", "vmax", "vcmp", "vcomi", "vucomi", "vcvtt", "vget", "vrndscale", "vreduce", "vrange", "vfixupimm",
 		"vcvtps2pd", "vcvtss2sd", "vcvtph2ps", "vcvtps2ph", "vrcp28", "vrsqrt28", "vexp2") {
 		return "{sae}"
 	}
@@ -84,22 +87,22 @@ func (i *x86Inst) rounding(name string) string {
 }
 
 // sizeSuffix gives the size of a memory operand where the registers leave it open.
-func (i *x86Inst) sizeSuffix(name string) string {
+func (i *asmInst) sizeSuffix(name string) string {
 	if at, _ := i.memory(); at < 0 || i.Broadcast {
 		return ""
 	}
 	destination, _ := i.Args[0].(x86asm.Reg)
 	switch {
-	case startsWith(name, "vcvtsi", "vcvtusi"):
+	case isa.HasPrefix(name, "vcvtsi", "vcvtusi"):
 		return map[int]string{4: "l", 8: "q"}[i.MemBytes]
-	case startsWith(name, "vfpclassp"), vectorBits(destination) == 128 && startsWith(name, "vcvtpd2ps", "vcvtpd2dq", "vcvtpd2udq",
+	case isa.HasPrefix(name, "vfpclassp"), vectorBits(destination) == 128 && isa.HasPrefix(name, "vcvtpd2ps", "vcvtpd2dq", "vcvtpd2udq",
 		"vcvttpd2dq", "vcvttpd2udq", "vcvtqq2ps", "vcvtuqq2ps", "vcvtneps2bf16"):
 		return map[int]string{128: "x", 256: "y", 512: "z"}[i.prefixBits()]
 	}
 	return ""
 }
 
-func (i *x86Inst) operand(arg x86asm.Arg) string {
+func (i *asmInst) operand(arg x86asm.Arg) string {
 	switch arg := arg.(type) {
 	case x86asm.Reg:
 		return registerName(arg)
@@ -114,9 +117,9 @@ func (i *x86Inst) operand(arg x86asm.Arg) string {
 	return arg.String()
 }
 
-func (i *x86Inst) broadcastCount() int {
+func (i *asmInst) broadcastCount() int {
 	count := i.prefixBits() / 8 / i.MemBytes
-	if startsWith(i.name(), "VCVTPS2PD", "VCVTDQ2PD", "VCVTUDQ2PD", "VCVTPS2QQ", "VCVTPS2UQQ", "VCVTTPS2QQ", "VCVTTPS2UQQ") {
+	if isa.HasPrefix(i.name(), "VCVTPS2PD", "VCVTDQ2PD", "VCVTUDQ2PD", "VCVTPS2QQ", "VCVTPS2UQQ", "VCVTTPS2QQ", "VCVTTPS2UQQ") {
 		return count / 2 // the results are twice as wide
 	}
 	return count
