@@ -7,14 +7,17 @@ import (
 	"github.com/loopscope/loopscope/internal/binary/names"
 )
 
-// A compiler is what a compiler's line table can be trusted to say.
+// A compiler describes what a procedure's line table can be trusted to say.
 type compiler struct {
-	gnu     bool
-	llvm    bool // clang or flang
-	fortran bool
-	doWhile bool // the language can test a loop's condition on its last line
-	openMP  bool // gcc was told to obey directives, which can also stand outside any region
-	region  bool // the procedure is the outlined body of an OpenMP construct
+	producer     string
+	golang       bool
+	openMPOption bool
+	gnu          bool
+	llvm         bool // clang or flang
+	fortran      bool
+	doWhile      bool // the language can test a loop's condition on its last line
+	openMP       bool // gcc was told to obey directives, which can also stand outside any region
+	region       bool // the procedure is the outlined body of an OpenMP construct
 	// markers: an is_stmt row records where a statement begins, and stays there
 	// when the statement's code moves or vanishes. Optimizing gcc does so for C and C++,
 	// and Go at least sets no such row for what it moves.
@@ -26,21 +29,20 @@ type compiler struct {
 // markerProbe is how many bytes from a procedure's entry are searched for a marker.
 const markerProbe = 256
 
-func compilerOf(unit Unit, proc *inline.Proc) compiler {
-	d := compiler{fortran: unit.Language().IsFortran()}
-	d.doWhile = !d.fortran
-	switch producer := unit.Producer(); {
-	case strings.HasPrefix(producer, "GNU "):
-		_, d.region = names.Region(proc.LinkName)
-		d.openMP = d.region || strings.Contains(producer, " -fopenmp")
-		d.gnu, d.markers = true, !d.fortran && hasMarkers(unit, proc.Entry)
-	case strings.HasPrefix(producer, "Go "):
-		d.markers, d.doWhile = true, false
-	default:
-		d.keywords = strings.Contains(producer, "clang") && !strings.Contains(producer, "rustc")
-		d.llvm = d.keywords || strings.Contains(producer, "flang")
+// identify sets c for a procedure. Options make a producer long, so it is searched only when it changes.
+func (c *compiler) identify(unit Unit, proc *inline.Proc) {
+	if producer := unit.Producer(); producer != c.producer {
+		*c = compiler{producer: strings.Clone(producer), gnu: strings.HasPrefix(producer, "GNU "), golang: strings.HasPrefix(producer, "Go ")}
+		c.keywords = !c.gnu && !c.golang && strings.Contains(producer, "clang") && !strings.Contains(producer, "rustc")
+		c.llvm = c.keywords || !c.gnu && strings.Contains(producer, "flang")
+		c.openMPOption = c.gnu && strings.Contains(producer, " -fopenmp")
 	}
-	return d
+	c.fortran, c.region = unit.Language().IsFortran(), false
+	if c.gnu {
+		_, c.region = names.Region(proc.LinkName)
+	}
+	c.doWhile, c.openMP = !c.fortran && !c.golang, c.region || c.openMPOption
+	c.markers = c.golang || c.gnu && !c.fortran && hasMarkers(unit, proc.Entry)
 }
 
 // hasMarkers looks for a statement that owns no bytes. With -O0 or -g1 there is none.

@@ -150,11 +150,15 @@ func (s *framePath) confirmEntries() {
 // isMarkedTest reports whether a test has the line and column of a marker in its block.
 // gcc marks a loop's condition at its operator, where the test is too, but an "if" at its keyword.
 func (p *Placer) isMarkedTest(br branch, level *level) bool {
-	test, _ := p.unit.RowAt(br.addr)
+	rows := p.rowsOf(br.block)
+	if len(rows) == 0 {
+		return false
+	}
+	test := rows[len(rows)-1]
 	if test.Column == level.leftmost[0].number && test.Line > level.firstMarker {
 		return false // it is indented like the statements before it: all of a macro has one column
 	}
-	return test.Column > 0 && slices.ContainsFunc(p.rowsOf(br.block), func(row debuginfo.Row) bool {
+	return test.Column > 0 && slices.ContainsFunc(rows, func(row debuginfo.Row) bool {
 		return row.IsStmt && row.Line == test.Line && row.Column == test.Column
 	})
 }

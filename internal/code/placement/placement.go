@@ -69,7 +69,7 @@ type Placer struct {
 type outcome struct {
 	size        int64  // of the code with a line, inner loops included
 	first, last int32  // of its lines in its frame
-	bodyFirst   int32  // the first of those below its own
+	bodyFirst   int32  // of an outer loop: the first of those below its own
 	leftmost    column // of its code there
 	exits       int32  // its own tests that leave it
 	counted     bool   // it is left only where an iteration begins or ends
@@ -94,7 +94,7 @@ type outcome struct {
 // Cycles that are one loop of the source are first merged in the graph's forest.
 func (p *Placer) Place(proc *inline.Proc, graph *cfg.Graph, unit Unit, code Code) []Placement {
 	p.proc, p.graph, p.unit, p.code = proc, graph, unit, code
-	p.compiler = compilerOf(unit, proc)
+	p.compiler.identify(unit, proc)
 	p.path.reset(proc)
 	p.neighbors.reset(graph.Len())
 	p.readConstructs()
@@ -131,7 +131,9 @@ func (p *Placer) placeByBody(loop loops.LoopID) {
 	winner = p.skipCopiedStatements(winner, level)
 	p.places[loop] = Placement{FrameLine: p.path.frameLine(winner.pathLine), Rule: rule}
 	found.first, found.last, found.leftmost, found.brace = level.start(), level.last, level.leftmost[0], level.brace
-	found.bodyFirst, found.exits, found.counted = p.firstLineBelow(winner.pathLine), p.body.exits, p.body.isCounted()
+	if found.exits, found.counted = p.body.exits, p.body.isCounted(); !p.isInnermost(loop) {
+		found.bodyFirst = p.firstLineBelow(winner.pathLine)
+	}
 	found.bodyOnly, found.stepsBack = !p.isLoopStatement(loop, winner), winner.rules.has(StepBack)
 	found.tested, found.test = winner.rules.has(KeywordColumn) && !winner.rules.has(NestedLoop), p.body.doTest
 	if other, rule, ok := p.ballot.alternativeTo(winner); ok {
