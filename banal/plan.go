@@ -16,6 +16,9 @@ import (
 // batch, so that a binary of one huge unit is shared out too.
 const batchBytes = 16 << 10
 
+// releaseBytes is the code after which its pages are given back. A procedure is seldom read again.
+const releaseBytes = 2 << 20
+
 // A Plan analyses many procedures. They are cut into batches that share a
 // compilation unit; a unit is read once, and dropped after its last batch.
 // The batches and their order depend on the procedures alone.
@@ -29,6 +32,7 @@ type Plan struct {
 	size      int64
 	free      parallel.FreeList[debuginfo.Unit]
 	remaining atomic.Int64
+	done      atomic.Int64 // bytes of code
 }
 
 type batch struct {
@@ -140,6 +144,9 @@ func (p *Plan) runBatch(i int, depth depth, visit func(*analyzer) error) error {
 		if err := visit(a); err != nil {
 			return err
 		}
+	}
+	if done := p.done.Add(batch.size); done/releaseBytes != (done-batch.size)/releaseBytes {
+		b.file.ReleaseCode()
 	}
 	if p.OnProgress != nil {
 		p.OnProgress(batch.size)

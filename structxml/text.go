@@ -77,7 +77,7 @@ type escaped struct {
 	start, end uint32
 }
 
-const maxEscapedBytes = 2 << 20
+const maxEscapedBytes = 1 << 20
 
 func (c *escapeCache) append(out []byte, table *inline.Strings, id inline.StringID) []byte {
 	slot := &c.slots[uint32(id)%uint32(len(c.slots))]

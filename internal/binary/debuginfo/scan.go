@@ -16,6 +16,8 @@ type outline struct {
 	blocks    []blockEntry  // the lexical blocks, of Fortran only
 	imports   bool          // it imports other units
 	open      []level
+
+	lastFunction uint64 // the offset of the latest entry for a function, or for code in one
 }
 
 type function struct {
@@ -48,7 +50,7 @@ const smallestNest = 24
 // scan walks all entries. It is the hottest loop on a large binary, so it
 // reads the bytes itself and leaves the cursor for the rare forms.
 func (o *outline) scan(u *unit) error {
-	*o = outline{o.functions[:0], o.inlines[:0], o.scopes[:0], o.noReturn[:0], o.blocks[:0], false, o.open[:0]}
+	*o = outline{o.functions[:0], o.inlines[:0], o.scopes[:0], o.noReturn[:0], o.blocks[:0], false, o.open[:0], 0}
 	data, table := u.source.info[:u.end], u.abbrevs
 	canJump, flatTypes := u.source.littleEndian, u.language.IsC()
 	at := level{none, none, none}
@@ -80,6 +82,9 @@ func (o *outline) scan(u *unit) error {
 		}
 		if o.imports = o.imports || a.imports; a.noReturn {
 			o.noReturn = append(o.noReturn, uint64(start))
+		}
+		if a.role >= roleAbstract {
+			o.lastFunction = uint64(start)
 		}
 		if !a.children && a.role < roleFunction {
 			continue
@@ -169,6 +174,9 @@ func (o *outline) leave(at level, end int) level {
 	}
 	if at.scope != outer.scope {
 		o.scopes[at.scope].end = uint64(end)
+		if int(at.scope) == len(o.scopes)-1 && o.lastFunction <= o.scopes[at.scope].offset {
+			o.scopes = o.scopes[:at.scope] // it qualifies no function's name, as is true of most
+		}
 	}
 	return outer
 }

@@ -171,6 +171,13 @@ func (f *File) Bytes() []byte { return f.mapping.Data }
 // will not be read again soon. Mapped pages count as the process's memory.
 func (f *File) Release(data []byte) { f.mapping.Release(data) }
 
+// ReleaseCode is Release for all executable sections.
+func (f *File) ReleaseCode() {
+	for _, section := range f.code {
+		f.Release(section.stored())
+	}
+}
+
 // CheckUnchanged reports whether the file was written to since it was opened,
 // which makes everything read from it suspect.
 func (f *File) CheckUnchanged() error { return f.mapping.CheckUnchanged() }
