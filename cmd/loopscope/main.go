@@ -54,7 +54,8 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "loopscope",
 		Short: "Recover procedures, inlined calls and loop nests from optimized binaries",
-		Example: `  loopscope struct ./app       # writes app.hpcstruct for HPCToolkit
+		Example: `  loopscope record ./app       # runs it, and says which loops the time went to
+  loopscope struct ./app       # writes app.hpcstruct for HPCToolkit
   loopscope loops ./app        # prints its loop nests
   loopscope report perf.data   # says which loops the time went to`,
 		Version:       version.String(),
@@ -65,6 +66,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newAddr2lineCommand(),
 		newLoopsCommand(),
+		newRecordCommand(),
 		newReportCommand(),
 		newStructCommand(),
 		newSymbolizeCommand(),
@@ -94,6 +96,9 @@ func run(ctx context.Context, args []string) int {
 	err = errors.Join(err, profiles.stop())
 	if err == nil {
 		return 0
+	}
+	if ended, ok := errors.AsType[commandEnded](err); ok {
+		ended.exit()
 	}
 	if stop, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
 		return exitSignal + int(stop.signal)

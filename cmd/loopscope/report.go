@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -15,8 +14,6 @@ import (
 	"github.com/loopscope/loopscope/internal/view/stacks"
 )
 
-const defaultProfile = "perf.data"
-
 func newReportCommand() *cobra.Command {
 	var r reportCommand
 	cmd := &cobra.Command{
@@ -24,10 +21,11 @@ func newReportCommand() *cobra.Command {
 		Short: "Say which loops, inlined calls and lines a profile's costs lie in",
 		Long: `Say which loops, inlined calls and lines a profile's costs lie in.
 
-A PROFILE is a perf recording (by default ./perf.data), an HPCToolkit measurement
+A PROFILE is a directory of loopscope record, a perf recording, an HPCToolkit measurement
 directory or .hpcrun file, a pprof profile, a V8 tick log, a list of addresses,
-or the parts that --shard wrote. Several perf recordings are the ranks of one run.`,
-		Example: `  perf record -g ./app && loopscope report
+or the parts that --shard wrote. Several perf recordings are the ranks of one run.
+The default is the newest of ./loopscope-run* and ./perf.data.`,
+		Example: `  loopscope record -q ./app && loopscope report
   loopscope report --view top-down hpctoolkit-app-measurements
   loopscope report --sort dso,symbol --format csv -o costs.csv
   loopscope report --view timeline && loopscope report --time 2.5,10
@@ -42,10 +40,11 @@ or the parts that --shard wrote. Several perf recordings are the ranks of one ru
 
 func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
 	if args = slices.Concat(r.inputs, args); len(args) == 0 {
-		if _, err := os.Stat(defaultProfile); errors.Is(err, os.ErrNotExist) {
-			return errors.New("there is no ./perf.data: name a profile, or make one with perf record -g PROGRAM")
+		path, err := defaultProfile(cmd)
+		if err != nil {
+			return err
 		}
-		args = []string{defaultProfile}
+		args = []string{path}
 	}
 	if err := r.checkFlags(cmd); err != nil {
 		return usageError{err}

@@ -40,21 +40,29 @@ const NoModule ModuleID = -1
 
 // A Profile is what one input holds.
 type Profile struct {
-	Path     string // as the user gave it
-	Format   Format
-	Command  string // what was measured, or ""
-	Events   []Event
-	Modules  []Module
-	Frames   []Frame
-	Nodes    []Node    // a parent precedes its children
-	Contexts []Context // threads that have no samples too
-	Samples  []Sample  // one for each context, stack and event that has a cost
-	Warnings []string  // whole clauses, without the file's name
-	Traces   []Trace   // when the samples were taken, if the input says and Options.Times is set
-	Formulas []Formula
+	Path      string // as the user gave it
+	Format    Format
+	Command   string // what was measured, or ""
+	Processor Processor
+	Events    []Event
+	Modules   []Module
+	Frames    []Frame
+	Nodes     []Node    // a parent precedes its children
+	Contexts  []Context // threads that have no samples too
+	Samples   []Sample  // one for each context, stack and event that has a cost
+	Warnings  []string  // whole clauses, without the file's name
+	Traces    []Trace   // when the samples were taken, if the input says and Options.Times is set
+	Formulas  []Formula
 	// DropFrames and KeepFrames are pprof's regular expressions. A function whose
 	// name matches the first and not the second is charged to its caller.
 	DropFrames, KeepFrames string
+}
+
+// A Processor is the one that a profile was measured on. What is unknown is zero.
+type Processor struct {
+	ID          string  // as perf writes it: GenuineIntel,6,85,4, or AArch64's MIDR in hexadecimal
+	Description string  // its model's name
+	Hertz       float64 // its clock, if the recorder measured that
 }
 
 // An Event is one measured quantity.

@@ -9,12 +9,23 @@ import (
 // procedure that it was in. For a sample in the kernel they are those of the innermost frame
 // outside it. They can hold the user's data: only what is derived from them may be stored.
 type Registers struct {
-	PC     uint64     // a run-time address
+	PC     uint64     // a run-time address; in a caller, the return address
 	Known  uint32     // has a bit for each of Values
 	Values [32]uint64 // by DWARF number
 	// Slots holds the two ends of the procedure's frame, or all of it in the first.
 	// x86-64's red zone, below the stack pointer, is never there.
 	Slots [2]Memory
+	// Caller is the next frame of the sample's stack, with the registers that a call preserves, or nil if unknown.
+	Caller *Registers
+}
+
+// Frames has room for the Registers of as many frames as a sample keeps, innermost first.
+type Frames [4]Registers
+
+// Set gives a register, by its DWARF number, a value.
+func (r *Registers) Set(number int, value uint64) {
+	r.Values[number] = value
+	r.Known |= 1 << number
 }
 
 // Memory is a copy of some of a process's bytes.
@@ -53,6 +64,7 @@ func (r *Registers) Clone() *Registers {
 		return nil
 	}
 	clone := *r
+	clone.Caller = r.Caller.Clone()
 	for i := range clone.Slots {
 		clone.Slots[i].Bytes = slices.Clone(r.Slots[i].Bytes)
 	}

@@ -58,11 +58,12 @@ type Stepper struct {
 	next      [registerCount]register // by place in Rule.saved
 	stack     []byte
 	base      uint64 // the address of stack
+	RanOut    bool   // the walk wanted more of the stack than there is
 }
 
 // Start begins a walk at pc, with the stack from sp upward and no other register known.
 func (s *Stepper) Start(pc, sp uint64, stack []byte) {
-	s.PC, s.base, s.stack = pc, sp, stack
+	s.PC, s.base, s.stack, s.RanOut = pc, sp, stack, false
 	clear(s.registers[:])
 	s.Set(s.SP, sp)
 }
@@ -74,6 +75,7 @@ func (s *Stepper) load(addr uint64) register {
 	if offset := addr - s.base; offset < uint64(len(s.stack)) && uint64(len(s.stack))-offset >= wordSize {
 		return register{binary.LittleEndian.Uint64(s.stack[offset:]), true}
 	}
+	s.RanOut = s.RanOut || addr > s.base
 	return register{}
 }
 
@@ -218,5 +220,7 @@ func (s *Stepper) StepFramePointer() Outcome {
 	return s.arrive(s.Return, sp, false)
 }
 
-// StackPointer returns that of the current frame.
-func (s *Stepper) StackPointer() uint64 { return s.registers[s.SP].value }
+// Get returns a register of the current frame, by its DWARF number.
+func (s *Stepper) Get(number int) (value uint64, known bool) {
+	return s.registers[number].value, s.registers[number].known
+}

@@ -110,3 +110,12 @@ func (h *History[T]) Find(time, addr uint64) (value T, span Span, found bool) {
 func (s Span) Within(other Span) Span {
 	return Span{max(s.From, other.From), min(s.Until, other.Until)}
 }
+
+// ForgetPast frees what was mapped before the latest state, for a user who will ask only about that.
+func (h *History[T]) ForgetPast() {
+	h.pieces, h.since, h.atLastFork = Space[Timeline[T]]{}, nil, h.inherited
+	for r := range h.latest.Overlapping(0, math.MaxUint64) {
+		h.pieces.Map(r.Start, r.End, Timeline[T]{{0, r.Value}})
+		h.since = append(h.since, r)
+	}
+}

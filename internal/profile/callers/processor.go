@@ -24,6 +24,7 @@ type Processor struct {
 	Machine        elf.Machine
 	PerfPC, PerfSP int
 	sigreturn      []byte // the instructions that end a signal handler
+	preserved      []int  // by calls; DWARF numbers
 	dwarf          []int  // by perf's number; -1 for one that is no general register
 }
 
@@ -41,6 +42,7 @@ func ProcessorNamed(arch string) *Processor {
 	switch arch {
 	case "x86_64":
 		p = &Processor{Machine: elf.EM_X86_64, PerfPC: 8, PerfSP: 7, sigreturn: []byte{0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05}}
+		p.preserved = []int{regnum.AMD64_Rbx, regnum.AMD64_Rbp, regnum.AMD64_Rsp, regnum.AMD64_R12, regnum.AMD64_R13, regnum.AMD64_R14, regnum.AMD64_R15}
 		p.dwarf = []int{
 			regnum.AMD64_Rax, regnum.AMD64_Rbx, regnum.AMD64_Rcx, regnum.AMD64_Rdx,
 			regnum.AMD64_Rsi, regnum.AMD64_Rdi, regnum.AMD64_Rbp, regnum.AMD64_Rsp,
@@ -50,6 +52,7 @@ func ProcessorNamed(arch string) *Processor {
 		}
 	case "aarch64", "arm64":
 		p = &Processor{Machine: elf.EM_AARCH64, PerfPC: regnum.ARM64_PC, PerfSP: regnum.ARM64_SP, sigreturn: []byte{0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4}}
+		p.preserved = []int{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, regnum.ARM64_BP, regnum.ARM64_SP}
 		for number := range ARM64VectorLength + 1 { // perf's numbers are DWARF's
 			p.dwarf = append(p.dwarf, number)
 		}

@@ -6,15 +6,17 @@ import (
 	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
 )
 
-// maxFrames is more than the kernel's largest dump, of 64 KiB, can hold.
-const maxFrames = 1 << 13
+// maxFrames is as many as a record can list.
+const maxFrames = 7000
 
 // A Walker walks the stacks of one sample after another.
 type Walker struct {
 	*Processor
-	stepper  unwind.Stepper
-	stack    profile.Memory
-	frameEnd uint64 // of the innermost frame, or 0 if unknown
+	KeepRegisters bool // of the innermost frames; see Registers
+
+	stepper unwind.Stepper
+	stack   profile.Memory
+	frames  profile.Frames
 }
 
 // NewWalker returns a Walker.
@@ -30,7 +32,10 @@ func (w *Walker) Start(s *perfdata.Sample) (pc uint64, ok bool) {
 	for number, value := range w.registers(s) {
 		w.stepper.Set(number, value)
 	}
-	w.stack, w.frameEnd = profile.Memory{Start: sp, Bytes: s.Stack}, 0
+	if w.stack = (profile.Memory{Start: sp, Bytes: s.Stack}); w.KeepRegisters {
+		w.frames[0] = w.General(s)
+		w.frames[0].Slots = w.slots(sp, 0)
+	}
 	return pc, hasPC && hasSP && s.ABI&perfdata.ABI64 != 0
 }
 
@@ -43,30 +48,53 @@ func (w *Walker) Walk(step *Step, enter func(pc uint64, interrupted bool) *Step)
 		if outcome := step.take(&w.stepper, interrupted); outcome != unwind.Stepped {
 			return outcome == unwind.Outermost
 		}
-		if depth == 0 {
-			w.frameEnd = w.stepper.StackPointer()
-		}
 		interrupted = step.IsSignal()
-		step = enter(w.stepper.PC, interrupted)
+		if step = enter(w.stepper.PC, interrupted); w.KeepRegisters && depth < len(w.frames) {
+			w.keepFrame(depth, step != nil)
+		}
 	}
 	return false
 }
 
-// Slots returns the two ends of the innermost frame of the last walk. Spilled values lie
-// near the stack pointer or, below arrays of variable size, near the frame's other end.
-func (w *Walker) Slots() (slots [2]profile.Memory) {
+// RanOut reports whether the last walk wanted more of the stack than its sample has.
+func (w *Walker) RanOut() bool { return w.stepper.RanOut }
+
+// Registers returns those of the innermost frames of the last walk. They point into its sample.
+func (w *Walker) Registers() *profile.Registers { return &w.frames[0] }
+
+// keepFrame completes a frame whose end was just found, and starts on its caller's.
+func (w *Walker) keepFrame(depth int, hasCaller bool) {
+	frame := &w.frames[depth]
+	end, _ := w.stepper.Get(w.SP)
+	frame.Slots = w.slots(frame.Values[w.SP], end)
+	if !hasCaller || depth+1 == len(w.frames) {
+		return
+	}
+	frame.Caller = &w.frames[depth+1]
+	*frame.Caller = profile.Registers{PC: w.stepper.PC, Slots: w.slots(end, 0)}
+	for _, number := range w.preserved {
+		if value, known := w.stepper.Get(number); known {
+			frame.Caller.Set(number, value)
+		}
+	}
+}
+
+// slots returns the two ends of a frame; end is 0 if unknown. Spilled values lie near
+// the stack pointer or, below arrays of variable size, near the frame's other end.
+func (w *Walker) slots(sp, end uint64) [2]profile.Memory {
 	const nearPointer, nearEnd, arguments = 1024, 512, 64
 	size, available := uint64(nearPointer), uint64(len(w.stack.Bytes))
-	if w.frameEnd != 0 {
-		size = w.frameEnd - w.stack.Start + arguments
+	if end != 0 {
+		size = end - sp + arguments
 	}
-	part := func(from, to uint64) profile.Memory {
-		return profile.Memory{Start: w.stack.Start + from, Bytes: w.stack.Bytes[min(from, available):min(to, available)]}
+	part := func(start, size uint64) profile.Memory {
+		from := min(start-w.stack.Start, available)
+		return profile.Memory{Start: start, Bytes: w.stack.Bytes[from:min(from+size, available)]}
 	}
 	if size <= nearPointer+nearEnd {
-		return [2]profile.Memory{part(0, size)}
+		return [2]profile.Memory{part(sp, size)}
 	}
-	return [2]profile.Memory{part(0, nearPointer), part(size-nearEnd, size)}
+	return [2]profile.Memory{part(sp, nearPointer), part(sp+size-nearEnd, nearEnd)}
 }
 
 // General returns the general registers of a sample, without stack slots.
@@ -74,8 +102,7 @@ func (p *Processor) General(s *perfdata.Sample) (r profile.Registers) {
 	r.PC, _ = s.Register(p.PerfPC)
 	for number, value := range p.registers(s) {
 		if number < len(r.Values) {
-			r.Values[number] = value
-			r.Known |= 1 << number
+			r.Set(number, value)
 		}
 	}
 	return r

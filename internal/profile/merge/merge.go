@@ -78,6 +78,9 @@ func (m merger) add(p *profile.Profile) (IDs, error) {
 	if all.Format == "" {
 		all.Path, all.Format, all.DropFrames, all.KeepFrames = p.Path, p.Format, p.DropFrames, p.KeepFrames
 	}
+	if all.Processor == (profile.Processor{}) {
+		all.Processor = p.Processor
+	}
 	if all.Command == "" {
 		all.Command = p.Command
 	}

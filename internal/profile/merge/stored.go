@@ -18,6 +18,7 @@ type (
 	}
 	storedProfile struct {
 		Path, Format, Command string
+		Processor             storedProcessor
 
 		Events   []storedEvent
 		Modules  []storedModule
@@ -33,6 +34,10 @@ type (
 	storedFormula struct {
 		Name, Text string
 		Operands   []string
+	}
+	storedProcessor struct {
+		ID, Description string
+		Hertz           float64
 	}
 	storedEvent struct {
 		Name, Unit        string
@@ -83,7 +88,8 @@ var (
 
 func store(p *profile.Profile) *storedProfile {
 	return &storedProfile{
-		Path: p.Path, Format: string(p.Format), Command: p.Command, Warnings: p.Warnings, DropFrames: p.DropFrames, KeepFrames: p.KeepFrames,
+		Path: p.Path, Format: string(p.Format), Command: p.Command, Processor: storedProcessor(p.Processor),
+		Warnings: p.Warnings, DropFrames: p.DropFrames, KeepFrames: p.KeepFrames,
 		Formulas: translate(p.Formulas, func(f profile.Formula) storedFormula { return storedFormula{f.Name, f.Text, f.Operands} }),
 		Events: translate(p.Events, func(e profile.Event) storedEvent {
 			return storedEvent{Name: e.Name, Unit: string(e.Unit), Counted: e.Counted, Internal: e.Internal}
@@ -110,7 +116,8 @@ func store(p *profile.Profile) *storedProfile {
 // restore needs a profile that is consistent.
 func (p *storedProfile) restore() *profile.Profile {
 	return &profile.Profile{
-		Path: p.Path, Format: profile.Format(p.Format), Command: p.Command, Warnings: p.Warnings, DropFrames: p.DropFrames, KeepFrames: p.KeepFrames,
+		Path: p.Path, Format: profile.Format(p.Format), Command: p.Command, Processor: profile.Processor(p.Processor),
+		Warnings: p.Warnings, DropFrames: p.DropFrames, KeepFrames: p.KeepFrames,
 		Formulas: translate(p.Formulas, func(f storedFormula) profile.Formula {
 			return profile.Formula{Name: f.Name, Text: f.Text, Operands: f.Operands}
 		}),

@@ -25,7 +25,7 @@ func (s *session) perfMap(m profile.Module) *symtab.PerfMap {
 		if filepath.Base(s.path) == directoryHead {
 			dir = filepath.Join(dir, "..")
 		}
-		candidates = append(candidates, s.path+"."+filepath.Base(m.Path), filepath.Join(dir, filepath.Base(m.Path)))
+		candidates = append(candidates, KeptPerfMap(s.path, m.Path), filepath.Join(dir, filepath.Base(m.Path)))
 	}
 	if s.options.Symfs != "" {
 		candidates = append(candidates, objfile.InRoot(s.options.Symfs, m.Path))

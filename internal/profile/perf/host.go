@@ -30,7 +30,7 @@ func thisHost() func() host {
 		if unix.Uname(&names) == nil {
 			h.name, h.release = unix.ByteSliceToString(names.Nodename[:]), unix.ByteSliceToString(names.Release[:])
 		}
-		image := ownVDSO()
+		image := OwnVDSO()
 		if file, err := objfile.FromBytes(profile.VDSOPath, image); err == nil {
 			h.vdso, h.vdsoBuildID = string(image), file.BuildID
 		}
@@ -43,7 +43,8 @@ func runningKernelBuildID() string {
 	return objfile.BuildIDInNotes(notes, binary.LittleEndian, 4)
 }
 
-func ownVDSO() []byte {
+// OwnVDSO returns the image that the running kernel maps into each 64-bit process, or nil.
+func OwnVDSO() []byte {
 	maps, _ := os.ReadFile("/proc/self/maps")
 	mappings, _ := addrspace.ParseMaps("maps", strings.NewReader(string(maps)))
 	memory, err := os.Open("/proc/self/mem")

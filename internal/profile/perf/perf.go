@@ -185,7 +185,7 @@ type session struct {
 	costs     []profile.Sample
 	frames    []profile.FrameID // innermost first
 	walked    uint64            // the position of the last sample that was unwound
-	registers profile.Registers
+	registers profile.Frames
 	emitted   profile.RawSample
 }
 
@@ -222,6 +222,7 @@ func (s *session) run(ctx context.Context) error {
 	}
 	s.addIdleThreads()
 	s.b.Profile().Command = s.Workload()
+	s.b.Profile().Processor = s.Processor
 	s.warn()
 	return nil
 }

@@ -2,7 +2,6 @@ package perf
 
 import (
 	"cmp"
-	"fmt"
 	"math/bits"
 	"path/filepath"
 	"strings"
@@ -43,7 +42,7 @@ func (s *session) userMapping(c *replayed) mapping {
 	weighed := module.Kind == profile.Native && c.BuildID == "" && !injected
 	switch module.Kind {
 	case profile.Generated:
-		module.Path, where = fmt.Sprintf("/tmp/perf-%d.map", c.PID), profile.Mapping{}
+		module.Path, where = PerfMapPath(c.PID), profile.Mapping{}
 	case profile.VDSO:
 		where.Bias = c.Start
 		fallthrough
@@ -53,6 +52,9 @@ func (s *session) userMapping(c *replayed) mapping {
 		}
 		module.Replaced = module.BuildID == "" && (deleted || c.superseded)
 		module.Evidence.LateID = module.BuildID != "" && weighed
+	}
+	if module.File = s.keptBinary(&c.Change); module.File != "" {
+		weighed = false
 	}
 	if s.binaries[module] == nil {
 		f := &binaryFile{module: module}

@@ -19,6 +19,7 @@ type tally struct {
 	deferred    bool
 	lost        uint64 // by the kernel, for want of room
 	lostSamples uint64 // the same, as newer versions of perf sum it up, or by the processor
+	throttled   int
 	unreadable  int
 	damaged     bool
 	traced      bool
@@ -38,6 +39,8 @@ func (s *session) survey(r perfdata.Record) {
 		if a := s.SampleAttr(r.Body); a != nil && a.Flags&perfdata.FlagBackward != 0 && s.sample.Parse(r, a) {
 			s.counters.noteBackward(&s.sample)
 		}
+	case perfdata.RecordThrottle:
+		s.tally.throttled++
 	case perfdata.RecordRoundEnd:
 		s.rounds = append(s.rounds, s.position)
 	case perfdata.RecordMmap, perfdata.RecordMmap2, perfdata.RecordComm, perfdata.RecordFork, perfdata.RecordKsymbol:
@@ -89,12 +92,21 @@ func (s *session) warn() {
 		s.b.Warn("the file is damaged: these are the %s before the damage", text.Count(s.tally.samples, "sample"))
 	case s.Cut:
 		s.b.Warn("the file is cut short: these are the %s that it has", text.Count(s.tally.samples, "sample"))
+	case s.isOurs() && !s.Finished:
+		s.b.Warn("the recording was not finished, as when a job is killed or the disk is full: these are the %s that it has", text.Count(s.tally.samples, "sample"))
+	}
+	if s.tally.throttled > 0 {
+		s.b.Warn("the kernel throttled sampling %s, so some costs are missing: record with a lower -F", text.Count(s.tally.throttled, "time"))
 	}
 	if s.tally.unreadable > 0 {
 		s.b.Warn("left out %s that cannot be read", text.Count(s.tally.unreadable, "record"))
 	}
 	if lost := max(s.tally.lost, s.tally.lostSamples); lost > 0 {
-		s.b.Warn("the kernel lost %s while recording: give perf record a larger -m, or a lower -F", text.Count(int(lost), "record"))
+		remedy := "give perf record a larger -m, or a lower -F"
+		if s.isOurs() {
+			remedy = "record with a lower -F, or raise ulimit -l"
+		}
+		s.b.Warn("the kernel lost %s while recording: %s", text.Count(int(lost), "record"), remedy)
 	}
 }
 

@@ -22,6 +22,7 @@ func (s *session) startWalker() {
 	}
 	if processor := callers.ProcessorNamed(arch); processor != nil {
 		s.walker = callers.NewWalker(processor)
+		s.walker.KeepRegisters = s.options.Registers
 	}
 }
 
@@ -83,11 +84,11 @@ func (s *session) userRegisters(sm *perfdata.Sample) *profile.Registers {
 	if !s.options.Registers || s.walker == nil || sm.ABI&perfdata.ABI64 == 0 {
 		return nil
 	}
-	s.registers = s.walker.General(sm)
-	if sp, known := sm.Register(s.walker.PerfSP); known && sm.Attr.IsUnwound() {
-		s.registers.Slots = sm.Slots(sp)
-	} else if s.walked == s.position {
-		s.registers.Slots = s.walker.Slots()
+	if s.walked == s.position {
+		return s.walker.Registers()
 	}
-	return &s.registers
+	if s.registers[0] = s.walker.General(sm); s.isOurs() {
+		sm.ReadFrames(&s.registers)
+	}
+	return &s.registers[0]
 }

@@ -52,6 +52,8 @@ const (
 	TypeHardware   = 0
 	TypeSoftware   = 1
 	TypeTracepoint = 2
+	TypeCache      = 3
+	TypeRaw        = 4
 
 	SoftwareCPUClock  = 0
 	SoftwareTaskClock = 1
@@ -132,16 +134,26 @@ func (a *Attr) Unit() profile.Unit {
 	return profile.Count
 }
 
+// HardwareNames lists perf's names for the events of TypeHardware, by their Config.
+func HardwareNames() []string {
+	return []string{"cycles", "instructions", "cache-references", "cache-misses", "branches",
+		"branch-misses", "bus-cycles", "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles"}
+}
+
+// SoftwareNames is HardwareNames for TypeSoftware.
+func SoftwareNames() []string {
+	return []string{"cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations",
+		"minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"}
+}
+
 // genericName serves a file that has lost the names in its header.
 func (a *Attr) genericName() string {
 	var names []string
 	switch a.Kind {
 	case TypeHardware:
-		names = []string{"cycles", "instructions", "cache-references", "cache-misses", "branches",
-			"branch-misses", "bus-cycles", "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles"}
+		names = HardwareNames()
 	case TypeSoftware:
-		names = []string{"cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations",
-			"minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"}
+		names = SoftwareNames()
 	case TypeTracepoint:
 		return fmt.Sprintf("tracepoint %d", a.Config)
 	}

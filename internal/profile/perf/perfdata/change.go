@@ -24,7 +24,7 @@ func ParseChange(r Record) (Change, bool) {
 	c := r.Fields()
 	ch := Change{Kind: r.Kind, Misc: r.Misc}
 	switch r.Kind {
-	case RecordFork:
+	case RecordFork, RecordExit:
 		ch.PID, ch.ParentPID, ch.TID, ch.ParentTID = int32(c.U32()), int32(c.U32()), int32(c.U32()), int32(c.U32())
 		return ch, c.Err() == nil
 	case RecordComm:

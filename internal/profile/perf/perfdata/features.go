@@ -18,6 +18,8 @@ const (
 	FeatureHostname   = 3
 	FeatureOSRelease  = 4
 	FeatureArch       = 6
+	FeatureCPUName    = 8
+	FeatureCPUID      = 9
 	FeatureCommand    = 11
 	FeatureEvents     = 12
 	FeatureSampleTime = 21
@@ -36,7 +38,8 @@ type Features struct {
 	Hostname    string
 	OSRelease   string
 	Arch        string
-	command     []string       // perf's own
+	command     []string // perf's own
+	Processor   profile.Processor
 	Epoch       time.Time      // the date at time 0, if perf record -k noted it
 	Finished    bool           // the times of the first and last sample are there, which are written last
 	maxBranches map[string]int // depth of the branch record, by kind of core; "" if there is one kind
@@ -52,6 +55,10 @@ func featureReader(feature uint64) (read func(*Recording, *cursor.Cursor), wante
 		read = func(r *Recording, c *cursor.Cursor) { r.OSRelease = readString(c) }
 	case FeatureArch:
 		read = func(r *Recording, c *cursor.Cursor) { r.Arch = readString(c) }
+	case FeatureCPUName:
+		read = (*Recording).readCPUName
+	case FeatureCPUID:
+		read = func(r *Recording, c *cursor.Cursor) { r.Processor.ID = readString(c) }
 	case FeatureCommand:
 		read = (*Recording).readCommand
 	case FeatureEvents:
@@ -76,6 +83,15 @@ func (r *Recording) addFeature(feature uint64, data []byte) {
 }
 
 func readString(c *cursor.Cursor) string { return untilNUL(c.Bytes(uint64(c.U32()))) }
+
+// MeasuredClock follows the processor's name in a recording of ours, and precedes a number of hertz.
+const MeasuredClock = "; measured Hz: "
+
+func (r *Recording) readCPUName(c *cursor.Cursor) {
+	name, clock, _ := strings.Cut(readString(c), MeasuredClock)
+	hertz, _ := strconv.ParseUint(clock, 10, 64)
+	r.Processor.Description, r.Processor.Hertz = name, max(r.Processor.Hertz, float64(hertz))
+}
 
 func (r *Recording) readCommand(c *cursor.Cursor) {
 	r.command = nil

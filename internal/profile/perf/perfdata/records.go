@@ -16,6 +16,8 @@ const (
 	RecordMmap        = 1
 	RecordLost        = 2
 	RecordComm        = 3
+	RecordExit        = 4
+	RecordThrottle    = 5
 	RecordFork        = 7
 	RecordSample      = 9
 	RecordMmap2       = 10
@@ -81,7 +83,7 @@ func (r Record) Mode() Mode { return Mode(r.Misc & MiscMode) }
 func (r Record) Fields() cursor.Cursor { return Fields(r.Body) }
 
 // Fields reads numbers in the format's byte order.
-func Fields(data []byte) cursor.Cursor { return cursor.New("record", data, binary.LittleEndian) }
+func Fields(data []byte) cursor.Cursor { return cursor.New("record", data, order) }
 
 // A stream cuts bytes into records.
 type stream struct {

@@ -1,0 +1,171 @@
+//go:build linux && (amd64 || arm64)
+
+package record
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
+)
+
+// perfEvents is the engine in which the kernel takes the samples.
+type perfEvents struct {
+	*Options
+	fds       []int
+	sampling  []int // those of the user's events
+	rings     []*ring
+	layout    perfdata.Attr
+	events    map[uint64]int // by the kernel's identifier
+	attached  []int32        // the threads of a process that was running already
+	pid, self int32
+
+	noBuildIDs bool
+	pending    []pendingRecord
+	spare      []byte
+	current    perfdata.Sample
+}
+
+// A pendingRecord is the next one of its ring that has not been listed.
+type pendingRecord struct {
+	time uint64
+	ring *ring
+}
+
+func (e *perfEvents) begin(p *process) error {
+	e.pid, e.self = int32(p.pid), int32(os.Getpid())
+	go p.wait()
+	return nil
+}
+
+func (e *perfEvents) sample(ctx context.Context, r *recording, from time.Time) {
+	guarded(e.Say, func() {
+		favorThisThread()
+		e.describeRunning(r)
+		e.drainUntil(ctx, r, from)
+	})
+}
+
+// describeRunning tells what happened in a process before we attached.
+func (e *perfEvents) describeRunning(r *recording) {
+	if e.attached == nil {
+		return
+	}
+	for _, tid := range e.attached {
+		if tid != e.pid {
+			r.change(&perfdata.Change{Kind: perfdata.RecordFork, PID: e.pid, TID: tid, ParentPID: e.pid, ParentTID: e.pid})
+		}
+		name := nameChange(e.pid, tid)
+		name.Time = 0
+		r.change(name)
+	}
+	maps, _ := os.ReadFile(procPath(e.pid, "maps")) // it may have ended
+	for _, c := range codeIn(e.pid, maps) {
+		r.change(&c)
+	}
+}
+
+func (e *perfEvents) drainUntil(ctx context.Context, r *recording, from time.Time) {
+	wake, _ := unix.Eventfd(0, unix.EFD_CLOEXEC) // without it the timeout serves
+	file := os.NewFile(uintptr(wake), "wake")
+	defer func() { _ = file.Close() }()
+	defer context.AfterFunc(ctx, func() { _, _ = file.Write([]byte{1, 7: 0}) })()
+	polled := []unix.PollFd{{Fd: int32(wake), Events: unix.POLLIN}}
+	for _, ring := range e.rings {
+		polled = append(polled, unix.PollFd{Fd: int32(ring.fd), Events: unix.POLLIN})
+	}
+	for enabled := e.startsOnExec(); ctx.Err() == nil; {
+		timeout := time.Duration(flushInterval)
+		if !enabled {
+			if enabled = !time.Now().Before(from); enabled {
+				e.enable(unix.PERF_EVENT_IOC_ENABLE)
+			} else {
+				timeout = min(timeout, time.Until(from)+time.Millisecond)
+			}
+		}
+		_, _ = unix.Poll(polled, max(int(timeout.Milliseconds()), 0)) // a signal only wakes us early
+		for i := range polled {
+			if polled[i].Revents&unix.POLLHUP != 0 { // its thread has ended, but others may still write to it
+				polled[i].Fd = int32(e.otherWriter(int(polled[i].Fd)))
+			}
+		}
+		e.drain(r)
+		r.flushIfDue()
+	}
+	e.enable(unix.PERF_EVENT_IOC_DISABLE)
+	e.drain(r)
+}
+
+// otherWriter returns the event that follows one in the same ring, or -1.
+func (e *perfEvents) otherWriter(fd int) int {
+	if i := slices.Index(e.fds, fd) + 1; i < len(e.fds) && !slices.ContainsFunc(e.rings, func(r *ring) bool { return r.fd == e.fds[i] }) {
+		return e.fds[i]
+	}
+	return -1
+}
+
+func (e *perfEvents) enable(request uint) {
+	for _, fd := range e.sampling {
+		_ = unix.IoctlSetInt(fd, request, 0) // it is an open event
+	}
+}
+
+// drain takes the records up to the present, in order of time. A mapping is in its ring before
+// any sample in it is taken, so none of those that a sample needs can still be on its way.
+func (e *perfEvents) drain(r *recording) {
+	present := now()
+	e.pending = e.pending[:0]
+	for _, ring := range e.rings {
+		var latest uint64
+		for at, head := ring.tail, ring.head(); at < head; {
+			size, time := ring.peek(at)
+			if latest, at = max(latest, time), at+size; time > present && time-present < flushInterval { // further ahead is another time namespace's
+				break
+			}
+			e.pending = append(e.pending, pendingRecord{latest, ring})
+		}
+	}
+	slices.SortStableFunc(e.pending, func(a, b pendingRecord) int { return cmp.Compare(a.time, b.time) })
+	for _, next := range e.pending {
+		_, time := next.ring.peek(next.ring.tail)
+		e.take(r, next.ring.take(e.spare), time)
+		next.ring.release()
+	}
+}
+
+func (e *perfEvents) take(r *recording, rec perfdata.Record, time uint64) {
+	switch rec.Kind {
+	case perfdata.RecordSample:
+		s, event := &e.current, e.events[perfdata.Words(rec.Body).At(0)]
+		if !s.Parse(rec, &e.layout) || s.PID == e.self {
+			return
+		}
+		if r.attrs[event].IsClock() { // of the two timers together
+			s.Period = r.attrs[event].Period
+		}
+		r.unwind(s)
+		r.add(s, event)
+	case perfdata.RecordMmap2, perfdata.RecordComm, perfdata.RecordFork, perfdata.RecordExit:
+		if c, ok := perfdata.ParseChange(rec); ok {
+			c.Time = time
+			r.change(&c)
+		}
+	case perfdata.RecordLost, perfdata.RecordThrottle:
+		r.note(rec, time)
+	}
+}
+
+func (e *perfEvents) close() {
+	for _, ring := range e.rings {
+		_ = unix.Munmap(ring.memory)
+	}
+	for _, fd := range e.fds {
+		_ = unix.Close(fd)
+	}
+	e.rings, e.fds, e.sampling = nil, nil, nil
+}
