@@ -51,6 +51,7 @@ type builder struct {
 	threadOf   []ThreadID        // by ContextID; -1 if filtered out
 	moduleOf   []ModuleID        // by profile.ModuleID
 	ownCost    [][]float64       // by event and ModuleID
+	counts     []int             // by event: the samples that count
 	needed     []bool            // by profile.NodeID: on the stack of a sample that counts
 	neededMore bool              // and for now, on that of another thread of its process
 	locations  []Location        // by FrameID, for those that are needed
@@ -193,7 +194,7 @@ func (b *builder) samples() iter.Seq[profile.Sample] {
 // sumSamples totals the events, and marks the stacks that pass the filters.
 func (b *builder) sumSamples() error {
 	p, r := b.p, b.r
-	counts := make([]int, len(r.Events))
+	b.counts = make([]int, len(r.Events))
 	b.needed, b.ownCost = make([]bool, len(p.Nodes)), nil
 	for e := range r.Events {
 		r.Events[e].Total, r.Events[e].Filtered = Amount{}, Amount{}
@@ -206,13 +207,10 @@ func (b *builder) sumSamples() error {
 			r.Events[e].Total.Add(amountOf(s))
 			b.ownCost[e][b.sampledModule(s)] += s.Value
 			b.needed[s.Node] = true
-			counts[e]++
+			b.counts[e]++
 		default:
 			r.Events[e].Filtered.Add(amountOf(s))
 		}
-	}
-	for e, count := range counts {
-		r.Events[e].Costs = make([]Cost, 0, count)
 	}
 	for n := len(p.Nodes) - 1; n > 0; n-- {
 		b.needed[p.Nodes[n].Parent] = b.needed[p.Nodes[n].Parent] || b.needed[n]

@@ -4,20 +4,23 @@ import "github.com/loopscope/loopscope/internal/profile"
 
 // A forkMatcher takes ticks in order of time, and hands them on in that order with
 // each worker's stack under its fork. It chooses between the forking thread's
-// last sample in the same region and its next, so it holds ticks back until that comes.
+// last sample in the same job and its next, so it holds ticks back until that comes.
 type forkMatcher struct {
 	*workerStacks
 	samples []profile.Sample
 	emit    func(profile.Tick, profile.NodeID)
 
-	held      []heldTick
-	released  int // the number of held[0], counting from the first tick
+	plans     []*tickPlan // by sample, once it has had a tick
 	threads   []threadTimes
 	histories map[processKey[job]]*forkHistory
+
+	// held is a ring. Ticks are numbered as they enter it, and it has those from oldest up to next.
+	held         []heldTick
+	oldest, next int
 }
 
 // maxHeld bounds memory. A tick that has waited for so many others does without the next sample.
-const maxHeld = 1 << 16
+const maxHeld = 1 << 15
 
 type threadTimes struct{ latest, before profile.Time }
 
@@ -29,111 +32,129 @@ type forkSample struct {
 	valid  bool
 }
 
+// A forkHistory follows the forking threads' samples in one job of one process.
+// That of the zero job has all their samples, and places the workers' waits.
 type forkHistory struct {
 	last    forkSample
 	waiting []int // the numbers of the held ticks that want the next
+}
+
+// A tickPlan is what to do with each tick of one sample, worked out once.
+type tickPlan struct {
+	history *forkHistory // places the tick; nil if time makes no difference
+	nested  bool         // it is a worker's, and forks a region of its own
+	// stack is where it was last placed, which was under the fork in under. notes go with that stack.
+	stack profile.NodeID
+	under runtimeCall
+	notes []forkNote
+}
+
+// A forkNote is a history that a forking thread's tick belongs to.
+type forkNote struct {
+	history *forkHistory
+	call    runtimeCall
 }
 
 type heldTick struct {
 	profile.Tick
 	stack profile.NodeID // Root until it is placed
 	// Of a tick that is not placed yet.
-	history  *forkHistory
-	last     forkSample
-	lastOver bool         // the forking thread has been seen elsewhere since last
+	lastOver bool         // the forking thread has been seen elsewhere since its history's last sample
 	gap      profile.Time // since the worker's sample before
 }
 
 func newForkMatcher(w *workerStacks, samples []profile.Sample, emit func(profile.Tick, profile.NodeID)) *forkMatcher {
-	return &forkMatcher{workerStacks: w, samples: samples, emit: emit,
-		threads: make([]threadTimes, len(w.processOf)), histories: map[processKey[job]]*forkHistory{}}
+	return &forkMatcher{workerStacks: w, samples: samples, emit: emit, plans: make([]*tickPlan, len(samples)),
+		threads: make([]threadTimes, len(w.processOf)), histories: map[processKey[job]]*forkHistory{}, held: make([]heldTick, maxHeld)}
 }
 
-// history returns that of a job. The zero job has all that the forking threads do, by which waits are placed.
 func (m *forkMatcher) history(s profile.Sample, j job) *forkHistory {
 	key := processKey[job]{m.processOf[s.Context], j}
-	h := m.histories[key]
-	if h == nil {
-		h = new(forkHistory)
-		m.histories[key] = h
+	if m.histories[key] == nil {
+		m.histories[key] = new(forkHistory)
 	}
-	return h
+	return m.histories[key]
+}
+
+func (m *forkMatcher) newPlan(s profile.Sample) *tickPlan {
+	plan, shape := &tickPlan{stack: s.Node}, m.of(s.Node)
+	if m.isWorker(s) {
+		plan.stack, plan.nested = profile.Root, shape.fork.entry != profile.Root
+		switch {
+		case shape.pool.body == profile.Root:
+			plan.history = m.history(s, job{})
+		case shape.isTask() || len(m.sitesOf(m.processOf[s.Context], m.jobOf(s.Node))) == 1:
+			plan.stack = m.placeUntimed(s)
+		default:
+			plan.history = m.history(s, m.jobOf(s.Node))
+		}
+	}
+	plan.notes = m.notesOf(s, plan.stack)
+	return plan
+}
+
+// notesOf lists the jobs that a thread has forked, by its stack once that is placed.
+func (m *forkMatcher) notesOf(s profile.Sample, stack profile.NodeID) (notes []forkNote) {
+	var outermost runtimeCall
+	for call := m.of(stack).fork; call.entry != profile.Root; call = m.outerFork(call) {
+		if m.isWorker(s) && m.outerFork(call).entry == profile.Root {
+			break // that is the region which it was placed in
+		}
+		for _, j := range m.jobsAt(call) {
+			notes = append(notes, forkNote{m.history(s, j), call})
+		}
+		outermost = call
+	}
+	if m.forks[s.Context] && !m.isWorker(s) {
+		notes = append(notes, forkNote{m.history(s, job{}), outermost})
+	}
+	return notes
 }
 
 func (m *forkMatcher) add(tick profile.Tick) {
-	s := m.samples[tick.Sample]
-	if times := &m.threads[s.Context]; tick.Time > times.latest {
+	m.release(maxHeld - 1)
+	thread := m.samples[tick.Sample].Context
+	if m.plans[tick.Sample] == nil {
+		m.plans[tick.Sample] = m.newPlan(m.samples[tick.Sample])
+	}
+	plan, times := m.plans[tick.Sample], &m.threads[thread]
+	if tick.Time > times.latest {
 		times.before, times.latest = times.latest, tick.Time
 	}
-	held := heldTick{Tick: tick, stack: s.Node}
-	if m.isWorker(s) {
-		held = m.holdWorker(tick, s)
+	held := &m.held[m.next%maxHeld]
+	*held = heldTick{Tick: tick}
+	switch h := plan.history; {
+	case h == nil:
+		held.stack = plan.stack
+	case plan.nested && h.last.valid: // the workers of its own region need its path now
+		m.place(held, h.last)
+	default:
+		held.gap, held.lastOver = tick.Time-times.before, m.threads[h.last.thread].latest > h.last.time
+		h.waiting = append(h.waiting, m.next)
 	}
-	if m.forks[s.Context] || m.of(s.Node).fork.entry != profile.Root {
-		m.observe(tick.Time, s, held.stack)
-	}
-	if len(m.held) == 0 && held.stack != profile.Root {
-		m.emit(tick, held.stack)
-		m.released++
-		return
-	}
-	m.held = append(m.held, held)
-	m.release(maxHeld)
-}
-
-// holdWorker places a worker's tick if the next sample can make no difference.
-func (m *forkMatcher) holdWorker(tick profile.Tick, s profile.Sample) heldTick {
-	shape, j := m.of(s.Node), job{}
-	if shape.pool.body != profile.Root {
-		if j = m.jobOf(s.Node); shape.isTask() || len(m.sitesOf(m.processOf[s.Context], j)) == 1 {
-			return heldTick{Tick: tick, stack: m.placeUntimed(s)}
+	if m.next++; held.stack != profile.Root {
+		for _, note := range plan.notes {
+			m.note(note.history, forkSample{tick.Time, thread, note.call, true})
 		}
-	}
-	h := m.history(s, j)
-	held := heldTick{Tick: tick, history: h, last: h.last, gap: tick.Time - m.threads[s.Context].before,
-		lastOver: m.threads[h.last.thread].latest > h.last.time}
-	if shape.fork.entry != profile.Root && h.last.valid { // the workers of its own region need its path now
-		m.place(&held, h.last)
-	} else {
-		h.waiting = append(h.waiting, m.released+len(m.held))
-	}
-	return held
-}
-
-// observe notes the regions that a thread has forked, by its stack once that is placed.
-func (m *forkMatcher) observe(at profile.Time, s profile.Sample, stack profile.NodeID) {
-	seen := forkSample{time: at, thread: s.Context, valid: true}
-	for call := m.of(stack).fork; call.entry != profile.Root; call = m.outerFork(call) {
-		if m.isWorker(s) && m.outerFork(call).entry == profile.Root {
-			return // that is the region which it was placed in
-		}
-		seen.call = call
-		for _, j := range m.jobsAt(call) {
-			m.note(m.history(s, j), seen)
-		}
-	}
-	if m.forks[s.Context] {
-		m.note(m.history(s, job{}), seen)
 	}
 }
 
 func (m *forkMatcher) note(h *forkHistory, next forkSample) {
 	for _, number := range h.waiting {
-		held := &m.held[number-m.released]
-		if m.prefersNext(held, next) {
+		if held := &m.held[number%maxHeld]; m.prefersNext(held, h.last, next) {
 			m.place(held, next)
 		} else {
-			m.place(held, held.last)
+			m.place(held, h.last)
 		}
 	}
 	h.last, h.waiting = next, h.waiting[:0]
 }
 
-func (m *forkMatcher) prefersNext(held *heldTick, next forkSample) bool {
-	since, until := held.Time-held.last.time, next.time-held.Time
+func (m *forkMatcher) prefersNext(held *heldTick, last, next forkSample) bool {
+	since, until := held.Time-last.time, next.time-held.Time
 	nextNotBegun := m.threads[next.thread].before > held.Time
 	switch {
-	case !held.last.valid:
+	case !last.valid:
 		return true
 	case held.lastOver != nextNotBegun:
 		return held.lastOver
@@ -145,27 +166,36 @@ func (m *forkMatcher) prefersNext(held *heldTick, next forkSample) bool {
 }
 
 func (m *forkMatcher) place(held *heldTick, under forkSample) {
-	s := m.samples[held.Sample]
-	switch {
-	case under.call.entry == profile.Root:
-		held.stack = m.placeUntimed(s)
-	case m.of(s.Node).pool.body == profile.Root:
-		held.stack = m.waitingIn(under.call, s.Node)
-	default:
-		held.stack = m.inRegion(m.site(under.call), s.Node)
+	s, plan := m.samples[held.Sample], m.plans[held.Sample]
+	if plan.stack == profile.Root || plan.under != under.call {
+		switch plan.under = under.call; {
+		case under.call.entry == profile.Root:
+			plan.stack = m.placeUntimed(s)
+		case m.of(s.Node).pool.body == profile.Root:
+			plan.stack = m.waitingIn(under.call, s.Node)
+		default:
+			plan.stack = m.inRegion(m.site(under.call), s.Node)
+		}
+		if plan.nested {
+			plan.notes = m.notesOf(s, plan.stack)
+		}
 	}
+	held.stack = plan.stack
 }
 
 // release hands on the oldest ticks as far as they are placed, and until at most limit are left.
 func (m *forkMatcher) release(limit int) {
-	for len(m.held) > 0 && (m.held[0].stack != profile.Root || len(m.held) > limit) {
-		held := &m.held[0]
+	for ; m.oldest < m.next; m.oldest++ {
+		held := &m.held[m.oldest%maxHeld]
 		if held.stack == profile.Root {
-			m.place(held, held.last)
-			held.history.waiting = held.history.waiting[1:]
+			if m.next-m.oldest <= limit {
+				return
+			}
+			h := m.plans[held.Sample].history
+			m.place(held, h.last)
+			h.waiting = h.waiting[1:]
 		}
 		m.emit(held.Tick, held.stack)
-		m.held, m.released = m.held[1:], m.released+1
 	}
 }
 

@@ -176,7 +176,7 @@ func (b *builder) noTimesError(what string) error {
 // retime sums the samples again, with workers under their callers and within the window.
 func (b *builder) retime() error {
 	t, window := b.retimer, b.o.Window
-	sums := sampleSums{first: make([]int32, len(t.samples)), others: map[[2]int32]int32{}}
+	sums := sampleSums{list: make([]profile.Sample, 0, len(t.samples)), first: make([]int32, len(t.samples)), others: map[[2]int32]int32{}}
 	timed := make([]bool, len(t.samples))
 	outside := make([]Amount, len(b.r.Events))
 	err := t.run(func(at time.Duration, sum int32, s profile.Sample) {
@@ -202,7 +202,9 @@ func (b *builder) retime() error {
 			sums.add(int32(i), s)
 		}
 	}
-	b.p.Samples, b.p.Traces = sums.list, nil
+	if b.p.Samples, b.p.Traces = sums.list, nil; !b.o.KeepOrigin {
+		b.retimer = retimer{} // nothing will be replayed
+	}
 	if b.r.Times.Windowed() && !slices.ContainsFunc(sums.list, func(s profile.Sample) bool { return b.eventOf[s.Event] >= 0 && b.passes(s) }) {
 		return fmt.Errorf("%s: no sample with a time lies in the window %s; the run took %.3f s", b.p.Path, window.String(), b.r.Times.Length.Seconds())
 	}

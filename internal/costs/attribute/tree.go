@@ -153,6 +153,9 @@ func (b *builder) growTree() {
 		}
 		tops[n] = d.enter(b.r.Scopes, from, scope)
 	}
+	for e, count := range b.counts {
+		b.r.Events[e].Costs = make([]Cost, 0, count)
+	}
 	for s := range b.samples() {
 		b.r.Events[s.Event].Costs = append(b.r.Events[s.Event].Costs, Cost{d.leaf(&tops[s.Node]), b.threadOf[s.Context], amountOf(s)})
 	}

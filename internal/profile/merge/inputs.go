@@ -94,11 +94,10 @@ func (c Collector) list(args []string) (listing, error) {
 	if len(l.parts) > 0 && len(l.profiles) > 0 {
 		return l, fmt.Errorf("%s is a partial result, and cannot be reported with the profile %s", l.parts[0], l.profiles[0].path)
 	}
-	if len(l.profiles) == 0 {
-		return l, nil
+	if slices.ContainsFunc(l.profiles, func(r recording) bool { return r.dir == "" }) {
+		l.profiles = joinSlices(l.profiles)
+		numberRanks(l.profiles)
 	}
-	l.profiles = joinSlices(l.profiles)
-	numberRanks(l.profiles)
 	if c.SeveralRuns {
 		return l, nil
 	}
