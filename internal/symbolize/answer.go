@@ -32,7 +32,7 @@ type Answer struct {
 
 // Code answers each line that is not blank with the frames of its address.
 func (p *Process) Code(ctx context.Context, lines []string) ([]Answer, error) {
-	answers, byModule, err := p.place(lines, false)
+	answers, byModule, err := p.findModules(lines, false)
 	for _, m := range p.modules {
 		if err == nil && byModule[m] != nil {
 			err = p.addFrames(ctx, m, byModule[m])
@@ -44,7 +44,7 @@ func (p *Process) Code(ctx context.Context, lines []string) ([]Answer, error) {
 // Types answers each line that is not blank with the C++ type whose typeinfo,
 // or typeinfo name, is at exactly its address.
 func (p *Process) Types(_ context.Context, lines []string) ([]Answer, error) {
-	answers, byModule, err := p.place(lines, true)
+	answers, byModule, err := p.findModules(lines, true)
 	for m, placed := range byModule {
 		for _, a := range placed {
 			link, err := m.typeAt(uint64(*a.LinkAddress))
@@ -66,8 +66,8 @@ func (p *Process) typeName(link string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(names.Readable(link), "typeinfo for "), "typeinfo name for ")
 }
 
-// place finds each address's module and link-time address, or the reason that it has none.
-func (p *Process) place(lines []string, data bool) ([]Answer, map[*module][]*Answer, error) {
+// findModules finds each address's module and link-time address, or the reason that it has none.
+func (p *Process) findModules(lines []string, data bool) ([]Answer, map[*module][]*Answer, error) {
 	answers, byModule := make([]Answer, 0, len(lines)), map[*module][]*Answer{}
 	for _, line := range lines {
 		if line = strings.TrimSpace(line); line == "" {

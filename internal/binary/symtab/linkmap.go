@@ -18,12 +18,12 @@ func kindOfImage(base uint64) string {
 	return ""
 }
 
-// A place is the SECTION:OFFSET that starts each row of an MSVC map.
-type place struct{ section, offset uint64 }
+// A sectionOffset is the SECTION:OFFSET that starts each row of an MSVC map.
+type sectionOffset struct{ section, offset uint64 }
 
-func parsePlace(word string) (p place, ok bool) {
+func parseSectionOffset(word string) (p sectionOffset, ok bool) {
 	if len(word) != len("0001:00000000") || word[4] != ':' {
-		return place{}, false
+		return sectionOffset{}, false
 	}
 	var hasSection, hasOffset bool
 	p.section, hasSection = text.ParseHex(word[:4])
@@ -36,7 +36,7 @@ func isLinkMap(content string) bool {
 	number := 0
 	for line := range strings.Lines(content) {
 		word, _ := cutWord(line)
-		if _, ok := parsePlace(word); ok {
+		if _, ok := parseSectionOffset(word); ok {
 			return true
 		}
 		if number++; number == headerLines {
@@ -61,7 +61,7 @@ type linkMapSymbol struct {
 
 type linkMapPart struct {
 	Section
-	place
+	sectionOffset
 }
 
 func (l *Listing) readLinkMap(content string) {
@@ -101,9 +101,9 @@ func imageBase(fields []string) (uint64, bool) {
 	return 0, false
 }
 
-// addRow takes PLACE LENGTH NAME CLASS, or PLACE NAME ADDRESS [f] [i] OBJECT.
+// addRow takes SECTION:OFFSET LENGTH NAME CLASS, or SECTION:OFFSET NAME ADDRESS [f] [i] OBJECT.
 func (m *linkMap) addRow(fields []string) {
-	p, ok := parsePlace(fields[0])
+	p, ok := parseSectionOffset(fields[0])
 	if !ok || p.section == 0 { // section 0 holds the absolute symbols
 		return
 	}

@@ -216,11 +216,11 @@ func (s machOSlice) uuid() string { return hex.EncodeToString(s.command(loadUUID
 
 // functionStarts lists every function, also those whose symbols were stripped.
 func (s machOSlice) functionStarts(base uint64) (starts []uint64) {
-	place := s.command(loadFunctionStarts)
-	if len(place) < 8 {
+	command := s.command(loadFunctionStarts)
+	if len(command) < 8 {
 		return nil
 	}
-	offset, size := s.ByteOrder.Uint32(place), s.ByteOrder.Uint32(place[4:])
+	offset, size := s.ByteOrder.Uint32(command), s.ByteOrder.Uint32(command[4:])
 	c := cursor.New("function starts", readAt(s.content, int64(offset), int64(size)), s.ByteOrder)
 	for step := c.ULEB(); step != 0 && c.Err() == nil; step = c.ULEB() {
 		base += step

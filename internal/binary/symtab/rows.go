@@ -93,7 +93,7 @@ func cutWord(s string) (word, rest string) {
 // withoutSourceLine drops the "\tFILE:LINE" that nm -l adds.
 func withoutSourceLine(name string) string {
 	if tab := strings.LastIndexByte(name, '\t'); tab > 0 {
-		if place := strings.TrimRight(name, "0123456789"); len(place) < len(name) && strings.HasSuffix(place, ":") {
+		if file := strings.TrimRight(name, "0123456789"); len(file) < len(name) && strings.HasSuffix(file, ":") {
 			return name[:tab]
 		}
 	}

@@ -92,9 +92,9 @@ func (p *toy) emit(code string) { p.bytes = append(p.bytes, code...) }
 func (p *toy) refer(opcode string, target uint64) func(uint64) {
 	p.emit(opcode + "\x00\x00\x00\x00")
 	end := len(p.bytes)
-	aim := func(target uint64) { binary.LittleEndian.PutUint32(p.bytes[end-4:], uint32(target-origin-uint64(end))) }
-	aim(target)
-	return aim
+	setTarget := func(target uint64) { binary.LittleEndian.PutUint32(p.bytes[end-4:], uint32(target-origin-uint64(end))) }
+	setTarget(target)
+	return setTarget
 }
 
 // finish makes a procedure of the code from start on.
@@ -103,9 +103,9 @@ func (p *toy) finish(name string, start uint64) Procedure {
 	return p.procs[len(p.procs)-1]
 }
 
-func (p *toy) table(aim func(uint64), cases []uint64) {
+func (p *toy) table(setTarget func(uint64), cases []uint64) {
 	start := p.pc()
-	aim(start)
+	setTarget(start)
 	for _, target := range cases {
 		p.bytes = binary.LittleEndian.AppendUint32(p.bytes, uint32(target-start))
 	}
@@ -140,7 +140,7 @@ func nestedLoops(p *toy, n int) int {
 }
 
 func wideSwitch(p *toy, n int) int {
-	aim := p.refer(leaRDX, 0)
+	setTarget := p.refer(leaRDX, 0)
 	head := p.pc()
 	p.emit(jumpThroughRDX)
 	var cases []uint64
@@ -150,30 +150,30 @@ func wideSwitch(p *toy, n int) int {
 		p.refer(jmp, head)
 	}
 	p.finish("f", origin)
-	p.table(aim, cases)
+	p.table(setTarget, cases)
 	return 1
 }
 
 // switchChain has switches that only the one before reaches, in a loop.
 func switchChain(p *toy, n int) int {
-	aims, next := make([]func(uint64), n), make([]uint64, n)
+	setTargets, next := make([]func(uint64), n), make([]uint64, n)
 	p.emit(dec)
 	for i := range n {
-		aims[i] = p.refer(leaRDX, 0)
+		setTargets[i] = p.refer(leaRDX, 0)
 		p.emit(jumpThroughRDX)
 		next[i] = p.pc()
 	}
 	p.refer(jmp, origin)
 	p.finish("f", origin)
 	for i := range n {
-		p.table(aims[i], next[i:i+1])
+		p.table(setTargets[i], next[i:i+1])
 	}
 	return 1
 }
 
 // threaded is an interpreter in which each handler can go to every other.
 func threaded(p *toy, n int) int {
-	aim := p.refer(leaRDX, 0)
+	setTarget := p.refer(leaRDX, 0)
 	p.emit(jumpThroughRDX)
 	var handlers []uint64
 	for range n {
@@ -181,7 +181,7 @@ func threaded(p *toy, n int) int {
 		p.emit(dec + jumpThroughRDX)
 	}
 	p.finish("f", origin)
-	p.table(aim, handlers)
+	p.table(setTarget, handlers)
 	return n + 1
 }
 

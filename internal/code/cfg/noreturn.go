@@ -8,7 +8,7 @@ import (
 	"github.com/loopscope/loopscope/internal/code/isa"
 )
 
-// MaxEntrySkip is how far into a procedure a call may aim: ppc64's local entry.
+// MaxEntrySkip is how far into a procedure a call may go: ppc64's local entry.
 const MaxEntrySkip = 8
 
 // A verdict says whether calls to an address come back.

@@ -67,9 +67,9 @@ func (f *Finder) rooted(path string) string {
 	return objfile.InRoot(f.SymFS, path)
 }
 
-// namedPlaces lists where the profile and the user's flags say that a module is, best first.
+// namedPaths lists where the profile and the user's flags say that a module is, best first.
 // A replacement may be meant for sources alone, so the recorded path comes after it.
-func (f *Finder) namedPlaces(m profile.Module) []string {
+func (f *Finder) namedPaths(m profile.Module) []string {
 	switch {
 	case m.File != "":
 		return []string{m.File}
@@ -96,9 +96,9 @@ func (f *Finder) besideProfiles(m profile.Module) (paths []string) {
 	return paths
 }
 
-// anyPlaces lists everywhere that a module may be, for when its build ID will tell.
-func (f *Finder) anyPlaces(m profile.Module) []string {
-	paths := f.namedPlaces(m)
+// allPaths lists everywhere that a module may be, for when its build ID will tell.
+func (f *Finder) allPaths(m profile.Module) []string {
+	paths := f.namedPaths(m)
 	if m.File != "" {
 		return paths
 	}
@@ -205,7 +205,7 @@ func (s *search) try(path string) *objfile.File {
 }
 
 func (s *search) byBuildID() located {
-	for _, path := range s.anyPlaces(s.Module) {
+	for _, path := range s.allPaths(s.Module) {
 		switch file := s.try(path); {
 		case file == nil:
 		case !symtab.SameBuild(s.BuildID, file.BuildID):
@@ -223,11 +223,11 @@ func (s *search) byBuildID() located {
 
 // byEvidence takes the first file that the user or the profile names, unless it is known to have changed.
 func (s *search) byEvidence() located {
-	if s.Replaced && slices.Equal(s.namedPlaces(s.Module), []string{s.Path}) {
+	if s.Replaced && slices.Equal(s.namedPaths(s.Module), []string{s.Path}) {
 		s.miss = Miss{Reason: NotMeasured, Detail: s.Path + " was replaced or removed during the run, and there is no build ID for it"}
 	}
 	var changed *objfile.File
-	for _, path := range s.namedPlaces(s.Module) {
+	for _, path := range s.namedPaths(s.Module) {
 		file := s.try(path)
 		if s.miss.Reason == Unreadable {
 			return located{}

@@ -89,7 +89,7 @@ func (f *Finder) structureFor(m profile.Module) (found header, rejected *Miss, e
 	}
 	matches := []func(structxml.Module) bool{
 		func(lm structxml.Module) bool { return m.BuildID != "" && symtab.SameBuild(m.BuildID, lm.BuildID) },
-		func(lm structxml.Module) bool { return lm.Path == m.Path || slices.Contains(f.namedPlaces(m), lm.Path) },
+		func(lm structxml.Module) bool { return lm.Path == m.Path || slices.Contains(f.namedPaths(m), lm.Path) },
 		func(lm structxml.Module) bool {
 			return path.Base(lm.Path) == path.Base(m.Path) && !f.hasOwnBinary(m, lm)
 		},

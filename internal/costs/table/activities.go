@@ -45,11 +45,11 @@ func Activities(r *attribute.Result) (t *Table, rowOf []int32) {
 	}
 	slices.SortStableFunc(order, func(i, j int) int { return t.compare(all[i], all[j]) })
 	rowOf = slices.Repeat([]int32{-1}, len(r.Nodes))
-	for place, i := range order {
+	for row, i := range order {
 		t.Rows = append(t.Rows, all[i])
 		for _, nodes := range rows.values[i].own {
 			for n := nodes.start; n < nodes.end; n++ {
-				rowOf[n] = int32(place)
+				rowOf[n] = int32(row)
 			}
 		}
 	}

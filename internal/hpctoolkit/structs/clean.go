@@ -31,7 +31,7 @@ type LeftFile struct{ Path, Reason string }
 // Clean removes what loopscope or hpcstruct made in a measurement directory and
 // could make again, or with Options.Force all that they made.
 func Clean(ctx context.Context, dir string, o Options) (removed int, left []LeftFile, err error) {
-	modules, _, err := surveyProfiles(ctx, dir, false, o)
+	modules, _, err := readLoadMaps(ctx, dir, false, o)
 	if err != nil {
 		return 0, nil, err
 	}

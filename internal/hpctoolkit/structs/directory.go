@@ -52,7 +52,7 @@ func (o Options) leavesOut(m *module) bool {
 
 // Modules returns the names of the modules that Fill would analyse, sorted.
 func Modules(ctx context.Context, dir string, o Options) (names, warnings []string, err error) {
-	modules, warnings, err := surveyProfiles(ctx, dir, false, o)
+	modules, warnings, err := readLoadMaps(ctx, dir, false, o)
 	for _, m := range slices.DeleteFunc(modules, o.leavesOut) {
 		names = append(names, m.name)
 	}
@@ -65,7 +65,7 @@ func Fill(ctx context.Context, dir string, o Options) (Result, error) {
 	if err := o.finder().CheckInputs(); err != nil {
 		return Result{}, err
 	}
-	modules, warnings, err := surveyProfiles(ctx, dir, true, o)
+	modules, warnings, err := readLoadMaps(ctx, dir, true, o)
 	if err != nil {
 		return Result{}, err
 	}
@@ -97,7 +97,7 @@ func planTasks(dir string, modules []*module, o Options) ([]*task, error) {
 	for _, m := range modules {
 		t := &task{Outcome: Outcome{Module: m.name}, module: m, identity: measured.Module(dir, m.name)}
 		t.identity.Evidence = m.evidence
-		if t.output, t.old = structsDir.place(m, o.Binary.NoGPUCFG); !o.leavesOut(m) {
+		if t.output, t.old = structsDir.fileFor(m, o.Binary.NoGPUCFG); !o.leavesOut(m) {
 			tasks = append(tasks, t)
 		}
 	}

@@ -88,9 +88,9 @@ func asRead(module string) string {
 	return header.Path
 }
 
-// place returns where a module's structure goes, and the files that it would replace.
+// fileFor returns where a module's structure goes, and the files that it would replace.
 // Modules must be placed in a fixed order.
-func (s *structsDir) place(m *module, noGPUCFG bool) (file string, old []*existing) {
+func (s *structsDir) fileFor(m *module, noGPUCFG bool) (file string, old []*existing) {
 	stem := s.stemFor(m.name)
 	s.claim(stem, s.identity(m.name))
 	old = slices.Concat(s.byModule[s.identity(m.name)], s.unowned[stem])

@@ -21,7 +21,7 @@ func (s *session) addChainCallers(sm *perfdata.Sample, in *image, pc uint64, ret
 	case check && s.walker.Machine == elf.EM_AARCH64:
 		// A procedure need not store its return address, and only its unwind rule tells whether it has.
 		link, recorded := sm.Register(regnum.ARM64_LR)
-		if link = s.walker.Address(link); !recorded || !s.stepAt(s.place(in, sm.Time, pc)).ReturnsByRegister() {
+		if link = s.walker.Address(link); !recorded || !s.stepAt(s.resolve(in, sm.Time, pc)).ReturnsByRegister() {
 			break
 		}
 		if returns.Len() > 0 && returns.At(0) == link {
@@ -38,7 +38,7 @@ func (s *session) addPOWERLink(in *image, time, pc uint64, returns perfdata.Word
 	if returns.Len() <= 1 {
 		return returns
 	}
-	switch rule := s.stepAt(s.place(in, time, pc)).Rule; {
+	switch rule := s.stepAt(s.resolve(in, time, pc)).Rule; {
 	case rule == nil || !rule.HasFrame():
 		return returns
 	case rule.SavesReturn():
@@ -52,7 +52,7 @@ func (s *session) addPOWERLink(in *image, time, pc uint64, returns perfdata.Word
 // whether each procedure keeps a frame pointer. One that leaves the register alone has its caller
 // skipped by the chain, and after one that uses it for something else the chain is stray words.
 func (s *session) followChain(in *image, time, pc uint64, returns perfdata.Words, check, interrupted bool) (whole bool) {
-	p, mapped := s.place(in, time, pc), len(s.frames)
+	p, mapped := s.resolve(in, time, pc), len(s.frames)
 	for i := 0; ; i, interrupted = i+1, false {
 		use, callee, calleeAddr := unwind.Kept, p.mapping, p.addr
 		if check {
@@ -80,7 +80,7 @@ func (s *session) followChain(in *image, time, pc uint64, returns perfdata.Words
 }
 
 // skippedCaller returns the frame that a chain left out between an address and an outer call.
-func (s *session) skippedCaller(callee mapping, addr uint64, outer *place) profile.FrameID {
+func (s *session) skippedCaller(callee mapping, addr uint64, outer *resolvedAddress) profile.FrameID {
 	if outer.file == callee.file {
 		if offset, found := callee.file.table.SkippedCall(outer.addr-outer.Bias, addr-callee.Bias); found {
 			return s.b.AtOffset(callee.file.id, profile.Offset(offset))

@@ -70,7 +70,7 @@ func (s *session) complete(w waitingSample, chain perfdata.Words) {
 	s.frames = append(s.frames[:0], w.frames...)
 	whole := chain.Len() > 0
 	if whole {
-		s.frames = append(s.frames, s.place(w.image, w.time, chain.At(0)).frame)
+		s.frames = append(s.frames, s.resolve(w.image, w.time, chain.At(0)).frame)
 		whole = s.followChain(w.image, w.time, chain.At(0), chain.From(1), s.walker != nil, true)
 	}
 	if !whole || chain.Len() == w.maxStack {

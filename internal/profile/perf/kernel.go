@@ -21,7 +21,7 @@ type kernelPart struct {
 
 // A kernel is the recorded kernel.
 type kernel struct {
-	image   image // stands for it in the cache of places
+	image   image // stands for it in the cache of resolved addresses
 	parts   addrspace.History[kernelPart]
 	buildID string
 	// The address of one symbol shows how far the kernel was moved at boot. It is 0 if it was hidden.

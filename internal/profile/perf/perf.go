@@ -174,8 +174,8 @@ type session struct {
 	binaries   map[profile.Module]*binaryFile
 
 	// What the second pass keeps from one sample to the next.
-	places           []place         // a cache, by the hash of an address
-	walker           *callers.Walker // nil if the processor's stacks cannot be unwound
+	resolved         []resolvedAddress // a cache, by the hash of an address
+	walker           *callers.Walker   // nil if the processor's stacks cannot be unwound
 	counters         counters
 	deferred         deferredChains
 	stopped, skipped *profile.FrameID
@@ -198,7 +198,7 @@ func newSession(r *Reader, rec *perfdata.Recording, name, path string) *session 
 }
 
 func (s *session) run(ctx context.Context) error {
-	if err := s.pass(ctx, s.survey); err != nil {
+	if err := s.pass(ctx, s.firstPass); err != nil {
 		return err
 	}
 	if err := s.checkUsable(); err != nil {
@@ -214,7 +214,7 @@ func (s *session) run(ctx context.Context) error {
 		return err
 	}
 	s.startWalker()
-	s.startPlaces()
+	s.startResolving()
 	err := s.pass(ctx, s.take)
 	s.flushDeferred()
 	if err := errors.Join(err, s.finishKernel()); err != nil {

@@ -79,7 +79,7 @@ func (s *session) emit(raw *profile.RawSample, costs []profile.Sample) {
 
 // addKernelFrames adds pc, which is exact and stands for the chain's first entry, and then the callers.
 func (s *session) addKernelFrames(time, pc uint64, chain perfdata.Words) {
-	s.frames = append(s.frames, s.place(&s.kernel.image, time, pc).frame)
+	s.frames = append(s.frames, s.resolve(&s.kernel.image, time, pc).frame)
 	for i := 1; i < chain.Len(); i++ {
 		s.frames = append(s.frames, s.caller(&s.kernel.image, time, chain.At(i)).frame)
 	}
@@ -87,11 +87,11 @@ func (s *session) addKernelFrames(time, pc uint64, chain perfdata.Words) {
 
 // caller returns the place of the call before a return address. A signal handler
 // returns to the first instruction of the code that ends it, which no call precedes.
-func (s *session) caller(in *image, time, returnAddress uint64) *place {
-	if p := s.place(in, time, returnAddress-1); !p.beforeSignalEnd {
+func (s *session) caller(in *image, time, returnAddress uint64) *resolvedAddress {
+	if p := s.resolve(in, time, returnAddress-1); !p.beforeSignalEnd {
 		return p
 	}
-	return s.place(in, time, returnAddress)
+	return s.resolve(in, time, returnAddress)
 }
 
 func (s *session) addStop() {
@@ -113,7 +113,7 @@ func (s *session) addUserFrames(sm *perfdata.Sample, in *image, chain perfdata.C
 			in = in.Before
 		}
 	}
-	start := s.place(in, sm.Time, pc)
+	start := s.resolve(in, sm.Time, pc)
 	if start.file == nil && sm.Mode == perfdata.ModeKernel && chain.User.Len() == 0 {
 		return false
 	}
@@ -148,7 +148,7 @@ func (s *session) userPC(sm *perfdata.Sample, chain perfdata.CallChain) (uint64,
 func (s *session) addBranchCallers(sm *perfdata.Sample, in *image) (whole bool) {
 	depth := sm.Branches.Len() / perfdata.BranchWidth
 	for i := range depth {
-		s.frames = append(s.frames, s.place(in, sm.Time, sm.Branches.At(i*perfdata.BranchWidth)).frame)
+		s.frames = append(s.frames, s.resolve(in, sm.Time, sm.Branches.At(i*perfdata.BranchWidth)).frame)
 	}
 	return depth != s.MaxBranches(sm.Attr)
 }

@@ -85,8 +85,8 @@ func (s *session) candidates(pid int32, position, addr uint64) (found []candidat
 	return found
 }
 
-// placeUnordered fills in a place whose time is unsure.
-func (s *session) placeUnordered(p *place, position uint64) {
+// resolveUnordered resolves an address whose time is unsure.
+func (s *session) resolveUnordered(p *resolvedAddress, position uint64) {
 	p.span = s.rounds.around(position, 0)
 	switch found := s.candidates(p.image.PID, position, p.addr); len(found) {
 	case 0:

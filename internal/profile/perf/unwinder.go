@@ -40,10 +40,10 @@ func (s *session) addUnwoundCallers(sm *perfdata.Sample, in *image) (whole bool)
 	}
 	pc, ok := s.walker.Start(sm)
 	s.walked = s.position
-	return ok && s.walker.Walk(s.stepAt(s.place(in, sm.Time, pc)), func(pc uint64, interrupted bool) *callers.Step {
-		var p *place
+	return ok && s.walker.Walk(s.stepAt(s.resolve(in, sm.Time, pc)), func(pc uint64, interrupted bool) *callers.Step {
+		var p *resolvedAddress
 		if interrupted {
-			p = s.place(in, sm.Time, pc)
+			p = s.resolve(in, sm.Time, pc)
 		} else {
 			p = s.caller(in, sm.Time, pc)
 		}
@@ -55,7 +55,7 @@ func (s *session) addUnwoundCallers(sm *perfdata.Sample, in *image) (whole bool)
 	})
 }
 
-func (s *session) stepAt(p *place) *callers.Step {
+func (s *session) stepAt(p *resolvedAddress) *callers.Step {
 	if p.step == nil {
 		p.step = s.findStep(p.mapping, p.addr)
 	}

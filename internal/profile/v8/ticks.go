@@ -52,7 +52,7 @@ func (r *reader) tick(row *row) {
 	if inCallback != 0 {
 		pc, top = top, 0 // the pc may be anywhere below the callback
 	}
-	leaf := r.place(pc, false)
+	leaf := r.resolve(pc, false)
 	if !leaf.known && r.options.IgnoreUnknown {
 		return
 	}
@@ -64,7 +64,7 @@ func (r *reader) tick(row *row) {
 	r.push(leaf)
 	// Code without a frame leaves its return address at the top of the stack.
 	if c, found := r.code.space.Find(top); found && c.function != nil {
-		r.push(r.place(top, true))
+		r.push(r.resolve(top, true))
 	}
 	r.pushCallers(row, pc)
 	if len(r.stack) == 0 {
@@ -84,46 +84,46 @@ func (r *reader) pushCallers(row *row, previous uint64) {
 		case len(field) == 0 || string(field) == "overflow": // of the sampler's queue, not of this stack
 		case field[0] == '+':
 			previous += row.parse(field[1:])
-			r.push(r.place(previous, true))
+			r.push(r.resolve(previous, true))
 		case field[0] == '-':
 			previous -= row.parse(field[1:])
-			r.push(r.place(previous, true))
+			r.push(r.resolve(previous, true))
 		default:
-			r.push(r.place(row.parse(field), true))
+			r.push(r.resolve(row.parse(field), true))
 		}
 	}
 	row.faulty = false // the tick counts, and a caller that is no number is unknown
 }
 
 // push adds a frame as the tick processor does: an unknown caller is left out.
-func (r *reader) push(p place) {
+func (r *reader) push(p resolvedAddress) {
 	if p.known && !p.folded {
 		r.stack = append(r.stack, p.frame)
 	}
 }
 
-// A place is what an address stands for.
-type place struct {
+// A resolvedAddress is what an address stands for.
+type resolvedAddress struct {
 	frame  profile.FrameID
 	known  bool
 	folded bool // its ticks go to its caller
 }
 
-type recentPlace struct {
+type recentAddress struct {
 	addr, version uint64
 	caller        bool
-	place         place
+	resolved      resolvedAddress
 }
 
-func (r *reader) place(addr uint64, caller bool) place {
+func (r *reader) resolve(addr uint64, caller bool) resolvedAddress {
 	recent := &r.recent[(addr^addr>>12)%uint64(len(r.recent))]
 	if recent.addr != addr || recent.version != r.code.version || recent.caller != caller {
-		*recent = recentPlace{addr, r.code.version, caller, r.lookUp(addr, caller)}
+		*recent = recentAddress{addr, r.code.version, caller, r.lookUp(addr, caller)}
 	}
-	return recent.place
+	return recent.resolved
 }
 
-func (r *reader) lookUp(addr uint64, caller bool) place {
+func (r *reader) lookUp(addr uint64, caller bool) resolvedAddress {
 	c, generated := r.code.space.Find(addr)
 	if lib, native := r.libraries.Find(addr); native {
 		// Builtins are linked into the binary, and V8 announces them as code. Any other
@@ -131,17 +131,17 @@ func (r *reader) lookUp(addr uint64, caller bool) place {
 		if caller && generated {
 			addr--
 		}
-		return place{r.nativeFrame(lib, addr), true, generated && r.options.FoldIC && isInlineCache(c.kind+": "+c.name)}
+		return resolvedAddress{r.nativeFrame(lib, addr), true, generated && r.options.FoldIC && isInlineCache(c.kind+": "+c.name)}
 	}
 	if !generated {
-		return place{}
+		return resolvedAddress{}
 	}
 	frame := profile.Frame{Kind: profile.Named, Name: r.code.title(c)}
 	frame.Module = r.b.Module(profile.Module{Path: ScriptPath, Kind: profile.Generated, Evidence: profile.EvidenceOf(r.options.Written, 0)})
 	if c.function != nil {
 		frame.File, frame.Line = c.function.source()
 	}
-	return place{r.b.Frame(frame), true, c.kind == "BytecodeHandler" || r.options.FoldIC && isInlineCache(frame.Name)}
+	return resolvedAddress{r.b.Frame(frame), true, c.kind == "BytecodeHandler" || r.options.FoldIC && isInlineCache(frame.Name)}
 }
 
 func (r *reader) nativeFrame(lib profile.Module, addr uint64) profile.FrameID {

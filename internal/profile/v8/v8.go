@@ -47,7 +47,7 @@ type reader struct {
 	macOS     bool
 	libraries addrspace.Space[profile.Module]
 	code      codeMap
-	recent    [1 << 12]recentPlace
+	recent    [1 << 12]recentAddress
 	stack     []profile.FrameID
 	sample    profile.RawSample
 	ticks     int

@@ -45,7 +45,7 @@ func (s *Session) appendAnswer(out []byte, addr uint64, frames []symbolize.Frame
 		if s.Functions {
 			out = append(append(out, text.Printable(s.name(frame))...), s.separator(" at ")...)
 		}
-		out = s.appendPlace(out, frame)
+		out = s.appendPosition(out, frame)
 	}
 	return out
 }
@@ -73,7 +73,7 @@ func (s *Session) name(frame symbolize.Frame) string {
 	return frame.Name
 }
 
-func (s *Session) appendPlace(out []byte, frame symbolize.Frame) []byte {
+func (s *Session) appendPosition(out []byte, frame symbolize.Frame) []byte {
 	file := cmp.Or(frame.File, unknown)
 	if s.Basenames {
 		file = file[strings.LastIndexByte(file, '/')+1:]

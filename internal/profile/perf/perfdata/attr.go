@@ -168,21 +168,21 @@ func (r *Recording) SampleAttr(body Words) *Attr {
 	if len(r.Attrs) == 0 {
 		return nil
 	}
-	first, place := r.Attrs[0], 0
+	first, index := r.Attrs[0], 0
 	if len(r.Attrs) == 1 || !first.Has(HasID|HasIdentifier) {
 		return first
 	}
 	if !first.Has(HasIdentifier) {
-		place = first.count(HasIP | HasTID | HasTime | HasAddr)
+		index = first.count(HasIP | HasTID | HasTime | HasAddr)
 	}
-	return r.attrAt(body, place)
+	return r.attrAt(body, index)
 }
 
-func (r *Recording) attrAt(body Words, place int) *Attr {
-	if place < 0 || place >= body.Len() {
+func (r *Recording) attrAt(body Words, index int) *Attr {
+	if index < 0 || index >= body.Len() {
 		return nil
 	}
-	if id := body.At(place); id != 0 {
+	if id := body.At(index); id != 0 {
 		return r.ByID[id]
 	}
 	return r.Attrs[0] // perf made the record up
@@ -191,8 +191,8 @@ func (r *Recording) attrAt(body Words, place int) *Attr {
 // SampleTime returns a sample's time, or 0, without parsing the rest.
 func (r *Recording) SampleTime(body Words) uint64 {
 	if a := r.SampleAttr(body); a != nil && a.Has(HasTime) {
-		if place := a.count(HasIdentifier | HasIP | HasTID); place < body.Len() {
-			return realTime(body.At(place))
+		if index := a.count(HasIdentifier | HasIP | HasTID); index < body.Len() {
+			return realTime(body.At(index))
 		}
 	}
 	return 0
@@ -228,16 +228,16 @@ func (r *Recording) StampOf(body Words) (s Stamp) {
 	if a == nil {
 		return s
 	}
-	place := body.Len() - a.count(HasTID|HasTime|HasID|HasStreamID|HasCPU|HasIdentifier)
-	if place < 0 {
+	index := body.Len() - a.count(HasTID|HasTime|HasID|HasStreamID|HasCPU|HasIdentifier)
+	if index < 0 {
 		return s
 	}
 	if a.Has(HasTID) {
-		s.TID = int32(body.At(place) >> 32)
-		place++
+		s.TID = int32(body.At(index) >> 32)
+		index++
 	}
 	if a.Has(HasTime) {
-		s.Time = body.At(place)
+		s.Time = body.At(index)
 	}
 	return s
 }

@@ -146,11 +146,11 @@ func (r *Recording) addAttr(description []byte, ids Words) {
 func (r *Recording) readFeatures(offset, present uint64) {
 	table, _ := r.read(section{offset, uint64(bits.OnesCount64(present)) * sectionSize})
 	for c := Fields(table); present != 0; present &= present - 1 {
-		feature, place := uint64(bits.TrailingZeros64(present)), readSection(&c)
+		feature, extent := uint64(bits.TrailingZeros64(present)), readSection(&c)
 		if _, wanted := featureReader(feature); !wanted {
 			continue
 		}
-		data, err := r.read(place)
+		data, err := r.read(extent)
 		if err != nil || c.Err() != nil {
 			r.Cut = true
 			return

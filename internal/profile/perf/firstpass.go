@@ -26,8 +26,8 @@ type tally struct {
 	foreignDump bool
 }
 
-// survey is the first pass.
-func (s *session) survey(r perfdata.Record) {
+// firstPass counts the samples, and collects the records that change tasks and mappings.
+func (s *session) firstPass(r perfdata.Record) {
 	switch r.Kind {
 	case perfdata.RecordSample:
 		s.tally.samples++

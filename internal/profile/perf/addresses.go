@@ -92,8 +92,8 @@ func (s *session) object(f *binaryFile) *objfile.File {
 	return f.object
 }
 
-// A place is what an address of an image stands for during some time.
-type place struct {
+// A resolvedAddress is what an address of an image stands for during some time.
+type resolvedAddress struct {
 	addr  uint64
 	image *image
 	span  addrspace.Span
@@ -103,23 +103,23 @@ type place struct {
 	beforeSignalEnd bool
 }
 
-// startPlaces sizes the cache by the recording, so that many small ones are cheap.
-func (s *session) startPlaces() {
+// startResolving sizes the cache by the recording, so that many small ones are cheap.
+func (s *session) startResolving() {
 	const fewest, most = 8, 15
-	s.places = make([]place, 1<<min(max(bits.Len(uint(s.tally.samples)), fewest), most))
+	s.resolved = make([]resolvedAddress, 1<<min(max(bits.Len(uint(s.tally.samples)), fewest), most))
 }
 
-// place looks an address up. The result is valid until the next call.
-func (s *session) place(in *image, time, addr uint64) *place {
+// resolve looks an address up. The result is valid until the next call.
+func (s *session) resolve(in *image, time, addr uint64) *resolvedAddress {
 	const spread = 0x9e3779b97f4a7c15
-	p := &s.places[(addr+uint64(in.Serial)<<32)*spread>>40&uint64(len(s.places)-1)]
+	p := &s.resolved[(addr+uint64(in.Serial)<<32)*spread>>40&uint64(len(s.resolved)-1)]
 	if p.addr != addr || p.image != in || !p.span.Holds(time) {
-		*p = place{addr: addr, image: in}
+		*p = resolvedAddress{addr: addr, image: in}
 		switch {
 		case in == &s.kernel.image:
 			p.frame, p.span = s.kernelFrame(time, addr)
 		case s.unordered:
-			s.placeUnordered(p, time)
+			s.resolveUnordered(p, time)
 		default:
 			p.mapping, p.span, _ = in.Find(time, addr)
 			p.frame = s.userFrame(p.mapping, addr)

@@ -41,8 +41,8 @@ func (m *module) addresses(want role) []uint64 {
 	return list
 }
 
-// A survey is one worker's share of the profiles. Surveys merge in any order.
-type survey struct {
+// A moduleSet has the modules of one worker's share of the profiles. Sets merge in any order.
+type moduleSet struct {
 	reader    hpcrun.Reader
 	processes measured.Processes
 	modules   map[string]*module // by the name in a load map; nil for what is no binary
@@ -50,17 +50,17 @@ type survey struct {
 	roles     []role
 }
 
-// surveyProfiles returns the flagged modules by name, and warnings of the profiles left out.
-func surveyProfiles(ctx context.Context, dir string, withFrames bool, o Options) ([]*module, []string, error) {
+// readLoadMaps returns the flagged modules by name, and warnings of the profiles left out.
+func readLoadMaps(ctx context.Context, dir string, withFrames bool, o Options) ([]*module, []string, error) {
 	files, err := hpcrun.Profiles(dir)
 	if err != nil {
 		return nil, nil, err
 	}
 	bar := progress.New(o.Progress, "reading profiles", int64(len(files)))
 	defer bar.Close()
-	surveys, failures := make([]survey, parallel.Workers(o.Binary.Jobs, len(files))), make([]error, len(files))
+	sets, failures := make([]moduleSet, parallel.Workers(o.Binary.Jobs, len(files))), make([]error, len(files))
 	err = parallel.ForWorker(ctx, o.Binary.Jobs, len(files), func(worker, i int) error {
-		failures[i] = surveys[worker].add(files[i], withFrames)
+		failures[i] = sets[worker].add(files[i], withFrames)
 		bar.Add(1)
 		return nil
 	})
@@ -76,10 +76,10 @@ func surveyProfiles(ctx context.Context, dir string, withFrames bool, o Options)
 	if skipped.Count == len(files) {
 		return nil, nil, skipped.Err()
 	}
-	return flaggedModules(surveys), skipped.Warnings(), nil
+	return flaggedModules(sets), skipped.Warnings(), nil
 }
 
-func (s *survey) add(path string, withFrames bool) error {
+func (s *moduleSet) add(path string, withFrames bool) error {
 	if !withFrames {
 		loadMap, err := s.reader.ReadLoadMap(path)
 		if err == nil {
@@ -96,7 +96,7 @@ func (s *survey) add(path string, withFrames bool) error {
 	return err
 }
 
-func (s *survey) addLoadMap(entries []hpcrun.Module) {
+func (s *moduleSet) addLoadMap(entries []hpcrun.Module) {
 	if s.modules == nil {
 		s.modules, s.byID = map[string]*module{}, map[hpcrun.ModuleID]*module{}
 	}
@@ -116,7 +116,7 @@ func (s *survey) addLoadMap(entries []hpcrun.Module) {
 	}
 }
 
-func (s *survey) addEvidence(p *hpcrun.Profile, process measured.Process) {
+func (s *moduleSet) addEvidence(p *hpcrun.Profile, process measured.Process) {
 	program := p.Text(hpcrun.ProgramPath)
 	for _, entry := range p.Modules {
 		if m := s.byID[entry.ID]; m != nil && entry.Flags&hpcrun.AnalyzeFlag != 0 {
@@ -131,7 +131,7 @@ func (m *module) keepEarlier(e profile.Evidence) {
 	}
 }
 
-func (s *survey) addFrames(p *hpcrun.Profile) {
+func (s *moduleSet) addFrames(p *hpcrun.Profile) {
 	s.roles = append(s.roles[:0], make([]role, len(p.Nodes))...)
 	for _, v := range p.Values {
 		s.roles[v.Node] |= sampled
@@ -149,9 +149,9 @@ func (s *survey) addFrames(p *hpcrun.Profile) {
 	}
 }
 
-func flaggedModules(surveys []survey) []*module {
+func flaggedModules(sets []moduleSet) []*module {
 	all := map[string]*module{}
-	for _, s := range surveys {
+	for _, s := range sets {
 		for _, m := range s.modules {
 			switch {
 			case m == nil:
