@@ -185,7 +185,7 @@ func TestOwnLine(t *testing.T) {
 	loop := s.loop(inline.Root, mine, 1)
 	s.call(s.call(loop, mine, 2, "each", library), library, 3, "inner", library)
 	stmts := s.Tree.Stmts()
-	if place, node, ok := new(Own).OwnLine(&s.Proc, stmts[len(stmts)-1]); !ok || place != (inline.Position{mine, 2}) || node != loop {
+	if place, node, ok := new(Own).OwnLine(&s.Proc, stmts[len(stmts)-1]); !ok || place != (inline.Position{File: mine, Line: 2}) || node != loop {
 		t.Errorf("charged to %v in node %d", place, node)
 	}
 }
