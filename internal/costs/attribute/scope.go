@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/code/findings"
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/profile"
 )
@@ -62,6 +63,8 @@ type Scope struct {
 	Label    string    // of a loop in a library's file: the user's nearest frame
 	Vector   string    // of a loop: that of its costliest version, or else of its widest; "" if unknown
 	Versions []Version // of a loop
+	// Diagnosis is that of a loop's main version. It is nil until Result.Diagnose, and where the code cannot be analysed.
+	Diagnosis *findings.Diagnosis
 
 	// Nest is the analysis of a procedure. It is kept if the procedure has a
 	// loop among the scopes, or with Options.KeepNests.

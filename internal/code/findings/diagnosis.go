@@ -1,0 +1,86 @@
+// Package findings says why a loop is slow, and what to try.
+//
+// Each rule reads the data flow of one machine loop, and stays silent unless the
+// evidence is firm: a good loop has no finding. A diagnosis depends only on the
+// code, the processor's model and what the caller knows of the run.
+package findings
+
+import (
+	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/code/nest"
+)
+
+// A Diagnosis is what the data flow of one machine loop shows. Its JSON is part of a loop's row.
+type Diagnosis struct {
+	Loop *nest.Loop `json:"-"` // the version of the source loop that was analysed
+
+	Accesses []Access  `json:"accesses"`
+	Bound    *Bound    `json:"bound,omitempty"` // nil without a model, or for a loop with calls or inner loops
+	Findings []Finding `json:"findings"`        // the greatest likely gain first
+}
+
+// Brief gives the first finding in a few words, or "". The diagnosis may be nil.
+func (d *Diagnosis) Brief() string {
+	if d == nil || len(d.Findings) == 0 {
+		return ""
+	}
+	return d.Findings[0].Brief
+}
+
+// An Access is one stream of loads or of stores, with its unrolled copies.
+type Access struct {
+	Kind    string `json:"kind"`  // "load" or "store"
+	Bytes   int    `json:"bytes"` // in each source iteration
+	Pattern string `json:"pattern"`
+	Stride  *int64 `json:"stride,omitempty"` // in bytes for each source iteration, if it is known
+	Name    string `json:"name,omitempty"`
+	Line    int32  `json:"line,omitempty"`
+
+	Instructions []uint64 `json:"-"`
+}
+
+// A Bound is the least time of a source iteration, with its data in the nearest cache.
+type Bound struct {
+	Cycles    float64 `json:"cycles"`
+	Limit     string  `json:"limit"`
+	Processor string  `json:"processor"` // the name of the model
+}
+
+// An ID names a kind of finding. Scripts rely on it.
+type ID string
+
+// The kinds of finding.
+const (
+	Strided         ID = "strided"
+	Indirect        ID = "indirect"
+	Recurrence      ID = "recurrence"
+	SerialReduction ID = "serial-reduction"
+	Divide          ID = "divide"
+	Call            ID = "call"
+	Branch          ID = "branch"
+	Spills          ID = "spills"
+	Atomic          ID = "atomic"
+	VectorUnused    ID = "vector-unused"
+	Narrow          ID = "narrow"
+	Unoptimized     ID = "unoptimized"
+)
+
+// A Finding is one reason why a loop is slow.
+type Finding struct {
+	ID      ID     `json:"id"`
+	Brief   string `json:"brief"`   // a few words, for a table
+	Message string `json:"message"` // one sentence, with the evidence
+	File    string `json:"file,omitempty"`
+	Line    int32  `json:"line,omitempty"`
+	Advice  string `json:"advice"` // what to try, in the loop's language and compiler
+	// Gain is the factor by which the loop might speed up. It orders findings, and is too rough to show.
+	Gain float64 `json:"-"`
+	// Instructions are the addresses of those at fault, ascending. There are none if the whole loop is.
+	Instructions []Address `json:"instructions,omitempty"`
+}
+
+// An Address is that of an instruction, as the binary has it.
+type Address uint64
+
+// MarshalText gives it in hexadecimal.
+func (a Address) MarshalText() ([]byte, error) { return []byte(text.Hex(uint64(a))), nil }
