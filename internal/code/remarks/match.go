@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/inline"
-	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/internal/code/isa"
 	"github.com/loopscope/loopscope/internal/code/nest"
 )
 
@@ -125,7 +125,7 @@ func (m *matcher) agreesWithCode(d *decision) bool {
 	if !d.ofVectorizer || m.isOnlyCopy(d) || m.loop.Facts == nil {
 		return true
 	}
-	hasVectors := slices.ContainsFunc(m.versions, func(l *nest.Loop) bool { return l.Facts != nil && l.Facts.Vector.Set != facts.Scalar })
+	hasVectors := slices.ContainsFunc(m.versions, func(l *nest.Loop) bool { return l.Facts != nil && l.Facts.Vector.Set != isa.Scalar })
 	return hasVectors == (d.remarks[0].Kind == Optimized)
 }
 
