@@ -29,7 +29,7 @@ func EvidenceOf(file filestat.Info, ran time.Duration) Evidence {
 	if file.Modified.IsZero() {
 		return Evidence{}
 	}
-	e := Evidence{Ended: file.Modified.UnixNano(), Dated: true}
+	e := Evidence{Ended: file.WrittenBy().UnixNano(), Dated: true}
 	e.Mapped = e.Ended
 	if ran > 0 {
 		file.Size = 0 // the length of the run says more than a guess at the speed of a copy

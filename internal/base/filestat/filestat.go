@@ -54,6 +54,14 @@ func (i Info) Arrived() time.Time {
 	return i.Born
 }
 
+// WrittenBy returns a time by which the content was written. tar and Lustre keep only whole seconds.
+func (i Info) WrittenBy() time.Time {
+	if i.Modified.Nanosecond() == 0 && !i.Modified.IsZero() {
+		return i.Modified.Add(time.Second)
+	}
+	return i.Modified
+}
+
 // KeptItsDate reports whether the file is a copy that was given its original's date, as by cp -p, rsync -a or tar.
 func (i Info) KeptItsDate() bool {
 	if i.Born.IsZero() {
@@ -64,8 +72,13 @@ func (i Info) KeptItsDate() bool {
 
 // WrittenAtOnce reports whether the file was written as fast as a copy is, and not by a program at work.
 func (i Info) WrittenAtOnce() bool {
+	return !i.Born.IsZero() && i.Modified.Sub(i.Born) <= i.CopyTime()
+}
+
+// CopyTime returns how long a slow copy of the file takes.
+func (i Info) CopyTime() time.Duration {
 	const clockTicks, bytesPerSecond = 10 * time.Millisecond, 20e6
-	return !i.Born.IsZero() && i.Modified.Sub(i.Born) <= clockTicks+time.Duration(float64(i.Size)/bytesPerSecond*1e9)
+	return clockTicks + time.Duration(float64(i.Size)/bytesPerSecond*1e9)
 }
 
 // Birth returns when a file or a directory was made, or the zero Time.

@@ -2,6 +2,7 @@ package modules
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -13,8 +14,8 @@ import (
 
 // How far apart a profile and its binary may arrive, and still count as copied together.
 const (
-	copyGapHere      = 2 * time.Second // on the machine that ran it, a rebuild can follow at once
-	copyGapElsewhere = 10 * time.Minute
+	copyGap    = 10 * time.Minute
+	restoreGap = 2 * time.Second // at the very path that ran, a rebuild can follow at once
 )
 
 var hostname = sync.OnceValue(func() string { name, _ := os.Hostname(); return name })
@@ -22,13 +23,14 @@ var hostname = sync.OnceValue(func() string { name, _ := os.Hostname(); return n
 // A comparison holds a file that is here now against a profile's evidence.
 type comparison struct {
 	profile.Evidence
-	path string
-	file filestat.Info
+	path    string
+	file    filestat.Info
+	dirBorn time.Time // when the file's directory was made
 }
 
 func compare(e profile.Evidence, path string) comparison {
-	file, _ := filestat.Of(path) // it has just been opened
-	return comparison{e, path, file}
+	file, _ := filestat.Of(path) // a missing file has no times
+	return comparison{e, path, file, filestat.Birth(filepath.Dir(path))}
 }
 
 func (c comparison) ranHere() bool      { return c.Host != "" && c.Host == hostname() }
@@ -53,28 +55,57 @@ func (c comparison) isInstalled() bool {
 
 func after(t time.Time, limit int64) bool { return limit != 0 && !t.IsZero() && t.UnixNano() > limit }
 
-// copiedWithProfile reports whether the profile is a copy, and the file is one that was made at about that time.
-func (c comparison) copiedWithProfile() bool {
-	gap := copyGapElsewhere
+// newerThanProfile reports whether the file's date is after the run's. Dates may be
+// those of an earlier copy of both, so the time that one copy takes is allowed.
+func (c comparison) newerThanProfile() bool {
+	if c.Copied != 0 && c.file.KeptItsDate() {
+		return after(c.file.Modified.Add(-c.file.CopyTime()), c.Ended)
+	}
+	return after(c.file.Modified, c.Ended)
+}
+
+// copiedWithProfile reports whether the profile is a copy, and the file is one that was made within gap of it.
+func (c comparison) copiedWithProfile(gap time.Duration) bool {
 	switch {
 	case c.Copied == 0, c.sameInode() && c.Generation != 0:
 		return false
 	case c.ranElsewhere():
-		return c.file.Arrived().Sub(time.Unix(0, c.Copied)).Abs() <= gap && !(c.file.KeptItsDate() && after(c.file.Modified, c.Ended))
+		return c.file.Arrived().Sub(time.Unix(0, c.Copied)).Abs() <= gap && (!c.file.KeptItsDate() || !c.newerThanProfile())
 	case c.Host == "" && c.Inode != 0 && c.Device == c.file.Device && !c.Dated:
 		return false // a list of mappings is written at once, so the original looks like a copy
-	case c.ranHere():
-		gap = copyGapHere
 	}
-	// A linker takes longer than a copy, and writing over a file leaves its birth as it was.
-	return c.file.WrittenAtOnce() && !(c.Dated && after(c.file.Modified, c.Ended)) && c.file.Changed.Sub(time.Unix(0, c.Copied)).Abs() <= gap
+	// Most linkers take longer than a copy, and writing over a file leaves its birth as it was.
+	return c.file.WrittenAtOnce() && (!c.Dated || !c.newerThanProfile()) && c.file.Changed.Sub(time.Unix(0, c.Copied)).Abs() <= gap
+}
+
+// restoredWithProfile is copiedWithProfile for the file at the recorded path. On the
+// machine that ran it, that is also where a rebuild goes, and lld writes as fast as cp.
+// So there the file must have kept an earlier date, or its directory must be new too.
+func (c comparison) restoredWithProfile() bool {
+	if !c.ranHere() {
+		return c.copiedWithProfile(copyGap)
+	}
+	return c.copiedWithProfile(restoreGap) && (c.file.KeptItsDate() || c.dirBorn.IsZero() || after(c.dirBorn, c.Mapped))
+}
+
+// changeOfCopy is change for a file that the user points to. A copy's times mostly say nothing of its content.
+func (c comparison) changeOfCopy(original comparison, sameBuild bool) string {
+	switch {
+	case !after(c.file.Modified, c.Ended):
+		return ""
+	case c.Dated && c.Copied == 0 && c.file.KeptItsDate():
+		return "has a date after the run"
+	case sameBuild && original.change() != "" && after(original.file.Modified, c.Ended) && !c.file.Modified.Before(original.file.Modified):
+		return "is a copy of " + original.path + ", which was written after the run"
+	}
+	return ""
 }
 
 // change says what shows that the file at the recorded path is not the one that ran, or returns "".
 func (c comparison) change() string {
 	settled := max(c.Mapped, c.Copied)
 	switch {
-	case c.copiedWithProfile():
+	case c.restoredWithProfile():
 		return ""
 	case after(c.file.Modified, c.Mapped) && (c.Dated || c.ranHere() || after(c.file.Modified, c.Copied)):
 		return "was written after the run began"
@@ -95,7 +126,7 @@ func (c comparison) change() string {
 func (c comparison) tookOverDuringRun() bool {
 	// Mapped is late by the time that perf took to finish, and perf links to the file as it does.
 	const finishing, linking = time.Minute, time.Second
-	if c.Ended == 0 || c.copiedWithProfile() || after(c.file.Born, c.Ended) {
+	if c.Ended == 0 || c.restoredWithProfile() || after(c.file.Born, c.Ended) {
 		return false
 	}
 	if c.sameInode() {

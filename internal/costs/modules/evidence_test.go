@@ -8,8 +8,8 @@ import (
 	"github.com/loopscope/loopscope/internal/profile"
 )
 
-// The run is from second 1000 to second 1010.
-func at(seconds float64) time.Time { return time.Unix(1e9, int64(seconds*1e9)) }
+// The run is from second 1000 to second 1010. The nanosecond shows that the file system keeps fractions.
+func at(seconds float64) time.Time { return time.Unix(1e9, int64(seconds*1e9)+1) }
 
 // linked is a file as a linker leaves it.
 func linked(seconds float64, inode, generation uint64) filestat.Info {
@@ -27,6 +27,11 @@ func dated(file filestat.Info, seconds float64) filestat.Info {
 
 func touched(file filestat.Info, seconds float64, links int) filestat.Info {
 	file.Changed, file.Links = at(seconds), links
+	return file
+}
+
+func inWholeSeconds(file filestat.Info) filestat.Info {
+	file.Modified = file.Modified.Truncate(time.Second)
 	return file
 }
 
@@ -70,9 +75,11 @@ func TestWhatShowsAChange(t *testing.T) {
 		"times alone, rebuilt":              {onlyTimes, "/a", linked(1011, 8, 2), true},
 		"times alone, an older one renamed": {onlyTimes, "/a", touched(linked(950, 8, 2), 1011, 1), true},
 		"times alone, in a fresh clone":     {profile.EvidenceOf(copied(5000, 1), 0), "/a", copied(5003, 1), false},
+		"beside a profile from tar":         {perf(inWholeSeconds(dated(copied(5000, 1), 1010.9)), here), "/a", linked(1000.5, 7, 1), false},
+		"copied together, then by rsync":    {perf(dated(copied(5000, 2), 2000), there), "/a", dated(copied(5000, 2), 2000.004), false},
 		"no evidence":                       {profile.Evidence{}, "/a", linked(1011, 8, 2), false},
 	} {
-		if why := (comparison{c.evidence, c.path, c.file}).change(); (why != "") != c.changed {
+		if why := (comparison{c.evidence, c.path, c.file, c.file.Born}).change(); (why != "") != c.changed {
 			t.Errorf("%s: got %q", name, why)
 		}
 	}
@@ -87,8 +94,37 @@ func TestWhatShowsAChange(t *testing.T) {
 		"linked again later":     {linked(1010.5, 8, 2), false},
 		"a backup put back":      {touched(linked(950, 8, 2), 1100, 1), false},
 	} {
-		if got := (comparison{perf(original, here), "/a", c.file}).tookOverDuringRun(); got != c.tookOver {
+		if got := (comparison{perf(original, here), "/a", c.file, at(0)}).tookOverDuringRun(); got != c.tookOver {
 			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestAFastLinkerIsNoCopy(t *testing.T) {
+	copiedProfile := perf(copied(1020, 1), hostname())
+	if (comparison{copiedProfile, "/a", copied(1020.3, 1), at(500)}).change() == "" {
+		t.Error("a new file in the directory that ran is taken for a copy")
+	}
+	if !(comparison{copiedProfile, "/elsewhere/a", copied(1050, 1), at(500)}).copiedWithProfile(copyGap) {
+		t.Error("a binary that was copied by a second command is refused")
+	}
+}
+
+func TestWhatShowsThatACopyIsOfALaterBuild(t *testing.T) {
+	run := perf(filestat.Info{Born: at(1000), Modified: at(1010), Changed: at(1010)}, hostname())
+	rebuilt := comparison{run, "/a", linked(1500, 8, 2), at(0)}
+	for name, c := range map[string]struct {
+		file               filestat.Info
+		sameBuild, refused bool
+	}{
+		"saved before the rebuild":                {copied(1200, 1), false, false},
+		"saved before an identical rebuild":       {copied(1200, 1), true, false},
+		"restored with a date before the run":     {dated(copied(2000, 1), 900), true, false},
+		"copied after the rebuild":                {copied(2000, 1), true, true},
+		"sent by rsync with a date after the run": {dated(copied(2000, 1), 1500), false, true},
+	} {
+		if why := (comparison{run, "/copy/a", c.file, at(0)}).changeOfCopy(rebuilt, c.sameBuild); (why != "") != c.refused {
+			t.Errorf("%s: got %q", name, why)
 		}
 	}
 }

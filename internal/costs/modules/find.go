@@ -234,13 +234,13 @@ func (s *search) byEvidence() located {
 		} else if file == nil {
 			continue
 		}
-		why := s.change(path)
+		why := s.change(path, file)
 		if why == "" {
 			return located{File: file}
 		}
 		changed, s.miss.changed = file, file
 		s.miss.Reason, s.miss.Cause = NotMeasured, nil
-		s.miss.Detail = fmt.Sprintf("%s %s, and no build ID shows it to be the build that ran", s.Path, why)
+		s.miss.Detail = fmt.Sprintf("%s %s, and no build ID shows it to be the build that ran", path, why)
 		break
 	}
 	for _, path := range s.besideProfiles(s.Module) {
@@ -248,21 +248,25 @@ func (s *search) byEvidence() located {
 		if err != nil || changed != nil && (file == changed || file.BuildID == changed.BuildID) {
 			continue
 		}
-		if c := compare(s.Evidence, path); c.isUntouched() || !s.Replaced && c.copiedWithProfile() {
+		if c := compare(s.Evidence, path); c.isUntouched() || !s.Replaced && c.copiedWithProfile(copyGap) {
 			return located{File: file, note: fmt.Sprintf("%s is taken for %s: it came here with the profile", path, s.Path)}
 		}
 	}
 	return located{}
 }
 
-// change says what shows that the file at path is not the one that ran. The times of
-// a copy say nothing of its content, so one that the user points to is taken at their word.
-func (s *search) change(path string) string {
+// change says what shows that the file at path is not the one that ran.
+// A user who replaces the module's whole path vouches for that one file.
+func (s *search) change(path string, file *objfile.File) string {
 	vouched := slices.ContainsFunc(s.ReplacePaths, func(r banal.Replacement) bool { return r.Old == s.Path })
-	if s.File != "" || vouched || objfile.RealPath(path) != objfile.RealPath(s.Path) {
+	if s.File != "" || vouched {
 		return ""
 	}
 	c := compare(s.Evidence, s.Path)
+	if objfile.RealPath(path) != objfile.RealPath(s.Path) {
+		original, err := s.file(s.Path)
+		return compare(s.Evidence, path).changeOfCopy(c, err == nil && file.BuildID != "" && file.BuildID == original.BuildID)
+	}
 	if s.Replaced && !c.isUntouched() {
 		return "was replaced during the run"
 	}

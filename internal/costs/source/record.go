@@ -23,10 +23,11 @@ func Records(binary *banal.Binary, kind profile.ModuleKind, run profile.Evidence
 			return nil, err
 		}
 		if file, found := filestat.Of(binary.Path()); found { // an image in memory has no date
-			common.Built, common.BuiltIsCopy = file.Modified, file.WrittenAtOnce() && !file.KeptItsDate() || file.Born.IsZero()
+			common.Built, common.BuiltIsCopy = file.WrittenBy(), file.WrittenAtOnce() && !file.KeptItsDate() || file.Born.IsZero()
 		}
 	}
-	if ended := time.Unix(0, run.Ended); run.Ended != 0 && common.Built.IsZero() {
+	// A binary that is newer than its run is a copy, and the run is the better bound.
+	if ended := time.Unix(0, run.Ended); run.Ended != 0 && (common.Built.IsZero() || run.Dated && run.Copied == 0 && ended.Before(common.Built)) {
 		common.Built, common.BuiltIsCopy, common.BuiltIsRun = ended, !run.Dated, true
 	}
 	records := make([]Record, len(paths))

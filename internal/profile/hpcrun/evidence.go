@@ -27,7 +27,7 @@ func (ps *Processes) Of(path string) Process {
 	}
 	p.evidence = profile.EvidenceAt(path)
 	if file, found := filestat.Of(log); found {
-		ended := max(p.evidence.Ended, file.Modified.UnixNano())
+		ended := max(p.evidence.Ended, file.WrittenBy().UnixNano())
 		p.evidence = profile.EvidenceOf(file, 0)
 		p.evidence.Mapped, p.evidence.Ended = ended, ended
 		if p.evidence.Copied == 0 && !file.Born.IsZero() {
