@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/loopscope/loopscope/internal/base/output"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
+	"github.com/loopscope/loopscope/internal/costs/source"
 	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
 	"github.com/loopscope/loopscope/internal/profile/merge"
 	"github.com/loopscope/loopscope/internal/profile/perf"
@@ -30,6 +28,7 @@ const (
 	binaryFile    fileKind = "a binary"
 	perfRecording fileKind = "a recording"
 	otherProfile  fileKind = "a profile"
+	measuredFile  fileKind = "part of a measurement directory"
 	structureFile fileKind = "a structure file"
 	sourceFile    fileKind = "a source file"
 )
@@ -74,7 +73,6 @@ func kindOfFile(path string) fileKind {
 	defer file.Close() //nolint:errcheck // it was only read
 	head, _ := io.ReadAll(io.NewSectionReader(file, 0, 16<<10))
 	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
-	sourceEndings := strings.Fields(".c .h .cc .cpp .cxx .hh .hpp .cu .hip .f .f90 .f95 .f03 .f08 .go .rs")
 	switch {
 	case len(head) == 0:
 		return ""
@@ -88,7 +86,9 @@ func kindOfFile(path string) fileKind {
 		return structureFile
 	case pprof.Is(head) && stacks.IsMeasuredPprof(file):
 		return otherProfile
-	case slices.Contains(sourceEndings, strings.ToLower(filepath.Ext(path))):
+	case hpcrun.IsSavedWithProfiles(path):
+		return measuredFile
+	case source.IsSourceName(path):
 		return sourceFile
 	}
 	return ""

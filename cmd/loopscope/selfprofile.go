@@ -2,11 +2,15 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"io"
 	"os"
 	"runtime/pprof"
 
 	"github.com/spf13/cobra"
+
+	"github.com/loopscope/loopscope/internal/base/output"
 )
 
 // profileFlags let a developer profile any command of loopscope itself.
@@ -33,11 +37,15 @@ func (p *profileFlags) start() error {
 func (p *profileFlags) stop() (err error) {
 	if p.cpuPath != "" {
 		pprof.StopCPUProfile()
-		err = os.WriteFile(p.cpuPath, p.cpu.Bytes(), 0o666)
+		err = output.Write(context.Background(), p.cpuPath, os.Stdout, func(w io.Writer) error {
+			_, err := p.cpu.WriteTo(w)
+			return err
+		})
 	}
 	if p.heapPath != "" {
-		var heap bytes.Buffer
-		err = errors.Join(err, pprof.Lookup("allocs").WriteTo(&heap, 0), os.WriteFile(p.heapPath, heap.Bytes(), 0o666))
+		err = errors.Join(err, output.Write(context.Background(), p.heapPath, os.Stdout, func(w io.Writer) error {
+			return pprof.Lookup("allocs").WriteTo(w, 0)
+		}))
 	}
 	return err
 }

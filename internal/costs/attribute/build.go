@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"path"
@@ -57,6 +58,7 @@ type builder struct {
 	locations  []Location        // by FrameID, for those that are needed
 	shared     map[frameKey]ScopeID
 	retimer    retimer
+	damage     []string // the warnings that --strict makes errors
 	// gpuCalls has, for the frame of a GPU function, the scopes that hold calls of it.
 	gpuCalls map[ScopeID][]ScopeID
 }
@@ -84,11 +86,19 @@ func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) 
 	if err := b.rearrangeStacks(); err != nil {
 		return nil, err
 	}
+	if o.Finder.Strict && len(b.damage) > 0 {
+		return nil, errors.New(strings.Join(b.damage, "\n") + "\nsome costs cannot be attributed, and --strict is set")
+	}
 	b.growTree()
 	b.sumInstructions()
 	b.r.weighVersions()
 	b.r.markHelpers()
 	return b.r, nil
+}
+
+func (b *builder) warnOfDamage(format string, args ...any) {
+	warning := fmt.Sprintf(format, args...)
+	b.r.Warnings, b.damage = append(b.r.Warnings, warning), append(b.damage, warning)
 }
 
 // rearrangeStacks makes the changes to the samples that need the frames' names, and applies the window.

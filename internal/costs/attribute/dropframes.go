@@ -1,7 +1,6 @@
 package attribute
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,7 +14,7 @@ import (
 func (b *builder) dropFrames() {
 	isDropped, err := b.dropRule()
 	if err != nil {
-		b.r.Warnings = append(b.r.Warnings, fmt.Sprintf("%s: no frame is dropped: %v", b.p.Path, err))
+		b.warnOfDamage("%s: no frame is dropped: %v", b.p.Path, err)
 		return
 	}
 	stacks, count := b.editStacks(), len(b.p.Nodes)

@@ -40,7 +40,7 @@ func (b *builder) parseFormulas() (formulas []Formula) {
 			err = fmt.Errorf("its formula %q uses a metric that was not measured", f.Text)
 		}
 		if err != nil {
-			b.r.Warnings = append(b.r.Warnings, fmt.Sprintf("%s: left out %s: %v", b.p.Path, f.Name, err))
+			b.warnOfDamage("%s: left out %s: %v", b.p.Path, f.Name, err)
 			continue
 		}
 		formulas = append(formulas, Formula{f.Name, expression, f.Operands})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -187,10 +186,11 @@ func (b *builder) isCostly(id profile.ModuleID) bool {
 func (b *builder) warnOfMiss(err error, module ModuleID) {
 	miss, _ := errors.AsType[*modules.Miss](err)
 	ran := slices.ContainsFunc(b.ownCost, func(costs []float64) bool { return costs[module] != 0 })
-	if miss.Reason == profile.BinaryMissing && !ran && !b.o.Verbose && !b.r.IsProgram(&b.r.Modules[module]) {
-		return
+	if miss.Reason != profile.BinaryMissing || ran || b.r.IsProgram(&b.r.Modules[module]) {
+		b.warnOfDamage("%s; its costs stand under %q%s", miss.Detail, miss.Reason, advice(miss, b.r.Modules[module].Kind))
+	} else if b.o.Verbose {
+		b.r.Warnings = append(b.r.Warnings, miss.Detail)
 	}
-	b.r.Warnings = append(b.r.Warnings, fmt.Sprintf("%s; its costs stand under %q", miss.Detail, miss.Reason)+advice(miss, b.r.Modules[module].Kind))
 	if b.o.Verbose && len(miss.Tried) > 0 {
 		b.r.Warnings = append(b.r.Warnings, "tried "+strings.Join(miss.Tried, ", "))
 	}

@@ -118,7 +118,7 @@ func (f *Finder) structureFor(m profile.Module) (found header, rejected *Miss, e
 			found = h
 		}
 		if h.err != nil && path.Base(h.path) == path.Base(m.Path)+hpcrun.StructureExt {
-			rejected = &Miss{Reason: Unreadable, Detail: h.err.Error()}
+			rejected = &Miss{Reason: Unreadable, Detail: h.err.Error(), Cause: h.err}
 		}
 	}
 	return found, rejected, nil

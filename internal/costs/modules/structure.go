@@ -66,6 +66,8 @@ func (f *Finder) Open(m profile.Module, format profile.Format, sites []Site) (*S
 	s, err := f.openBinary(m, format, sites)
 	switch {
 	case rejected == nil:
+	case f.Strict && rejected.Reason == Unreadable:
+		return nil, rejected.Cause
 	case err == nil:
 		s.notes = append(s.notes, rejected.Detail)
 	case Reason(err) == profile.BinaryMissing:

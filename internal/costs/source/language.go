@@ -28,6 +28,9 @@ func (l Language) allows(path string) bool {
 	return l&languagesOf(path) != 0
 }
 
+// IsSourceName reports whether a file's extension is that of a programming language.
+func IsSourceName(path string) bool { return languagesOf(filepath.Base(path)) != 0 }
+
 func languagesOf(path string) Language {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".h", ".inc":

@@ -73,6 +73,21 @@ func HasTraces(dir string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, TraceExt) })
 }
 
+// IsSavedWithProfiles reports whether a file is one that hpcrun leaves beside
+// its profiles: a log, a kernel's symbols or a table of logical frames.
+func IsSavedWithProfiles(file string) bool {
+	dir := filepath.Dir(file)
+	if name := filepath.Base(dir); name == kernelDir || name == tableDir {
+		dir = filepath.Dir(dir)
+	} else if stem, isLog := strings.CutSuffix(file, ".log"); !isLog {
+		return false
+	} else if _, ok := RankInName(stem + ProfileExt); !ok {
+		return false
+	}
+	_, err := Profiles(dir)
+	return err == nil
+}
+
 // Structures returns the paths of the structure files that hpcprof would read, sorted.
 func Structures(dir string) ([]string, error) {
 	paths, err := list(filepath.Join(dir, StructsDir), StructureExt)

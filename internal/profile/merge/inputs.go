@@ -83,6 +83,15 @@ func (l *listing) isNewEntry(path string) bool {
 	return l.isNew(key)
 }
 
+// isLinkToListed remembers the file that a link leads to, which a directory may list as well.
+func (l *listing) isLinkToListed(path string) bool {
+	if _, err := os.Readlink(path); err != nil {
+		return false
+	}
+	target, err := filepath.EvalSymlinks(path)
+	return err == nil && !l.isNewEntry(target)
+}
+
 // list takes each profile once, however often and by whatever path it is named.
 func (c Collector) list(args []string) (listing, error) {
 	l := listing{seen: map[fileKey]bool{}, dirs: map[string]fileKey{}}
@@ -142,6 +151,7 @@ func (l *listing) add(path string) error {
 	case !l.isNew(keyOf(info)):
 	case info.IsDir():
 		return l.addDirectory(path)
+	case l.isLinkToListed(path):
 	case info.Mode().IsRegular() && isPart(path):
 		l.addParts(path)
 	default:
