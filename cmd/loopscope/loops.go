@@ -20,8 +20,9 @@ type loopsCommand struct {
 	list looplist.Options
 	view nestview.Options
 	page explorerFlags
+	gate gateFlag
 
-	output, format                        string
+	output, format, base                  string
 	functions, files, addresses, ownFiles []string
 	cfg                                   bool
 }
@@ -37,6 +38,7 @@ instructions: nothing is run. GPU kernels that the binary carries are included.`
 		Example: `  loopscope loops ./app
   loopscope loops --file solver.f90 --innermost ./app   # which of these were vectorized?
   loopscope loops --func relax --asm ./app
+  loopscope loops ./app --base ./app.old --fail-if devectorized
   loopscope loops --func '^main$' --cfg ./app | dot -Tsvg > main.svg`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return l.run(cmd, args[0]) },
@@ -53,6 +55,8 @@ instructions: nothing is run. GPU kernels that the binary carries are included.`
 	flags.BoolVar(&l.view.Asm, "asm", false, "list each loop's instructions, with source lines")
 	flags.BoolVar(&l.cfg, "cfg", false, "write control-flow graphs in DOT, with loops as clusters")
 	addChoiceFlag(cmd, &l.format, "format", "the form of the output", "text", "json", "csv", "html")
+	flags.StringVar(&l.base, "base", "", "list only the loops that appeared, went or changed since an earlier `BINARY`")
+	l.gate.register(cmd, "devectorized")
 	l.page.register(cmd)
 	addOutputFlag(cmd, &l.output, "stdout")
 	addOwnCodeFlag(cmd, &l.ownFiles)
@@ -62,7 +66,7 @@ instructions: nothing is run. GPU kernels that the binary carries are included.`
 }
 
 func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
-	if err := errors.Join(l.parseFilters(), l.chooseView(cmd), l.page.check(l.format)); err != nil {
+	if err := errors.Join(l.parseFilters(), l.chooseView(cmd), l.checkBase(cmd), l.page.check(l.format)); err != nil {
 		return usageError{err}
 	}
 	l.list.Binary, l.list.Verbose = l.banalOptions(cmd), l.verbose > 0
@@ -74,6 +78,9 @@ func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, input.Close()) }()
+	if l.base != "" {
+		return l.compare(cmd, input)
+	}
 	if input.IsStructureFile() && (l.view.Asm || l.cfg || l.view.Explain) {
 		return fmt.Errorf("%s: a structure file has no code; --asm, --cfg and --explain need the binary", path)
 	}

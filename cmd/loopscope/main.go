@@ -25,6 +25,7 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	exitGate    = 3   // only for --fail-if
 	exitBug     = 70  // EX_SOFTWARE of sysexits.h
 	exitSignal  = 128 // plus the signal's number, as shells report it
 )
@@ -107,6 +108,9 @@ func run(ctx context.Context, args []string) int {
 		if line = strings.TrimSpace(line); line != "" {
 			say(root.ErrOrStderr(), line)
 		}
+	}
+	if errors.Is(err, errGateFailed) {
+		return exitGate
 	}
 	if _, ok := errors.AsType[usageError](err); ok || !parsed {
 		say(root.ErrOrStderr(), fmt.Sprintf("see '%s --help'", command.CommandPath()))

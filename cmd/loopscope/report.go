@@ -9,6 +9,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/base/output"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/gate"
 	"github.com/loopscope/loopscope/internal/costs/pipeline"
 	"github.com/loopscope/loopscope/internal/view/report"
 	"github.com/loopscope/loopscope/internal/view/stacks"
@@ -30,6 +31,7 @@ The default is the newest of ./loopscope-run* and ./perf.data.`,
   loopscope report --sort dso,symbol --format csv -o costs.csv
   loopscope report --view timeline && loopscope report --time 2.5,10
   loopscope report --base before.data after.data
+  loopscope report new.data --base old.data --fail-if slower=10,devectorized
   loopscope report --format html -o app.html
   srun loopscope report --shard auto -o parts MEASUREMENTS && loopscope report parts`,
 		RunE: r.run,
@@ -56,7 +58,7 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	r.attribution.Verbose = r.verbose > 0
-	steps := pipeline.Pipeline{Finder: finder, Read: r.read, Attribution: r.attribution, BaseWindow: r.baseWindow, Progress: cmd.ErrOrStderr()}
+	steps := pipeline.Pipeline{Finder: finder, Read: r.read, Attribution: r.attribution, Repeats: r.repeats, BaseWindow: r.baseWindow, Progress: cmd.ErrOrStderr()}
 	if cmd.Flags().Changed("shard") {
 		return steps.WritePart(cmd.Context(), args, r.shard, r.output)
 	}
@@ -68,7 +70,15 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	sayAll(cmd, result.Warnings)
-	return r.write(cmd, result)
+	if r.gate.given {
+		if r.view.Gate, err = gate.Check(result, r.gate.conditions); err != nil {
+			return err
+		}
+	}
+	if err := r.write(cmd, result); err != nil || r.view.Gate == nil || len(r.view.Gate.Faults) == 0 {
+		return err
+	}
+	return failGate(cmd, r.format, r.output, report.GateLines(result, r.view.Gate)[1:])
 }
 
 func (r *reportCommand) write(cmd *cobra.Command, result *attribute.Result) error {

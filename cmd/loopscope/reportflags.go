@@ -33,6 +33,8 @@ const (
 type reportCommand struct {
 	finderFlags
 	page        explorerFlags
+	gate        gateFlag
+	repeats     bool
 	read        profile.Options
 	attribution attribute.Options
 	view        report.Options
@@ -62,6 +64,8 @@ func (r *reportCommand) addFlags(cmd *cobra.Command) {
 	flags.StringArrayVarP(&r.attribution.Events, "event", "e", nil, "show these `EVENTS`, and sort by the first (default: all)")
 	flags.StringArrayVar(&r.ratios, "ratio", nil, "add a column for one event over another, as `A/B`; repeatable")
 	flags.StringArrayVar(&r.base, "base", nil, "compare with an earlier `PROFILE`; repeat it for each rank")
+	flags.BoolVar(&r.repeats, "repeats", false, "each PROFILE and each --base is a whole run, not a rank: give their mean, and judge changes by their spread")
+	r.gate.register(cmd, "slower=PERCENT, devectorized")
 	r.page.register(cmd)
 	r.addFilterFlags(flags)
 	r.addReaderFlags(flags)
@@ -120,12 +124,13 @@ func (r *reportCommand) checkFlags(cmd *cobra.Command) (err error) {
 	if (r.format == "pprof" || r.format == "html") && (r.output == "" || r.output == output.Stdout) && progress.IsTerminal(cmd.OutOrStdout()) {
 		return fmt.Errorf("--format %s is not for a terminal: name a file with -o", r.format)
 	}
-	return errors.Join(r.page.check(r.format), r.checkView(cmd.Flags()), r.checkThreshold(), r.checkTime(cmd.Flags()))
+	return errors.Join(r.gate.check(cmd), r.checkRepeats(cmd.Flags()), r.page.check(r.format), r.checkView(cmd.Flags()), r.checkThreshold(), r.checkTime(cmd.Flags()))
 }
 
 func (r *reportCommand) checkView(flags *pflag.FlagSet) (err error) {
 	r.view.View, r.view.AllEvents = report.View(r.viewName), len(r.attribution.Events) > 0
 	r.view.Sources = r.page.finder(r.options.ReplacePaths)
+	r.attribution.Sources = r.view.Sources
 	r.view.Fold = r.format == "text" && !r.view.Full
 	if flags.Changed("sort") && !flags.Changed("view") {
 		r.view.View = report.Flat
@@ -184,11 +189,18 @@ func (r *reportCommand) checkShardFlags(flags *pflag.FlagSet) (err error) {
 	if r.output == "" || r.output == output.Stdout {
 		return errors.New("--shard writes a part: name a directory for it with -o")
 	}
-	for _, name := range strings.Fields("view sort format threshold full own-code event ratio base time base-time intervals pid tid rank comm module structure symbols no-demangle source source-dir") {
+	for _, name := range strings.Fields("view sort format threshold full own-code event ratio base repeats fail-if time base-time intervals pid tid rank comm module structure symbols no-demangle source source-dir") {
 		if flags.Changed(name) {
 			return fmt.Errorf("--%s does nothing in a shard: give it when you report the parts", name)
 		}
 	}
 	r.shard, err = merge.ParseShard(r.shardSpec, os.Getenv)
 	return err
+}
+
+func (r *reportCommand) checkRepeats(flags *pflag.FlagSet) error {
+	if r.repeats && (flags.Changed("pid") || flags.Changed("tid") || r.viewName == string(report.Timeline)) {
+		return errors.New("--pid, --tid and the timeline are of one run, so they take no --repeats")
+	}
+	return nil
 }

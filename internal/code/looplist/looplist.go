@@ -48,10 +48,11 @@ type Module struct {
 // An Input is an open input.
 type Input struct {
 	Options
-	path      string
-	file      *os.File
-	structure *bufio.Reader // nil for a binary
-	open      []io.Closer
+	path       string
+	file       *os.File
+	structure  *bufio.Reader // nil for a binary
+	open       []io.Closer
+	everything bool // procedures without chosen loops are visited too
 }
 
 // Open tells a structure file from a binary by its content.
@@ -161,7 +162,7 @@ type batch[T any] struct {
 func (r *run[T]) visit(m *Module, a banal.Analysis, b *batch[T]) error {
 	b.procedures++
 	b.loops += a.Proc.Tree.NumLoops()
-	wanted := r.Loopless && len(r.Functions)+len(r.Filter.Addresses) > 0
+	wanted := r.everything || r.Loopless && len(r.Functions)+len(r.Filter.Addresses) > 0
 	if a.Proc.Tree.NumLoops() == 0 && !wanted {
 		return nil
 	}

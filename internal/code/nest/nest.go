@@ -35,8 +35,8 @@ func Where(p inline.Position, wholePath bool) string {
 
 // A Nest is the loops of one procedure.
 type Nest struct {
-	Proc   *inline.Proc
-	Binary *banal.Binary // nil if only a structure file or a listing is at hand
+	// Analysis has no Binary if only a structure file or a listing is at hand.
+	banal.Analysis
 	// Loops has each loop before those inside it. Neighbours are in source
 	// order, with the versions of one source loop together.
 	Loops []*Loop
@@ -87,12 +87,12 @@ type Loop struct {
 
 // Build describes the loops of a procedure. The analysis may have no more than its Proc.
 func Build(a banal.Analysis, own *Own) *Nest {
-	n := &Nest{Proc: a.Proc, Binary: a.Binary, own: own, flow: flow{graph: a.Graph}}
+	n := &Nest{Analysis: a, own: own, flow: flow{graph: a.Graph}}
 	if n.Proc.Tree.NumLoops() == 0 {
 		return n
 	}
 	n.findLoops()
-	n.number(a)
+	n.number()
 	for _, loop := range n.Loops {
 		loop.Label = n.label(loop)
 	}
@@ -253,4 +253,12 @@ func (n *Nest) Function(node inline.NodeID) (name, linkName string) {
 		}
 	}
 	return n.Proc.Name, n.Proc.LinkName
+}
+
+// Frame returns the innermost inlined call at or around a node, or the root.
+func (n *Nest) Frame(node inline.NodeID) inline.NodeID {
+	for n.loopAt(node) != nil {
+		node = n.Proc.Tree.Parent(node)
+	}
+	return node
 }

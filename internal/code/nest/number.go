@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
 )
 
@@ -16,7 +15,7 @@ type sourceNode struct {
 }
 
 // number gives the loops their numbers and versions, and lists them in order.
-func (n *Nest) number(a banal.Analysis) {
+func (n *Nest) number() {
 	counts := map[string]int{}              // by prefix: the source loops found so far
 	order := make([]int, n.Proc.Tree.Len()) // by node: equal for copies, and rising among neighbours
 	for stack, next := []sourceNode{{copies: []inline.NodeID{inline.Root}}}, 0; len(stack) > 0; next++ {
@@ -32,7 +31,7 @@ func (n *Nest) number(a banal.Analysis) {
 		for _, node := range at.copies {
 			order[node], children = next, append(children, n.inner[node]...)
 		}
-		for _, copies := range slices.Backward(n.groupCopies(a, children)) {
+		for _, copies := range slices.Backward(n.groupCopies(children)) {
 			stack = append(stack, sourceNode{copies, at.prefix})
 		}
 	}
@@ -62,7 +61,7 @@ func (n *Nest) markCopies(copies []inline.NodeID, number string) {
 }
 
 // groupCopies divides nodes by the call or the loop of the source that they come from, in source order.
-func (n *Nest) groupCopies(a banal.Analysis, nodes []inline.NodeID) (groups [][]inline.NodeID) {
+func (n *Nest) groupCopies(nodes []inline.NodeID) (groups [][]inline.NodeID) {
 	n.sortBySource(nodes)
 	for len(nodes) > 0 {
 		first, count := n.sortKey(nodes[0]), 1
@@ -74,7 +73,7 @@ func (n *Nest) groupCopies(a banal.Analysis, nodes []inline.NodeID) (groups [][]
 			}
 		}
 		if isLoop {
-			groups = append(groups, n.sourceLoopsOfLine(a, nodes[:count])...)
+			groups = append(groups, n.sourceLoopsOfLine(nodes[:count])...)
 		} else {
 			groups = append(groups, nodes[:count])
 		}

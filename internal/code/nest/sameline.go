@@ -6,7 +6,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/code/facts"
 	"github.com/loopscope/loopscope/loops"
@@ -37,8 +36,8 @@ func (s loopSet) has(i int) bool { return s>>i&1 != 0 }
 type lineLoops []lineLoop
 
 // sourceLoopsOfLine divides loops with one position by their source loop.
-func (n *Nest) sourceLoopsOfLine(a banal.Analysis, nodes []inline.NodeID) [][]inline.NodeID {
-	if len(nodes) == 1 || len(nodes) > maxLoopsOfLine || a.Graph == nil {
+func (n *Nest) sourceLoopsOfLine(nodes []inline.NodeID) [][]inline.NodeID {
+	if len(nodes) == 1 || len(nodes) > maxLoopsOfLine || n.Analysis.Graph == nil {
 		return [][]inline.NodeID{nodes}
 	}
 	all := make(lineLoops, len(nodes))
@@ -50,7 +49,7 @@ func (n *Nest) sourceLoopsOfLine(a banal.Analysis, nodes []inline.NodeID) [][]in
 		return [][]inline.NodeID{nodes}
 	}
 	for i := range all {
-		all[i].columns = a.Columns(all[i].Ranges, all[i].Position.Line)
+		all[i].columns = n.Columns(all[i].Ranges, all[i].Position.Line)
 	}
 	// All that a macro expands to has one column, so sharing only that proves nothing.
 	all.joinIf(func(x, y *lineLoop) bool { return shareColumn(x, y) && max(len(x.columns), len(y.columns)) > 1 })

@@ -13,6 +13,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/costs/modules"
+	"github.com/loopscope/loopscope/internal/costs/source"
 	"github.com/loopscope/loopscope/internal/profile"
 )
 
@@ -23,9 +24,9 @@ type Options struct {
 	// ChargeOwn charges a library's inlined code to the user's line that calls it.
 	ChargeOwn  bool
 	NoDemangle bool
-	Comparable bool // the result will be given to Compare
-	KeepOrigin bool // the result keeps the profile, in Result.Origin
-	KeepNests  bool // every procedure keeps its Nest, for a view of all its source
+	KeepOrigin bool          // the result keeps the profile, in Result.Origin
+	KeepNests  bool          // every procedure keeps its Nest, for Compare or for a view of all its source
+	Sources    source.Finder // helps Compare to follow edits
 
 	Events []string // all that have a cost, if empty
 	// OnlyMeasured leaves out the metrics that a formula computes.

@@ -75,9 +75,6 @@ func describe(a banal.Analysis, addresses []uint64, o *Options) (description, er
 		}
 	}
 	d.addVersions()
-	if o.Comparable {
-		d.orderSiblings()
-	}
 	return d.description, nil
 }
 

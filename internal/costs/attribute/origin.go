@@ -34,7 +34,7 @@ type Location struct {
 
 // renumberNodes follows the nodes to the places that treeBuilder.finish gave them.
 func (r *Result) renumberNodes(moved []NodeID) {
-	r.moveCosts(moved)
+	r.moveCosts(moved, len(moved))
 	if r.Origin != nil {
 		for n, node := range r.Origin.Nodes {
 			r.Origin.Nodes[n] = moved[node]

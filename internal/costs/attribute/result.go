@@ -35,6 +35,9 @@ type Result struct {
 	// the same order, and its costs lie in the same nodes: a scope that both
 	// runs have is one scope, at the position that it has in this run.
 	Base *Run
+	// Matches describe the scopes that Holder returns, if there is a base.
+	Matches map[ScopeID]Match
+	holders []ScopeID // by NodeID; nil without a base
 
 	// Origin leads from the profile to the tree. It is nil without Options.KeepOrigin.
 	Origin *Origin
@@ -76,6 +79,12 @@ type Event struct {
 	Code     []Instruction // ordered by module, then address
 
 	Negative float64 // the sum of the costs below zero
+
+	// Repeats has the costs of each of several runs, of which the values above are the mean.
+	Repeats [][]Cost
+	// Moved has, by NodeID, the part of a node's gain or loss against the base that only
+	// moved between it and others, because the builds differ. It is nil if there is none.
+	Moved []float64
 }
 
 // Whole returns what shares are taken of. That is the total, unless the profile

@@ -70,16 +70,7 @@ type Scope struct {
 	// loop among the scopes, or with Options.KeepNests.
 	Nest *nest.Nest
 
-	link    string // of a procedure or an inlined callee
-	sibling siblingKey
-}
-
-// A siblingKey tells a scope from the others in its parent without using line
-// numbers, which an edit shifts. Compare matches scopes by it.
-type siblingKey struct {
-	index, of int32  // among all the parent's scopes of its kind and name, sampled or not
-	loops     int32  // of a loop: how many are directly in it
-	shape     uint64 // a hash of a loop's lines relative to its own; 0 if a neighbour has the same
+	link string // of a procedure or an inlined callee
 }
 
 // A Version is one machine loop of a source loop.

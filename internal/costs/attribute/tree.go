@@ -85,18 +85,23 @@ func sortedBy[T any](items []T, limit int, key func(T) int) []T {
 	return sorted
 }
 
-// moveCosts moves a run's costs to their final nodes, and puts them in order.
-func (run *Run) moveCosts(moved []NodeID) {
-	for e := range run.Events {
-		costs := run.Events[e].Costs
+// moveCosts moves a run's costs to their final nodes, of which there are count, and puts them in order.
+func (run *Run) moveCosts(moved []NodeID, count int) {
+	move := func(costs []Cost) []Cost {
 		for i := range costs {
 			costs[i].Node = moved[costs[i].Node]
 		}
 		costs = sortedBy(costs, len(run.Threads), func(c Cost) int { return int(c.Thread) })
-		costs = sortedBy(costs, len(moved), func(c Cost) int { return int(c.Node) })
-		run.Events[e].Costs = sumNeighbours(costs,
+		costs = sortedBy(costs, count, func(c Cost) int { return int(c.Node) })
+		return sumNeighbours(costs,
 			func(x, y Cost) bool { return x.Node == y.Node && x.Thread == y.Thread },
 			func(sum *Cost, c Cost) { sum.Add(c.Amount) })
+	}
+	for e := range run.Events {
+		run.Events[e].Costs = move(run.Events[e].Costs)
+		for i, costs := range run.Events[e].Repeats {
+			run.Events[e].Repeats[i] = move(costs)
+		}
 		run.Events[e].Negative = 0
 		for _, c := range run.Events[e].Costs {
 			run.Events[e].Negative += min(c.Value, 0)

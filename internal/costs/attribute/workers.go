@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/binary/names"
+	"github.com/loopscope/loopscope/internal/code/match"
 	"github.com/loopscope/loopscope/internal/profile"
 )
 
@@ -193,9 +194,9 @@ func (w *workerStacks) functionName(id ScopeID) string {
 	case scope.Kind != KindProcedure && scope.Kind != KindInline:
 		return ""
 	case w.b.o.NoDemangle:
-		return untagged(names.Short(scope.readableName()))
+		return match.WithoutClone(names.Short(scope.readableName()))
 	default:
-		return untagged(scope.Name)
+		return match.WithoutClone(scope.Name)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/loopscope/loopscope/internal/base/spool"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
@@ -22,6 +24,7 @@ type Pipeline struct {
 	Finder      *modules.Finder
 	Read        profile.Options
 	Attribution attribute.Options
+	Repeats     bool      // each profile is a whole run, and a side is their mean
 	Progress    io.Writer // shows bars if it is a terminal
 	NoTimes     bool      // leave out the samples' times, which then place no OpenMP worker
 	// BaseWindow takes the place of Attribution.Window for the base.
@@ -30,8 +33,8 @@ type Pipeline struct {
 
 // Run attributes the profiles, and compares them with those of base if there are any.
 func (p Pipeline) Run(ctx context.Context, profiles, base []string) (*attribute.Result, error) {
-	p.Attribution.Comparable = len(base) > 0
-	result, err := p.attribute(ctx, profiles, nil)
+	p.Attribution.KeepNests = p.Attribution.KeepNests || len(base) > 0
+	result, err := p.side(ctx, profiles, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -39,11 +42,11 @@ func (p Pipeline) Run(ctx context.Context, profiles, base []string) (*attribute.
 		// The base is another process, and may be another build.
 		p.Attribution.Filter.PIDs, p.Attribution.Filter.TIDs, p.Finder.OnlyByBuildID = nil, nil, true
 		p.Attribution.Window, p.Attribution.KeepOrigin = p.BaseWindow, false
-		baseResult, err := p.attribute(ctx, base, result.Events)
+		baseResult, err := p.side(ctx, base, result.Events)
 		if err != nil {
 			return nil, err
 		}
-		if err := result.Compare(baseResult); err != nil {
+		if err := result.Compare(ctx, baseResult, attribute.Options{Jobs: p.Finder.Jobs, Sources: p.Attribution.Sources}); err != nil {
 			return nil, err
 		}
 	}
@@ -70,6 +73,28 @@ func (p Pipeline) Attribute(ctx context.Context, all *profile.Profile) (*attribu
 	o := p.Attribution
 	o.Finder, o.Jobs, o.Progress = p.Finder, p.Finder.Jobs, p.Progress
 	return attribute.Build(ctx, all, o)
+}
+
+// side attributes one run, or takes the mean of its repeats.
+func (p Pipeline) side(ctx context.Context, profiles []string, like []attribute.Event) (*attribute.Result, error) {
+	if !p.Repeats {
+		return p.attribute(ctx, profiles, like)
+	}
+	runs := make([]*attribute.Result, len(profiles))
+	for i, path := range profiles {
+		if slices.Contains(profiles[:i], path) {
+			return nil, fmt.Errorf("%s is given twice, and is no repeat of itself", path)
+		}
+		var err error
+		if runs[i], err = p.attribute(ctx, []string{path}, like); err != nil {
+			return nil, err
+		}
+		like, p.Attribution.KeepOrigin = runs[0].Events, false
+	}
+	if err := runs[0].AddRepeats(runs[1:]); err != nil {
+		return nil, fmt.Errorf("%s: %w", strings.Join(profiles, ", "), err)
+	}
+	return runs[0], nil
 }
 
 // attribute converts the events that like has too into its units.

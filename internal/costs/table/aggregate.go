@@ -34,16 +34,20 @@ type costIndex struct {
 func indexCosts(r *attribute.Result, run *attribute.Run) []costIndex {
 	indexes := make([]costIndex, len(run.Events))
 	for e, event := range run.Events {
-		first := make([]int, len(r.Nodes)+1)
-		for _, c := range event.Costs {
-			first[c.Node+1]++
-		}
-		for n := range r.Nodes {
-			first[n+1] += first[n]
-		}
-		indexes[e] = costIndex{event.Costs, first}
+		indexes[e] = newCostIndex(r, event.Costs)
 	}
 	return indexes
+}
+
+func newCostIndex(r *attribute.Result, costs []attribute.Cost) costIndex {
+	first := make([]int, len(r.Nodes)+1)
+	for _, c := range costs {
+		first[c.Node+1]++
+	}
+	for n := range r.Nodes {
+		first[n+1] += first[n]
+	}
+	return costIndex{costs, first}
 }
 
 func (x costIndex) within(s span) []attribute.Cost { return x.costs[x.first[s.start]:x.first[s.end]] }
@@ -56,6 +60,7 @@ type aggregator struct {
 	costs, baseCosts []costIndex // by event
 	group            []int32     // by ThreadID
 	baseGroup        []int32
+	judges           []*judge  // by event; none without a base
 	members          *spreader // over ranks, or else threads; nil if there is only one
 	threads          *spreader // over each rank's threads; nil unless the run is hybrid
 
@@ -83,6 +88,9 @@ func newGroupAggregator(r *attribute.Result, groupOf func(attribute.Thread) int3
 	a.group, a.costs = groups(r.Threads), indexCosts(r, &r.Run)
 	if r.Base != nil {
 		a.baseGroup, a.baseCosts = groups(r.Base.Threads), indexCosts(r, r.Base)
+		for e := range r.Events {
+			a.judges = append(a.judges, newJudge(r, e))
+		}
 	}
 	a.cells = make([][]Cell, count)
 	a.members = newSpreader(r.Members(), func(id attribute.ThreadID) team { return team{group: a.group[id]} })
@@ -107,6 +115,13 @@ func (a *aggregator) measureGroups(s selection, visit func(group int32, cells []
 	}
 	slices.Sort(a.touched)
 	for _, group := range a.touched {
+		chosen := func(side int, thread attribute.ThreadID) bool {
+			return [...][]int32{a.group, a.baseGroup}[side][thread] == group
+		}
+		for e, j := range a.judges {
+			cell := &a.cells[group][e]
+			cell.Own.Change, cell.Inclusive.Change = j.change(&cell.Own, s.own, chosen), j.change(&cell.Inclusive, s.inclusive, chosen)
+		}
 		visit(group, a.cells[group])
 		a.cells[group] = nil
 	}

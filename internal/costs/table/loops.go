@@ -38,12 +38,12 @@ func list(r *attribute.Result, o Options, outside func(frame attribute.ScopeID) 
 	calls := mpiCalls(r, runtimes)
 	for n := attribute.Root + 1; int(n) < len(r.Nodes); n++ {
 		node := r.Nodes[n]
-		own := subject{scope: r.LoopAround(node.Scope)}
+		own := subject{scope: r.Holder(n)}
 		switch {
 		case runtimes[n] != "":
 			own = subject{class: OfRuntime, runtime: runtimes[n], call: calls[n]}
-		case own.scope == attribute.NoScope:
-			own = outside(r.Frame(node.Scope))
+		case r.Scopes[own.scope].Kind != attribute.KindLoop:
+			own = outside(own.scope)
 		}
 		row := rows.at(own)
 		row.own.add(n, n+1)

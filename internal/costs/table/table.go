@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/change"
 )
 
 // Options apply to every view.
@@ -85,8 +86,9 @@ type Cell struct {
 type Measure struct {
 	attribute.Amount
 	Base    attribute.Amount
-	Spread  *Spread     // nil unless there are several ranks or threads
-	Threads *RankSpread // in a hybrid run: over the threads of the rank where they are least even
+	Change  *change.Change // nil without a base, and for the rows below the threshold
+	Spread  *Spread        // nil unless there are several ranks or threads
+	Threads *RankSpread    // in a hybrid run: over the threads of the rank where they are least even
 }
 
 // Primary returns the measure that orders the table.

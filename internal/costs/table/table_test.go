@@ -53,7 +53,7 @@ func attributed(t *rapid.T, samples []sample) *attribute.Result {
 	finder := new(modules.Finder)
 	t.Cleanup(func() { _ = finder.Close() })
 	own, _ := nest.NewOwn(nil)
-	r, err := attribute.Build(context.Background(), b.Profile(), attribute.Options{Finder: finder, Own: own, Jobs: 1, Comparable: true})
+	r, err := attribute.Build(context.Background(), b.Profile(), attribute.Options{Finder: finder, Own: own, Jobs: 1, KeepNests: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -142,7 +142,7 @@ func TestFlatCountsRecursionOnceAndIdleRanksAsZero(t *testing.T) {
 func TestEveryViewAccountsForEverySampleOfBothRuns(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		r := attributed(t, drawSamples(t))
-		if err := r.Compare(attributed(t, drawSamples(t))); err != nil {
+		if err := r.Compare(t.Context(), attributed(t, drawSamples(t)), attribute.Options{}); err != nil {
 			t.Fatal(err)
 		}
 		total, baseTotal := r.Events[0].Total.Value, r.Base.Events[0].Total.Value
@@ -173,7 +173,7 @@ func TestARunEqualsItselfAsBase(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		samples := drawSamples(t)
 		r := attributed(t, samples)
-		if err := r.Compare(attributed(t, samples)); err != nil {
+		if err := r.Compare(t.Context(), attributed(t, samples), attribute.Options{}); err != nil {
 			t.Fatal(err)
 		}
 		for _, row := range TopDown(r, Options{}).Rows {

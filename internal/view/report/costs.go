@@ -69,8 +69,8 @@ func (p *printer) eventColumns(t *table.Table, e int) []column {
 	columns = append(columns, shares...)
 	if p.r.Base != nil {
 		columns = append(columns,
-			measureColumn("base", e, t.Primary, func(m table.Measure) string { return p.number(event, m.Base.Value, whole) }),
-			measureColumn("change", e, t.Primary, func(m table.Measure) string { return change(m.Value, m.Base.Value) }))
+			measureColumn("base", e, t.Primary, func(m table.Measure) string { return p.number(event, m.Base.Value, whole) }))
+		columns = append(columns, changeColumns(t, e)...)
 	}
 	if e == 0 && slices.ContainsFunc(t.Rows, hasSpread) && p.o.View != Imbalance {
 		columns = append(columns, p.spreadColumns(t)...)

@@ -37,6 +37,7 @@ func CSV(w io.Writer, r *attribute.Result, o Options) error {
 	if o.View != Flat && o.View != Source {
 		fields = append(fields, loopFields()...)
 	}
+	fields = append(fields, changeFields(r, t)...)
 	out := csv.NewWriter(w)
 	record := make([]string, len(fields))
 	for i, f := range fields {

@@ -20,6 +20,7 @@ type document struct {
 	View   View `json:"view"`
 	jsonRun
 	Base     *jsonRun      `json:"base,omitempty"`
+	Gate     *jsonGate     `json:"gate,omitempty"`
 	Warnings []string      `json:"warnings"`
 	Keys     []table.Key   `json:"keys,omitempty"`
 	Timeline *jsonTimeline `json:"timeline,omitempty"`
@@ -33,6 +34,7 @@ type jsonRun struct {
 	Time         *jsonTime   `json:"time,omitempty"`
 	SpreadOver   string      `json:"spread_over"`
 	Members      int         `json:"members"`
+	Repeats      int         `json:"repeats,omitempty"`
 	IdleThreads  int         `json:"idle_threads,omitempty"`
 	Runtimes     []jsonPart  `json:"runtimes"`
 	Unattributed []jsonPart  `json:"unattributed"`
@@ -41,11 +43,12 @@ type jsonRun struct {
 }
 
 type jsonEvent struct {
-	Name     string  `json:"name"`
-	Unit     string  `json:"unit"`
-	Total    float64 `json:"total"`
-	Samples  *int64  `json:"samples,omitempty"`
-	Filtered float64 `json:"filtered_out,omitempty"`
+	Name     string      `json:"name"`
+	Unit     string      `json:"unit"`
+	Total    float64     `json:"total"`
+	Samples  *int64      `json:"samples,omitempty"`
+	Filtered float64     `json:"filtered_out,omitempty"`
+	Change   *jsonChange `json:"change,omitempty"`
 }
 
 type jsonPart struct {
@@ -79,7 +82,10 @@ func JSON(w io.Writer, r *attribute.Result, o Options) error {
 	doc.Keys = t.Keys
 	if r.Base != nil {
 		base := describeRun(r, r.Base)
-		doc.Base = &base
+		doc.Base, doc.Gate = &base, describeGate(r, o.Gate)
+		for e := range doc.Events {
+			doc.Events[e].Change = describeChange(new(table.TotalChange(r, e)))
+		}
 	}
 	if o.View == Summary {
 		doc.HotPath = slices.Collect(jsonRows(r, table.HotPath(r, o.Options), o, nil))
@@ -127,13 +133,13 @@ func describeRun(r *attribute.Result, run *attribute.Run) jsonRun {
 		return list
 	}
 	account, members := table.Summarize(r, run), run.Members()
-	out := jsonRun{Title: run.Title, SpreadOver: members.Kind, Members: len(members.Names), IdleThreads: run.Helpers(), Runtimes: parts(account.Runtimes),
+	out := jsonRun{Title: run.Title, Repeats: len(run.Events[0].Repeats), SpreadOver: members.Kind, Members: len(members.Names), IdleThreads: run.Helpers(), Runtimes: parts(account.Runtimes),
 		Unattributed: parts(account.Unattributed), States: parts(account.States), Split: parts(account.Languages)}
 	if run.Times.Windowed() {
 		out.Time = describeTimes(run.Times)
 	}
 	for _, e := range run.Events {
-		out.Events = append(out.Events, jsonEvent{e.Name, string(e.Unit), rounded(e.Total.Value), samples(&e, e.Total), rounded(e.Filtered.Value)})
+		out.Events = append(out.Events, jsonEvent{e.Name, string(e.Unit), rounded(e.Total.Value), samples(&e, e.Total), rounded(e.Filtered.Value), nil})
 	}
 	return out
 }
@@ -147,34 +153,36 @@ func samples(e *attribute.Event, amount attribute.Amount) *int64 {
 
 // A jsonRow is also what a line of CSV is made from.
 type jsonRow struct {
-	ID        int                  `json:"id"`
-	Parent    *int                 `json:"parent,omitempty"`
-	Depth     int                  `json:"depth"`
-	Kind      string               `json:"kind"`
-	Name      string               `json:"name,omitempty"`
-	FullName  string               `json:"full_name,omitempty"`
-	Keys      map[table.Key]string `json:"keys,omitempty"`
-	Procedure string               `json:"procedure,omitempty"`
-	Function  string               `json:"function,omitempty"`
-	Module    string               `json:"module,omitempty"`
-	File      string               `json:"file,omitempty"`
-	Line      int32                `json:"line,omitempty"`
-	Text      string               `json:"text,omitempty"`
-	CallFile  string               `json:"call_file,omitempty"`
-	CallLine  int32                `json:"call_line,omitempty"`
-	Address   string               `json:"address,omitempty"`
-	Reason    attribute.Reason     `json:"reason,omitempty"`
-	Runtime   string               `json:"runtime,omitempty"`
-	BaseOnly  bool                 `json:"base_only,omitempty"`
-	Position  string               `json:"position,omitempty"`
-	Label     string               `json:"label,omitempty"`
-	Vector    string               `json:"vector,omitempty"`
-	Versions  []jsonVersion        `json:"versions,omitempty"`
-	Facts     *facts.Facts         `json:"facts,omitempty"`
-	Rows      int                  `json:"rows,omitempty"`
-	Imbalance *jsonImbalance       `json:"imbalance,omitempty"`
-	Costs     []jsonCost           `json:"costs"`
-	Ratios    []jsonRatio          `json:"ratios,omitempty"`
+	ID         int                  `json:"id"`
+	Parent     *int                 `json:"parent,omitempty"`
+	Depth      int                  `json:"depth"`
+	Kind       string               `json:"kind"`
+	Name       string               `json:"name,omitempty"`
+	FullName   string               `json:"full_name,omitempty"`
+	Keys       map[table.Key]string `json:"keys,omitempty"`
+	Procedure  string               `json:"procedure,omitempty"`
+	Function   string               `json:"function,omitempty"`
+	Module     string               `json:"module,omitempty"`
+	File       string               `json:"file,omitempty"`
+	Line       int32                `json:"line,omitempty"`
+	Text       string               `json:"text,omitempty"`
+	CallFile   string               `json:"call_file,omitempty"`
+	CallLine   int32                `json:"call_line,omitempty"`
+	Address    string               `json:"address,omitempty"`
+	Reason     attribute.Reason     `json:"reason,omitempty"`
+	Runtime    string               `json:"runtime,omitempty"`
+	BaseOnly   bool                 `json:"base_only,omitempty"`
+	Position   string               `json:"position,omitempty"`
+	Label      string               `json:"label,omitempty"`
+	Vector     string               `json:"vector,omitempty"`
+	BaseVector string               `json:"base_vector,omitempty"`
+	Note       string               `json:"note,omitempty"`
+	Versions   []jsonVersion        `json:"versions,omitempty"`
+	Facts      *facts.Facts         `json:"facts,omitempty"`
+	Rows       int                  `json:"rows,omitempty"`
+	Imbalance  *jsonImbalance       `json:"imbalance,omitempty"`
+	Costs      []jsonCost           `json:"costs"`
+	Ratios     []jsonRatio          `json:"ratios,omitempty"`
 }
 
 type jsonVersion struct {
@@ -194,6 +202,7 @@ type jsonMeasure struct {
 	Value   float64      `json:"value"`
 	Samples *int64       `json:"samples,omitempty"`
 	Base    *float64     `json:"base,omitempty"`
+	Change  *jsonChange  `json:"change,omitempty"`
 	Min     *float64     `json:"min,omitempty"`
 	Mean    *float64     `json:"mean,omitempty"`
 	Max     *float64     `json:"max,omitempty"`
@@ -216,7 +225,9 @@ func jsonRows(r *attribute.Result, t *table.Table, o Options, files sourceFiles)
 			}
 			switch {
 			case row.Class == table.OfScope:
-				out.setScope(r, row)
+				if out.setScope(r, row); o.listsHolders() {
+					out.setMatch(r.Matches[row.Scope])
+				}
 			case row.Class == table.OfRuntime:
 				if out.Runtime, out.CallFile, out.CallLine = row.Runtime, row.At.File, row.At.Line; row.Scope != attribute.NoScope {
 					out.Procedure, out.Function = r.Scopes[r.Frame(row.Scope)].Name, r.Scopes[row.Scope].Name
@@ -279,7 +290,7 @@ func (out *jsonRow) setCosts(r *attribute.Result, t *table.Table, row table.Row,
 func describeMeasure(r *attribute.Result, e int, m table.Measure) jsonMeasure {
 	out := jsonMeasure{Value: rounded(m.Value), Samples: samples(&r.Events[e], m.Amount)}
 	if r.Base != nil {
-		out.Base = new(rounded(m.Base.Value))
+		out.Base, out.Change = new(rounded(m.Base.Value)), describeChange(m.Change)
 	}
 	if m.Spread != nil {
 		out.Min, out.Mean, out.Max = new(rounded(m.Spread.Min)), new(rounded(m.Spread.Mean)), new(rounded(m.Spread.Max))

@@ -70,21 +70,6 @@ func percent(part, total float64) string {
 	return strconv.FormatFloat(table.Percent(part, total), 'f', 1, 64) + "%"
 }
 
-// change gives how a cost differs from the base's.
-func change(now, base float64) string {
-	switch {
-	case now == base:
-		return "0.0%"
-	case base == 0:
-		return "new"
-	case now == 0:
-		return "gone"
-	case now > base:
-		return "+" + percent(now-base, base)
-	}
-	return percent(now-base, base)
-}
-
 // rounded drops the noise that summing fractions leaves in the last digits.
 func rounded(value float64) float64 {
 	if value == math.Trunc(value) {

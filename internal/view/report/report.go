@@ -6,6 +6,7 @@ package report
 
 import (
 	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/gate"
 	"github.com/loopscope/loopscope/internal/costs/source"
 	"github.com/loopscope/loopscope/internal/costs/table"
 )
@@ -33,6 +34,7 @@ type Options struct {
 	Full      bool // text has whole names and paths
 	AllEvents bool // text has every event, however wide that is
 	Ratios    []Ratio
+	Gate      *gate.Verdict // shown in text and JSON; may be nil
 	Intervals int           // of the timeline, at most; 0 for as many as the samples support
 	Sources   source.Finder // for the source view
 }

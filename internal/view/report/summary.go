@@ -48,6 +48,9 @@ func (p *printer) totals(title string, run *attribute.Run) {
 			title += " (and " + strconv.Itoa(helpers) + " idle)"
 		}
 	}
+	if runs := len(run.Events[0].Repeats); runs > 0 {
+		title += ", mean of " + text.Count(runs, "run")
+	}
 	if title += window(run.Times); len(p.events) > 1 {
 		p.say(title + ":")
 	}
@@ -64,7 +67,7 @@ func (p *printer) totals(title string, run *attribute.Run) {
 			line += " (" + percent(event.Total.Value, event.Total.Value+event.Filtered.Value) + " of all, after filters)"
 		}
 		if run == &p.r.Run && p.r.Base != nil {
-			line += ", " + change(event.Total.Value, p.r.Base.Events[e].Total.Value) + " against the base"
+			line += ", " + changeSentence(table.TotalChange(p.r, e))
 		}
 		if len(p.events) > 1 {
 			p.say("  " + line)
@@ -128,6 +131,9 @@ func smallPercent(share float64) string {
 
 // screen prints the hottest loops, the hottest code outside them, and the hot path.
 func (p *printer) screen() {
+	if p.r.Base != nil {
+		p.changes()
+	}
 	spots := table.HotSpots(p.r, p.o.Options)
 	loops, others, all := *spots, *spots, table.Rest(p.r, spots.Rows)
 	isLoop := func(row table.Row) bool { return table.IsLoop(p.r, row) }

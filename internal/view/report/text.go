@@ -53,6 +53,12 @@ func Text(w io.Writer, r *attribute.Result, o Options) error {
 		p.say("")
 		p.rows(t, t.Rows, p.nameColumns(t)...)
 	}
+	if o.Gate != nil {
+		p.say("")
+		for _, line := range GateLines(r, o.Gate) {
+			p.say(line)
+		}
+	}
 	_, err := p.out.WriteTo(w)
 	return err
 }
@@ -125,7 +131,11 @@ func (p *printer) loopColumns() []column {
 		}
 		return words
 	}}
-	return []column{place, ofLoop("procedure", p.holder), ofLoop("vector", p.vector)}
+	columns := []column{place, ofLoop("procedure", p.holder), ofLoop("vector", p.vector)}
+	if p.r.Base != nil && p.o.View == Loops {
+		columns = append(columns, ofLoop("note", func(id attribute.ScopeID) string { return p.r.Matches[id].Note }))
+	}
+	return columns
 }
 
 // holder names a loop's procedure, and if there is room the inlined function that it was written in.
@@ -140,6 +150,9 @@ func (p *printer) holder(loop attribute.ScopeID) string {
 
 func (p *printer) vector(id attribute.ScopeID) string {
 	loop := &p.r.Scopes[id]
+	if changed := p.r.Matches[id].VectorChange(); changed != "" {
+		return changed
+	}
 	if len(loop.Versions) > 1 {
 		return strings.TrimPrefix(loop.Vector+", "+text.Count(len(loop.Versions), "version"), ", ")
 	}

@@ -1,0 +1,81 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/costs/gate"
+	"github.com/loopscope/loopscope/internal/costs/table"
+)
+
+// GateLines words a verdict, with a line for each fault.
+func GateLines(r *attribute.Result, v *gate.Verdict) []string {
+	if len(v.Faults) == 0 {
+		return []string{"Gate passed: " + v.String()}
+	}
+	p := &printer{r: r, o: Options{Full: true}}
+	lines := []string{"Gate failed: " + v.String()}
+	for _, fault := range v.Faults {
+		lines = append(lines, "  "+p.culprit(fault)+": "+p.charge(fault))
+	}
+	return lines
+}
+
+// culprit starts with the whole path and the line, which editors and CI systems make a link of.
+func (p *printer) culprit(fault gate.Fault) string {
+	scope := &p.r.Scopes[fault.Scope]
+	words := scope.Name
+	switch {
+	case fault.Scope == attribute.NoScope:
+		return "total"
+	case scope.Kind == attribute.KindLoop:
+		words = strings.TrimSpace("loop in " + p.r.Scopes[table.Function(p.r, fault.Scope)].Name + " " + scope.Label)
+	case !fault.WithLoops:
+		words += ", outside its loops"
+	}
+	if fault.WithLoops {
+		words += ", with the loops inside"
+	}
+	return p.place(fault.Scope) + ": " + words
+}
+
+func (p *printer) charge(fault gate.Fault) string {
+	event, m := &p.r.Events[0], fault.Measure
+	words := fault.Condition
+	if fault.Condition == gate.Slower {
+		words += " (" + strings.TrimSuffix(m.Change.String()+", "+m.Change.Interval(), ", ") + ")"
+	}
+	whole := max(event.Whole(), p.r.Base.Events[0].Whole())
+	words += fmt.Sprintf(", %s %s, was %s", brief(event, m.Value, whole), unitHead(event), brief(event, m.Base.Value, whole))
+	return strings.TrimSuffix(words+"; "+p.r.Matches[fault.Scope].Text(), "; ")
+}
+
+type jsonGate struct {
+	FailIf string      `json:"fail_if"`
+	Passed bool        `json:"passed"`
+	Faults []jsonFault `json:"faults"`
+}
+
+type jsonFault struct {
+	Condition string `json:"condition"`
+	WithLoops bool   `json:"with_loops,omitempty"`
+	jsonRow
+}
+
+func describeGate(r *attribute.Result, v *gate.Verdict) *jsonGate {
+	if v == nil {
+		return nil
+	}
+	out := &jsonGate{v.String(), len(v.Faults) == 0, []jsonFault{}}
+	for i, fault := range v.Faults {
+		row := jsonRow{ID: i, Kind: "total", Costs: []jsonCost{{Event: r.Events[0].Name, Own: describeMeasure(r, 0, fault.Measure)}}}
+		if fault.Scope != attribute.NoScope {
+			row.Kind = r.Scopes[fault.Scope].Kind.String()
+			row.setScope(r, table.Row{Scope: fault.Scope})
+			row.setMatch(r.Matches[fault.Scope])
+		}
+		out.Faults = append(out.Faults, jsonFault{fault.Condition, fault.WithLoops, row})
+	}
+	return out
+}
