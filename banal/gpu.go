@@ -60,9 +60,9 @@ func identifyGPU(file *objfile.File) (device string, decoder isa.Decoder) {
 		}
 		return fmt.Sprintf("NVIDIA sm_%d", generation), decoder
 	case elf.EM_AMDGPU:
-		name, known := amdgpu.Processor(file.Flags)
-		if known {
-			decoder = amdgpu.Decoder{At: file.At}
+		name, known := amdgpu.New(file.Flags, file.At)
+		if known != nil {
+			decoder = known
 		}
 		return "AMD " + name, decoder
 	default:

@@ -210,16 +210,22 @@ func TestGPUNestsAreTheSources(t *testing.T) {
 			"collatz(unsigned long long) > 11", "longest(int*, int) > 25",
 			"matmul > 19", "matmul > 19 > 20", "matmul > 19 > 20 > dot > 4",
 		},
-		"amdgpu/*-gfx9*.hsaco": {
+		"amdgpu/[fk]*-gfx*.hsaco": {
 			"checked > 46", "checked > 51", "collatz > 14", "interpret > 34", "interpret > 34 > dot_product > 7", "longest > 28",
 			"matmul > 22", "matmul > 22 > 23", "matmul > 22 > 23 > dot_product > 7", "reduce > 60",
 		},
 	} {
 		paths, _ := filepath.Glob(testenv.Fixture(pattern))
-		for _, path := range paths {
+		for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.Contains(path, "gfx1030") }) {
 			var got []string
 			for _, p := range analyzeGPU(t, openGPU(t, path, banal.Options{})) {
-				got = append(got, gpuNests(p)...)
+				// From clang 21 on, an OpenCL kernel inlines its body, which is a function too.
+				for _, nest := range gpuNests(p) {
+					got = append(got, strings.Replace(strings.TrimPrefix(nest, "__clang_ocl_kern_imp_"), p.Name+" > "+p.Name, p.Name, 1))
+				}
+			}
+			if strings.Contains(path, "gfx1100") { // there each trap ends in a loop that halts the wave
+				got = slices.DeleteFunc(got, func(nest string) bool { return nest == "checked > 48" || nest == "checked > 53" })
 			}
 			slices.Sort(got)
 			if diff := cmp.Diff(want, slices.Compact(got)); diff != "" {
@@ -242,7 +248,7 @@ func TestUnknownGPUsGetLinesAndANote(t *testing.T) {
 		{"cubins/kernels-sm_61.cubin", 0, "", "NVIDIA sm_61"},
 		{"cubins/kernels-sm_100.cubin", 49, "\x82", "NVIDIA sm_130"},
 		{"cubins/kernels-sm_100.cubin", 8, "\x09", "an unknown NVIDIA generation"},
-		{"amdgpu/kernels-gfx1100.hsaco", 0, "", "AMD processor 0x41"},
+		{"amdgpu/kernels-gfx1030.hsaco", 0, "", "AMD processor 0x36"},
 		{"amdgpu/kernels-gfx90a.hsaco", 18, "\xcd", "Intel GPUs"},
 	} {
 		data, err := os.ReadFile(testenv.Fixture(c.fixture))
@@ -271,7 +277,8 @@ func TestAMDLoopsAreClangs(t *testing.T) {
 	looptruth := func(args ...string) string {
 		return testenv.Run(t, "python3", append([]string{"-B", testenv.Checker("looptruth")}, args...)...)
 	}
-	for _, flags := range [][]string{{"-mcpu=gfx90a", "-O0"}, {"-mcpu=gfx942"}, {"-mcpu=gfx90a", "-mllvm=-amdgpu-s-branch-bits=5"}} {
+	for _, flags := range [][]string{{"-mcpu=gfx90a", "-O0"}, {"-mcpu=gfx942"}, {"-mcpu=gfx90a", "-mllvm=-amdgpu-s-branch-bits=5"},
+		{"-mcpu=gfx9-generic", "-mcode-object-version=6"}, {"-mcpu=gfx1100"}, {"-mcpu=gfx1201"}, {"-mcpu=gfx1201", "-mllvm=-amdgpu-s-branch-bits=5"}} {
 		binary := filepath.Join(t.TempDir(), "kernels")
 		looptruth(append([]string{"build", testenv.Fixture("amdgpu", "kernels.cl"), binary, "--target=amdgcn-amd-amdhsa", "-nogpulib"}, flags...)...)
 		b := openGPU(t, binary, banal.Options{})

@@ -19,6 +19,9 @@ done
 for arch in sm_70 sm_80 sm_90 sm_120; do
 	build flow-$arch -lineinfo -O3 -arch=$arch
 done
+for arch in sm_70 sm_90 sm_120; do
+	build work-$arch -lineinfo -O3 -arch=$arch
+done
 build flow-rdc-sm_90 -lineinfo -O3 -rdc=true -arch=sm_90
 build flow-G-sm_80 -G -arch=sm_80
 build kernels-G-sm_100 -G -arch=sm_100

@@ -81,6 +81,9 @@ func (d *Decoder) Decode(code []byte, pc uint64) isa.Inst {
 	return inst
 }
 
+// Classifier implements isa.GPUDecoder.
+func (d *Decoder) Classifier(entry []byte) isa.GPUClassifier { return d.sass.Classifier(entry) }
+
 func jump(inst isa.Inst, target uint64) isa.Inst {
 	if inst.Predicated {
 		return isa.Inst{Len: inst.Len, Flow: isa.Branch, Target: target}

@@ -1,5 +1,5 @@
 // Package facts counts what the instructions of a piece of code do, for
-// x86-64 and AArch64, and lists them, for ppc64le and RISC-V too.
+// x86-64, AArch64 and NVIDIA's and AMD's GPUs. It lists those of all CPUs.
 //
 // Counts are static: each instruction counts once, however often it runs. What
 // cannot be classified is counted as such, and listed as bytes, never as a guess.

@@ -86,30 +86,47 @@ func (r *Reader) KeepsFramePointer(procedure []inline.Range) bool {
 
 // Count gives the facts of some code. It asks framePointer only if the answer matters.
 func (r *Reader) Count(ranges []inline.Range, framePointer func() bool) *Facts {
-	t := tally{Facts: Facts{Calls: []Call{}}}
-	callIndex := map[Call]int{}
+	var t tally
+	var calls callTally
 	c := r.describer.Convention()
 	var in isa.Instruction
 	for inst := range r.instructions(ranges) {
 		r.describer.Describe(&in, inst.code, inst.addr)
 		base := in.Memory.Base
 		t.add(&in, base == c.Stack || base == c.Frame && in.Memory.Accessed() && framePointer())
-		if !inst.Flow.IsCall() {
-			continue
-		}
-		var call Call
-		if name, link := r.program.Callee(inst.Inst); !r.isThunk(link) {
-			call.Name, call.LinkName = name, link
-		}
-		if _, seen := callIndex[call]; !seen {
-			callIndex[call] = len(t.Calls)
-			t.Calls = append(t.Calls, call)
-		}
-		t.Calls[callIndex[call]].Count++
+		calls.add(r, inst.Inst)
 	}
-	t.Vector = t.vector()
+	t.Vector, t.Calls = t.vector(), calls.list()
 	return &t.Facts
 }
+
+// A callTally counts calls by their callee.
+type callTally struct {
+	calls []Call
+	index map[Call]int
+}
+
+// add passes over an instruction that is no call.
+func (t *callTally) add(r *Reader, inst isa.Inst) {
+	if !inst.Flow.IsCall() {
+		return
+	}
+	var call Call
+	if name, link := r.program.Callee(inst); !r.isThunk(link) {
+		call.Name, call.LinkName = name, link
+	}
+	if t.index == nil {
+		t.index = map[Call]int{}
+	}
+	if _, seen := t.index[call]; !seen {
+		t.index[call] = len(t.calls)
+		t.calls = append(t.calls, call)
+	}
+	t.calls[t.index[call]].Count++
+}
+
+// list is never nil, which JSON would write as null.
+func (t *callTally) list() []Call { return append([]Call{}, t.calls...) }
 
 // isThunk tells a retpoline, which stands for a call through a pointer.
 func (r *Reader) isThunk(link string) (is bool) {

@@ -2,28 +2,29 @@ package facts
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/loopscope/loopscope/internal/base/text"
 )
 
 // Summary puts the counts that are not zero in a line, without the vector width and the calls.
 func (f *Facts) Summary() string {
-	parts := []string{text.Count(f.Instructions, "instruction") + ", " + text.Count(f.Bytes, "byte")}
-	add := func(part string) {
+	return summary(f.Instructions, f.Bytes,
+		list(
+			detailed(counted(f.Loads, "load"), amount(f.StackLoads, "stack"), counted(f.Gathers, "gather")),
+			detailed(counted(f.Stores, "store"), amount(f.StackStores, "stack"), counted(f.Scatters, "scatter"))),
+		detailed(list(amount(f.PackedFP, "packed FP"), amount(f.ScalarFP, "scalar FP")),
+			amount(f.FMA, "FMA"), counted(f.Divides, "divide"), counted(f.SquareRoots, "square root")),
+		amount(f.PackedOther, "other packed"), amount(f.Atomics, "atomic"), amount(f.Unclassified, "unclassified"))
+}
+
+func summary(instructions, bytes int, parts ...string) string {
+	line := text.Count(instructions, "instruction") + ", " + text.Count(bytes, "byte")
+	for _, part := range parts {
 		if part != "" {
-			parts = append(parts, part)
+			line += "; " + part
 		}
 	}
-	add(list(
-		detailed(counted(f.Loads, "load"), amount(f.StackLoads, "stack"), counted(f.Gathers, "gather")),
-		detailed(counted(f.Stores, "store"), amount(f.StackStores, "stack"), counted(f.Scatters, "scatter"))))
-	add(detailed(list(amount(f.PackedFP, "packed FP"), amount(f.ScalarFP, "scalar FP")),
-		amount(f.FMA, "FMA"), counted(f.Divides, "divide"), counted(f.SquareRoots, "square root")))
-	add(amount(f.PackedOther, "other packed"))
-	add(amount(f.Atomics, "atomic"))
-	add(amount(f.Unclassified, "unclassified"))
-	return strings.Join(parts, "; ")
+	return line
 }
 
 func counted(n int, noun string) string {

@@ -28,6 +28,7 @@ func (r *run[T]) binary(ctx context.Context) error {
 		return fmt.Errorf("%s: %w", r.path, banal.ErrDebugOnly)
 	}
 	entries, err := fatbin.List(host)
+	r.hasGPUCode = host.IsGPU() || len(entries) > 0
 	if err == nil {
 		err = r.checkTargets(entries)
 	}
@@ -112,7 +113,7 @@ func (r *run[T]) module(ctx context.Context, b *banal.Binary) (err error) {
 	} else {
 		defer func() { err = errors.Join(err, b.Close()) }()
 	}
-	m := &Module{Name: b.Path(), Binary: b, HasFacts: nest.HasFacts(b)}
+	m := &Module{Name: b.Path(), Binary: b, HasFacts: nest.HasFacts(b), InputHasGPUCode: r.hasGPUCode}
 	r.undecoded = r.undecoded || !b.HasLoops()
 	procs, err := r.procedures(ctx, b)
 	if err != nil || len(procs) == 0 {

@@ -43,6 +43,8 @@ type Module struct {
 	Name     string
 	Binary   *banal.Binary // nil for a structure file
 	HasFacts bool
+	// InputHasGPUCode is the same for all the modules of an input.
+	InputHasGPUCode bool
 }
 
 // An Input is an open input.
@@ -97,7 +99,8 @@ type run[T any] struct {
 	format  func(*Module, *nest.Nest) (T, error)
 	consume func(*Module, T) error
 
-	undecoded bool // some module is for a processor whose loops we cannot find
+	hasGPUCode bool
+	undecoded  bool // some module is for a processor whose loops we cannot find
 }
 
 // Run calls format, concurrently, with each procedure that has a chosen loop,

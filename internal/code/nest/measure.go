@@ -44,10 +44,17 @@ func newReader(b *banal.Binary) (*facts.Reader, *program) {
 	return facts.NewReader(b.Decoder(), p), p
 }
 
+func gpuDecoder(b *banal.Binary) (decoder isa.GPUDecoder) {
+	if b != nil {
+		decoder, _ = b.Decoder().(isa.GPUDecoder)
+	}
+	return decoder
+}
+
 // HasFacts reports whether Measure knows the binary's processor.
 func HasFacts(b *banal.Binary) bool {
 	reader, _ := newReader(b)
-	return reader != nil && reader.Counts()
+	return reader != nil && reader.Counts() || gpuDecoder(b) != nil
 }
 
 // Listing gives the instructions of some code, or nil if it cannot be read.
@@ -64,6 +71,23 @@ func (l *Loop) Vector() string {
 		return ""
 	}
 	return l.Facts.Vector.String()
+}
+
+// Counts is what the facts of a CPU's loop and of a GPU's have in common.
+type Counts struct {
+	Instructions int
+	Summary      string
+	Calls        []facts.Call
+}
+
+// Counts gives the loop's facts in words, if it has any.
+func (l *Loop) Counts() (Counts, bool) {
+	if f := l.Facts; f != nil {
+		return Counts{f.Instructions, f.Summary(), f.Calls}, true
+	} else if g := l.GPUFacts; g != nil {
+		return Counts{g.Instructions, g.Summary(), g.Calls}, true
+	}
+	return Counts{}, false
 }
 
 // count gives the loops their facts, once, and reports whether their code can be read.
@@ -87,8 +111,26 @@ func (n *Nest) count() (counted bool, err error) {
 	return true, n.countErr
 }
 
+func (n *Nest) countGPU(decoder isa.GPUDecoder) error {
+	proc, ok := n.Binary.ProcAt(n.Proc.Entry)
+	if !ok || len(n.all) == 0 {
+		return nil
+	}
+	program := &program{binary: n.Binary}
+	for _, code := range fromEntry(proc) {
+		counter := facts.NewGPUCounter(decoder, program, code)
+		for i := range n.all {
+			n.all[i].GPUFacts = counter.Count(n.all[i].Ranges)
+		}
+	}
+	return program.err
+}
+
 // Measure gives the loops their facts and roles, if their code can be read.
 func (n *Nest) Measure() error {
+	if decoder := gpuDecoder(n.Binary); decoder != nil {
+		return n.countGPU(decoder)
+	}
 	counted, err := n.count()
 	if !counted || err != nil {
 		return err

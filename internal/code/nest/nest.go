@@ -79,8 +79,9 @@ type Loop struct {
 	blocks []loops.BlockID // see Blocks
 
 	// Set by Measure.
-	Facts *facts.Facts // of Ranges; nil without the code, or on other processors
-	Role  Role
+	Facts    *facts.Facts // of Ranges; nil without the code, or on other processors
+	GPUFacts *facts.GPU   // in place of Facts, for a GPU
+	Role     Role
 
 	Choice Choice // set by Choose
 }

@@ -19,3 +19,6 @@ var (
 
 // Toolchains returns them all.
 func Toolchains() []Toolchain { return []Toolchain{GCC12, GCC14, GCC16, LLVM19, NewestLLVM} }
+
+// NewestLLVMTool returns the path of one of LLVM's tools, such as llvm-objdump, which come with flang.
+func NewestLLVMTool(name string) string { return "/opt/flang22/bin/" + name }

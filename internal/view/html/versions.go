@@ -9,7 +9,6 @@ import (
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/binary/names"
-	"github.com/loopscope/loopscope/internal/code/facts"
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 )
@@ -27,8 +26,8 @@ func (e *encoder) addVersions(listings bool) {
 		scope := &e.r.Scopes[id]
 		for _, from := range scope.Versions {
 			v := loopVersion{Header: fmt.Sprintf("%#x", from.Header), Role: string(from.Role), Vector: from.Vector(), Irreducible: from.Irreducible && !scope.BaseOnly}
-			if from.Facts != nil && !scope.BaseOnly {
-				v.Size, v.Facts = from.Facts.Instructions, e.factsOf(from.Facts)
+			if counts, ok := from.Counts(); ok && !scope.BaseOnly {
+				v.Size, v.Facts = counts.Instructions, e.factsOf(counts)
 			}
 			if !scope.BaseOnly {
 				v.Costs = costs[address{scope.Module, from.Header}]
@@ -45,9 +44,9 @@ func (e *encoder) addVersions(listings bool) {
 }
 
 // factsOf words the facts as the text of `loops` does.
-func (e *encoder) factsOf(f *facts.Facts) []stringID {
+func (e *encoder) factsOf(f nest.Counts) []stringID {
 	var phrases []stringID
-	for phrase := range strings.SplitSeq(f.Summary(), "; ") {
+	for phrase := range strings.SplitSeq(f.Summary, "; ") {
 		phrases = append(phrases, e.strings.id(phrase))
 	}
 	for _, call := range f.Calls {

@@ -3,6 +3,7 @@ package nestview
 import (
 	"bytes"
 	"encoding/csv"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,6 +19,8 @@ const (
 		"version,versions,role,label_function,label_file,label_line,inline_path,"
 	factColumns = "vector_set,vector_bits,instructions,bytes,loads,stores,stack_loads,stack_stores,scalar_fp,packed_fp," +
 		"fma,divides,square_roots,packed_other,gathers,scatters,atomics,unclassified,calls,callees"
+	gpuColumns = "global_loads,global_stores,shared_loads,shared_stores,local_loads,local_stores,generic_loads,generic_stores," +
+		"constant_loads,fp16,fp32,fp64,matrix,barriers"
 )
 
 type csvLayout struct {
@@ -25,15 +28,19 @@ type csvLayout struct {
 	started bool
 }
 
-func (l *csvLayout) before(*looplist.Module, bool) []byte {
+func (l *csvLayout) before(m *looplist.Module, _ bool) []byte {
 	if l.started {
 		return nil
 	}
 	l.started = true
+	header := loopColumns + factColumns
 	if l.Explain {
-		return []byte(loopColumns + factColumns + ",rule\n")
+		header += ",rule"
 	}
-	return []byte(loopColumns + factColumns + "\n")
+	if m != nil && m.InputHasGPUCode {
+		header += "," + gpuColumns
+	}
+	return []byte(header + "\n")
 }
 
 func (l *csvLayout) end(*looplist.Outcome) []byte { return l.before(nil, false) }
@@ -46,8 +53,11 @@ func (l *csvLayout) procedure(m *looplist.Module, n *nest.Nest) ([]byte, error) 
 			continue
 		}
 		row := append([]string{m.Name, name, text.Hex(n.Proc.Entry)}, l.loopCells(n, loop)...)
-		if row = append(row, l.FactCells(loop.Facts)...); l.Explain {
+		if row = append(row, l.countCells(loop)...); l.Explain {
 			row = append(row, loop.Rule)
+		}
+		if m.InputHasGPUCode {
+			row = append(row, gpuCells(loop.GPUFacts)...)
 		}
 		for i, cell := range row {
 			row[i] = text.Cell(cell)
@@ -85,14 +95,42 @@ func (l Options) FactCells(f *facts.Facts) []string {
 	if f == nil {
 		return make([]string, strings.Count(factColumns, ",")+1)
 	}
-	calls, callees := 0, make([]string, len(f.Calls))
-	for i, call := range f.Calls {
-		calls, callees[i] = calls+call.Count, l.callsText(call)
+	cells := append([]string{f.Vector.Set.String()}, numberCells(f.Vector.Bits, f.Instructions, f.Bytes, f.Loads, f.Stores, f.StackLoads, f.StackStores,
+		f.ScalarFP, f.PackedFP, f.FMA, f.Divides, f.SquareRoots, f.PackedOther, f.Gathers, f.Scatters, f.Atomics, f.Unclassified)...)
+	return append(cells, l.callCells(f.Calls)...)
+}
+
+// countCells is FactCells for any loop. A GPU's has no cell that only a CPU has.
+func (l Options) countCells(loop *nest.Loop) []string {
+	cells := l.FactCells(loop.Facts)
+	if g := loop.GPUFacts; g != nil {
+		copy(cells[slices.Index(FactHeads(), "instructions"):], numberCells(g.Instructions, g.Bytes))
+		copy(cells[slices.Index(FactHeads(), "atomics"):], append(numberCells(g.Atomics, g.Unclassified), l.callCells(g.Calls)...))
 	}
-	cells := []string{f.Vector.Set.String()}
-	for _, count := range []int{f.Vector.Bits, f.Instructions, f.Bytes, f.Loads, f.Stores, f.StackLoads, f.StackStores, f.ScalarFP, f.PackedFP,
-		f.FMA, f.Divides, f.SquareRoots, f.PackedOther, f.Gathers, f.Scatters, f.Atomics, f.Unclassified, calls} {
-		cells = append(cells, strconv.Itoa(count))
+	return cells
+}
+
+func gpuCells(g *facts.GPU) []string {
+	if g == nil {
+		return make([]string, strings.Count(gpuColumns, ",")+1)
 	}
-	return append(cells, strings.Join(callees, "; "))
+	return numberCells(g.GlobalLoads, g.GlobalStores, g.SharedLoads, g.SharedStores, g.LocalLoads, g.LocalStores, g.GenericLoads, g.GenericStores,
+		g.ConstantLoads, g.FP16, g.FP32, g.FP64, g.Matrix, g.Barriers)
+}
+
+// callCells gives the number of calls, and the callees.
+func (l Options) callCells(calls []facts.Call) []string {
+	total, callees := 0, make([]string, len(calls))
+	for i, call := range calls {
+		total, callees[i] = total+call.Count, l.callsText(call)
+	}
+	return []string{strconv.Itoa(total), strings.Join(callees, "; ")}
+}
+
+func numberCells(counts ...int) []string {
+	cells := make([]string, len(counts))
+	for i, count := range counts {
+		cells[i] = strconv.Itoa(count)
+	}
+	return cells
 }

@@ -47,6 +47,7 @@ type jsonLoop struct {
 	Ranges      [][2]string `json:"ranges"`
 
 	Facts       *facts.Facts      `json:"facts,omitempty"`
+	GPUFacts    *facts.GPU        `json:"gpu_facts,omitempty"`
 	Rule        string            `json:"rule,omitempty"`
 	Explanation string            `json:"explanation,omitempty"`
 	Listing     []jsonInstruction `json:"listing,omitempty"`
@@ -111,7 +112,14 @@ func (l *jsonLayout) loop(n *nest.Nest, loop *nest.Loop) jsonLoop {
 	j := jsonLoop{Number: loop.Number, jsonPosition: jsonPosition(loop.Position), Address: text.Hex(loop.Header), Depth: loop.Depth,
 		Innermost: loop.Innermost, Irreducible: loop.Irreducible, Version: loop.Version, Versions: len(loop.Versions),
 		Role: loop.Role, Path: l.calls(n, n.Proc.Tree.Path(loop.Node)), Inlined: l.calls(n, n.Inlined(loop.Node)),
-		Ranges: [][2]string{}, Facts: l.withNames(loop.Facts)}
+		Ranges: [][2]string{}}
+	if loop.Facts != nil {
+		j.Facts = new(*loop.Facts)
+		j.Facts.Calls = l.withNames(j.Facts.Calls)
+	} else if loop.GPUFacts != nil {
+		j.GPUFacts = new(*loop.GPUFacts)
+		j.GPUFacts.Calls = l.withNames(j.GPUFacts.Calls)
+	}
 	if loop.Parent != nil {
 		j.Parent = text.Hex(loop.Parent.Header)
 	}
@@ -151,14 +159,10 @@ func (o Options) calls(n *nest.Nest, nodes []inline.NodeID) []jsonCall {
 }
 
 // withNames gives callees the form of name that was asked for.
-func (o Options) withNames(f *facts.Facts) *facts.Facts {
-	if f == nil {
-		return nil
+func (o Options) withNames(calls []facts.Call) []facts.Call {
+	named := slices.Clone(calls)
+	for i, call := range named {
+		named[i].Name = o.name(call.Name, call.LinkName)
 	}
-	named := *f
-	named.Calls = slices.Clone(f.Calls)
-	for i, call := range named.Calls {
-		named.Calls[i].Name = o.name(call.Name, call.LinkName)
-	}
-	return &named
+	return named
 }

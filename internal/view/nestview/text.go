@@ -165,9 +165,9 @@ func (o Options) labelText(label *nest.Label) string {
 }
 
 func (t *textTree) details(indent string, loop *nest.Loop) {
-	if loop.Facts != nil {
-		t.line(indent, loop.Facts.Summary())
-		t.list(indent, "calls ", len(loop.Facts.Calls), func(i int) string { return t.callsText(loop.Facts.Calls[i]) })
+	if counts, ok := loop.Counts(); ok {
+		t.line(indent, counts.Summary)
+		t.list(indent, "calls ", len(counts.Calls), func(i int) string { return t.callsText(counts.Calls[i]) })
 	}
 	if t.Explain {
 		t.line(indent, "placed by "+loop.Rule+": "+banal.RuleMeaning(loop.Rule))

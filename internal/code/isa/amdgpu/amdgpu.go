@@ -1,28 +1,12 @@
-// Package amdgpu decodes the lengths and control flow of AMD's GFX9 family:
-// Vega and the CDNA accelerators, gfx90a and gfx942 among them.
+// Package amdgpu decodes the lengths, control flow and classes of AMD's instructions:
+// GFX9, which is Vega and the CDNA accelerators, and RDNA 3 and 4.
 package amdgpu
 
 import (
 	"bytes"
-	"encoding/binary"
-	"fmt"
 
 	"github.com/loopscope/loopscope/internal/code/isa"
 )
-
-// Processor names the processor that a code object's e_flags state, and says whether Decoder knows it.
-func Processor(flags uint32) (name string, decodable bool) {
-	number := flags & 0xff
-	switch name = map[uint32]string{
-		0x2c: "gfx900", 0x2d: "gfx902", 0x2e: "gfx904", 0x2f: "gfx906", 0x30: "gfx908", 0x31: "gfx909",
-		0x3f: "gfx90a", 0x32: "gfx90c", 0x40: "gfx940", 0x4b: "gfx941", 0x4c: "gfx942", 0x51: "gfx9-generic",
-	}[number]; name {
-	case "":
-		return fmt.Sprintf("processor %#x", number), false
-	default:
-		return name, true
-	}
-}
 
 // IsPadding reports whether code starts with a word that fills the space
 // between functions: s_nop 0 or, on RDNA, s_code_end.
@@ -32,53 +16,59 @@ func IsPadding(code []byte) bool {
 
 // A Decoder decodes the code of one file.
 type Decoder struct {
-	// At returns the file's bytes from an address on. A long branch computes its
-	// target in the instructions before it; without At it passes for a return.
-	At func(addr uint64) []byte
+	*family
+	at func(addr uint64) []byte
 }
 
-// The first bits of the scalar encodings, which hold all of the control flow.
-const (
-	sop1 = 0b101111101 // 9 bits
-	sopc = 0b101111110
-	sopp = 0b101111111
-	sopk = 0b1011 // 4 bits
-	sop2 = 0b10   // 2 bits
+// flowOpcodes are those of the scalar instructions that bear on control flow. RDNA renumbered them.
+type flowOpcodes struct {
+	jump, trap uint32      // SOPP
+	branches   [][2]uint32 // SOPP; both ends of each range are included
+	ends       [3]uint32   // SOPP: s_endpgm and its variants
+
+	getPC, setPC, swapPC, returnFromTrap uint32 // SOP1
+	setRegisterLiteral, call             uint32 // SOPK
+}
+
+var (
+	gfx9Flow = flowOpcodes{
+		jump: 2, trap: 18, branches: [][2]uint32{{4, 9}, {23, 26}}, ends: [3]uint32{1, 27, 30},
+		getPC: 28, setPC: 29, swapPC: 30, returnFromTrap: 31, setRegisterLiteral: 20, call: 21,
+	}
+	rdnaFlow = flowOpcodes{
+		jump: 32, trap: 16, branches: [][2]uint32{{33, 42}}, ends: [3]uint32{48, 49, 50},
+		getPC: 71, setPC: 72, swapPC: 73, returnFromTrap: 74, setRegisterLiteral: 19, call: 20,
+	}
 )
 
-// Operand numbers that call for a second word.
-const (
-	sdwa    = 249
-	dpp     = 250
-	literal = 255
-)
-
-const (
-	opGetPC, opSetPC, opSwapPC, opReturnFromTrap = 28, 29, 30, 31 // SOP1
-	opSetRegisterLiteral, opCall                 = 20, 21         // SOPK
-	opAdd, opAddCarry                            = 0, 4           // SOP2
-)
+func (f *family) flowOpcodes() *flowOpcodes {
+	if f.generation == 9 {
+		return &gfx9Flow
+	}
+	return &rdnaFlow
+}
 
 // Decode implements isa.Decoder.
-func (d Decoder) Decode(code []byte, pc uint64) isa.Inst {
+func (d *Decoder) Decode(code []byte, pc uint64) isa.Inst {
 	if len(code) < 4 {
 		return isa.Truncated(code)
 	}
-	word := binary.LittleEndian.Uint32(code)
-	size := length(word)
-	if size == 0 {
+	word := wordAt(code, 0)
+	format := d.formatOf(word)
+	if format == nil {
 		return isa.Inst{Len: 4, Flow: isa.Invalid}
-	} else if int(size) > len(code) {
+	}
+	inst := isa.Inst{Len: d.length(format, code)}
+	if int(inst.Len) > len(code) {
 		return isa.Truncated(code)
 	}
-	inst := isa.Inst{Len: size}
-	switch word >> 23 {
-	case sopp:
-		inst.Flow = programFlow(word)
-	case sop1:
-		inst.Flow, inst.Target = d.registerFlow(word, pc)
+	switch op := format.opcode(word); {
+	case format.id == sopp:
+		inst.Flow = d.programFlow(op, word)
+	case format.id == sop1:
+		inst.Flow, inst.Target = d.registerFlow(op, word&0xff, pc)
 		return inst
-	case sopk<<5 | opCall:
+	case format.id == sopk && op == d.flowOpcodes().call:
 		inst.Flow = isa.Call
 	}
 	if inst.Flow == isa.Call || inst.Flow == isa.Branch || inst.Flow == isa.Jump {
@@ -87,82 +77,58 @@ func (d Decoder) Decode(code []byte, pc uint64) isa.Inst {
 	return inst
 }
 
-// length returns 0 for a word that starts no instruction.
-func length(word uint32) uint8 {
-	long := false
-	switch {
-	case word>>31 == 0: // VOP1, VOP2 and VOPC
-		source, op := word&0x1ff, word>>25
-		hasConstant := op == 0x17 || op == 0x18 || op == 0x24 || op == 0x25 // v_madmk and v_madak
-		long = source == literal || source == sdwa || source == dpp || hasConstant
-	case word>>23 == sopp:
-	case word>>23 == sop1:
-		long = word&0xff == literal
-	case word>>28 == sopk && word>>23 != sopc:
-		long = word>>23&0x1f == opSetRegisterLiteral
-	case word>>30 == sop2:
-		long = word&0xff == literal || word>>8&0xff == literal
-	default:
-		return lengthByEncoding[word>>26&15]
-	}
-	if long {
-		return 8
-	}
-	return 4
-}
-
-// lengthByEncoding goes by the four bits after a leading 11.
-var lengthByEncoding = [16]uint8{
-	0b0000: 8, // SMEM
-	0b0001: 8, // EXP
-	0b0100: 8, // VOP3 and VOP3P
-	0b0101: 4, // VINTRP
-	0b0110: 8, // DS
-	0b0111: 8, // FLAT, GLOBAL and SCRATCH
-	0b1000: 8, // MUBUF
-	0b1010: 8, // MTBUF
-	0b1100: 8, // MIMG
-}
-
 // programFlow classifies a SOPP instruction.
-func programFlow(word uint32) isa.Flow {
-	const abort = 2 // the trap number of __builtin_trap; others resume
-	switch op := word >> 16 & 0x7f; {
-	case op == 0:
+func (d *Decoder) programFlow(op, word uint32) isa.Flow {
+	const abort = 2    // the trap number of __builtin_trap; others resume
+	const codeEnd = 31 // RDNA's s_code_end
+	ops := d.flowOpcodes()
+	switch {
+	case op == 0, op == codeEnd && d.generation > 9:
 		return isa.Nop
-	case op == 1, op == 27, op == 30: // s_endpgm and its variants
+	case op == ops.ends[0], op == ops.ends[1], op == ops.ends[2]:
 		return isa.Return
-	case op == 2:
+	case op == ops.jump:
 		return isa.Jump
-	case 4 <= op && op <= 9, 23 <= op && op <= 26: // s_cbranch_*
-		return isa.Branch
-	case op == 18 && word&0xff == abort:
+	case op == ops.trap && word&0xff == abort:
 		return isa.Trap
-	default:
-		return isa.Next
 	}
+	for _, r := range ops.branches {
+		if r[0] <= op && op <= r[1] {
+			return isa.Branch
+		}
+	}
+	return isa.Next
 }
 
 // registerFlow classifies a SOP1 instruction. The compilers make no jump
 // tables, so a jump to a register is a long branch, or else leaves the function.
-func (d Decoder) registerFlow(word uint32, pc uint64) (isa.Flow, uint64) {
-	switch word >> 8 & 0xff {
-	case opSetPC:
-		if target, ok := d.computedTarget(word&0xff, pc); ok {
+func (d *Decoder) registerFlow(op, register uint32, pc uint64) (isa.Flow, uint64) {
+	switch ops := d.flowOpcodes(); op {
+	case ops.setPC:
+		if target, ok := d.computedTarget(register, pc); ok {
 			return isa.Jump, target
 		}
 		return isa.Return, 0
-	case opSwapPC:
-		if target, ok := d.computedTarget(word&0xff, pc); ok {
+	case ops.swapPC:
+		if target, ok := d.computedTarget(register, pc); ok {
 			return isa.Call, target
 		}
 		return isa.IndirectCall, 0
-	case opReturnFromTrap:
+	case ops.returnFromTrap:
 		return isa.Return, 0
 	default:
 		return isa.Next, 0
 	}
 }
+
+// The first words of s_add_u32 and s_addc_u32, without their operands.
+const add, addCarry = 0x80000000, 0x82000000
+
+// addTo returns the first word of "op s[register], s[register], operand".
+func addTo(op, register, operand uint32) uint32 { return op | register<<16 | operand<<8 | register }
+
+// Inline constants.
+const zero, minusOne = 128, 193
 
 // computedTarget recognises, just before pc,
 //
@@ -170,33 +136,39 @@ func (d Decoder) registerFlow(word uint32, pc uint64) (isa.Flow, uint64) {
 //	s_add_u32   s[r], s[r], LOW
 //	s_addc_u32  s[r+1], s[r+1], HIGH
 //
-// where HIGH is a literal, or the inline constant 0 or -1.
-func (d Decoder) computedTarget(r uint32, pc uint64) (uint64, bool) {
-	const zero, minusOne = 128, 193
-	if d.At == nil {
-		return 0, false
-	}
-	add := func(op, register, operand uint32) uint32 {
-		return sop2<<30 | op<<23 | register<<16 | operand<<8 | register
-	}
-	for _, size := range [...]uint64{20, 16} {
-		code := d.At(pc - size)
-		if uint64(len(code)) < size+4 {
-			continue
-		}
-		word := func(i int) uint32 { return binary.LittleEndian.Uint32(code[4*i:]) }
-		if word(0) != sop1<<23|r<<16|opGetPC<<8 || word(1) != add(opAdd, r, literal) {
-			continue
-		}
-		target := pc - size + 4 + uint64(word(2))
-		switch {
-		case size == 20 && word(3) == add(opAddCarry, r+1, literal):
-			return target + uint64(word(4))<<32, true
-		case size == 16 && word(3) == add(opAddCarry, r+1, zero):
-			return target, true
-		case size == 16 && word(3) == add(opAddCarry, r+1, minusOne):
-			return target - 1<<32, true
+// where HIGH is a literal, or the inline constant 0 or -1. On RDNA, waits and
+// a sign extension of s[r+1] may stand among them.
+func (d *Decoder) computedTarget(r uint32, pc uint64) (uint64, bool) {
+	const shortest, longest = 16, 48
+	getPC := 0xbe800000 | r<<16 | d.flowOpcodes().getPC<<8
+	for size := uint64(shortest); size <= longest; size += 4 {
+		if code := d.at(pc - size); uint64(len(code)) >= size && wordAt(code, 0) == getPC {
+			offset, ok := d.addedOffset(code[4:size], r)
+			return pc - size + 4 + offset, ok
 		}
 	}
 	return 0, false
+}
+
+// addedOffset returns what code adds to s[r:r+1], if it does that and nothing else.
+func (d *Decoder) addedOffset(code []byte, r uint32) (offset uint64, ok bool) {
+	signExtend := 0xbe800f00 | (r+1)<<16 | (r + 1)
+	halves := 0
+	for i := 0; 4*i < len(code); i++ {
+		word := wordAt(code, i)
+		format := d.formatOf(word)
+		switch isWait := format != nil && format.id == sopp && d.programFlow(format.opcode(word), word) <= isa.Nop; {
+		case isWait, d.generation > 9 && word == signExtend:
+			continue
+		case halves == 0 && word == addTo(add, r, literal), halves == 1 && word == addTo(addCarry, r+1, literal):
+			i++
+			offset += uint64(wordAt(code, i)) << (32 * halves)
+		case halves == 1 && word == addTo(addCarry, r+1, minusOne):
+			offset -= 1 << 32
+		case halves != 1 || word != addTo(addCarry, r+1, zero):
+			return 0, false
+		}
+		halves++
+	}
+	return offset, halves == 2
 }

@@ -1,4 +1,4 @@
-// Package sass decodes the control flow of NVIDIA's machine code, from sm_70 on.
+// Package sass decodes the control flow and the classes of NVIDIA's instructions, from sm_70 on.
 //
 // NVIDIA does not publish the encoding. What is here was read off nvdisasm's
 // listings and is tested against them, so only generations that were checked
@@ -49,13 +49,13 @@ const (
 // A Decoder decodes one generation. It sees an instruction alone: an absolute
 // target is filled in at load time, so such a call or jump counts as indirect.
 type Decoder struct {
-	splitOffset bool // from sm_90, the low 8 bits of a distance stand apart
+	generation int
 }
 
 // New returns the decoder for a generation, such as 80 for sm_80, if there is one.
 func New(generation int) (Decoder, bool) {
 	checked := []int{70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121}
-	return Decoder{splitOffset: generation >= 90}, slices.Contains(checked, generation)
+	return Decoder{generation}, slices.Contains(checked, generation)
 }
 
 type word struct{ low, high uint64 }
@@ -123,7 +123,7 @@ func (d Decoder) branch(w word, pc uint64) isa.Inst {
 // target adds a count of 4-byte units, in bits 34 to 81, to the next instruction's address.
 func (d Decoder) target(w word, pc uint64) uint64 {
 	units := isa.SignExtend(w.low>>34|w.high<<30, 48)
-	if d.splitOffset {
+	if d.generation >= 90 { // the low 8 bits stand apart
 		units = units<<8 | int64(w.low>>16&0xff)
 	}
 	return pc + Size + uint64(4*units)
