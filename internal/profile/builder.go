@@ -21,7 +21,8 @@ type Builder struct {
 	staged   bool     // there are others than the one that sums
 	clock    Clock
 	tracer   tracer
-	sum      RawSample // scratch for EmitSum
+	runs     map[ContextID]runState // nil until a sample has registers
+	sum      RawSample              // scratch for EmitSum
 }
 
 // firsts holds a node's first child and first sample. Most nodes have no

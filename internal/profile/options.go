@@ -23,7 +23,7 @@ type Options struct {
 	Progress io.Writer // shows a bar if it is a terminal
 
 	Stages    []Stage // see each sample before it is summed
-	Registers bool    // some stage reads them
+	Registers bool    // samples carry them, and some are kept in Profile.Snapshots
 	// Times, if set, takes the samples' times; see Profile.Traces. Unless AllTimes is set, they
 	// serve only to place OpenMP's workers, and a reader may leave out those of a run without threads.
 	Times    *spool.Spool

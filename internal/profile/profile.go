@@ -52,6 +52,7 @@ type Profile struct {
 	Samples   []Sample  // one for each context, stack and event that has a cost
 	Warnings  []string  // whole clauses, without the file's name
 	Traces    []Trace   // when the samples were taken, if the input says and Options.Times is set
+	Snapshots Snapshots // empty unless Options.Registers is set
 	Formulas  []Formula
 	// DropFrames and KeepFrames are pprof's regular expressions. A function whose
 	// name matches the first and not the second is charged to its caller.

@@ -55,7 +55,7 @@ func (s summer) Finish() error {
 }
 
 func (s summer) Consume(raw *RawSample) {
-	if raw.Event == NoEvent {
+	if s.snapshot(raw); raw.Event == NoEvent {
 		return
 	}
 	if i := s.add(raw.Sample); raw.Time != NoTime && s.tracer.spool != nil {

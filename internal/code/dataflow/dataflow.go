@@ -39,6 +39,8 @@ type Procedure struct {
 	frame      frame
 	stackBase  Value // the stack pointer at the entry
 	threadBase Value
+	solvers    map[pointKey]*solver
+	expanded   map[symbolID]Value
 }
 
 type block struct {
@@ -64,7 +66,8 @@ func Analyze(n *nest.Nest) (*Procedure, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Procedure{nest: n, graph: graph, describer: n.Binary.Decoder().(isa.Describer), loops: map[*nest.Loop]*Loop{}}
+	p := &Procedure{nest: n, graph: graph, describer: n.Binary.Decoder().(isa.Describer),
+		loops: map[*nest.Loop]*Loop{}, solvers: map[pointKey]*solver{}, expanded: map[symbolID]Value{}}
 	p.convention = p.describer.Convention()
 	for _, source := range n.Loops {
 		l := &Loop{Loop: source, Outer: p.loops[source.Parent], procedure: p}
@@ -80,6 +83,9 @@ func Analyze(n *nest.Nest) (*Procedure, error) {
 	p.run()
 	return p, nil
 }
+
+// Name returns the procedure's readable name.
+func (p *Procedure) Name() string { return p.nest.Proc.Name }
 
 // Loop returns the data flow of one of the nest's loops, or nil if the entry does not lead to it.
 func (p *Procedure) Loop(source *nest.Loop) *Loop {

@@ -5,13 +5,21 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/code/isa"
+	"github.com/loopscope/loopscope/internal/code/nest"
 )
 
 // findFactor works out how many iterations a pass does. Whatever an iteration does, a
 // pass does a multiple of that number of times, so each count gives a multiple of it.
 func (l *Loop) findFactor(accesses []access) int {
 	if len(l.inner) > 0 {
-		return 1
+		factor := 1
+		for _, inner := range l.inner {
+			if inner.header != nil && len(inner.inner) == 0 {
+				inner.describe()
+				factor = max(factor, inner.jam)
+			}
+		}
+		return factor
 	}
 	multiple := l.countsDivisor(accesses)
 	if multiple <= 1 {
@@ -175,4 +183,33 @@ func (l *Loop) laneBytes(move *Step) int {
 		}
 	}
 	return max(int(move.ElementBytes), 4)
+}
+
+// Iterations returns how many of the source loop's iterations a pass does. That is more than
+// Factor where the compiler unrolled the loop around this one and jammed the copies of this one together.
+func (l *Loop) Iterations() int { return l.Factor * l.jam }
+
+// findJam returns the number of copies that were jammed together. It takes three signs, since a source can have each
+// by itself: all arithmetic is repeated, a counter of the outer loop goes up by as much, and a copy does the rest.
+func (l *Loop) findJam() int {
+	if l.Outer == nil || len(l.inner) > 0 || !slices.ContainsFunc(l.Nest.Loops, func(other *nest.Loop) bool {
+		return other.Position == l.Position && other.Parent == l.Outer.Parent && other != l.Outer.Loop
+	}) {
+		return 1
+	}
+	p, times := l.procedure, int64(0)
+	for _, s := range l.Body {
+		if s.IsFloatArithmetic() {
+			times += int64(s.Lanes())
+		}
+	}
+	for _, id := range l.Outer.symbols {
+		if s := p.symbols[id]; s.kind == carried {
+			step, ok := p.subtract(s.args[1], id.value()).Constant()
+			if copies := step * int64(l.Factor); ok && (step == 2 || step == 4) && times > 0 && l.repeatedInSource(copies) == copies {
+				return int(step)
+			}
+		}
+	}
+	return 1
 }

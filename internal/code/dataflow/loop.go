@@ -24,6 +24,7 @@ type Loop struct {
 	Counter *Counter  // nil if no counter ends the loop
 
 	procedure *Procedure
+	jam       int // see Iterations
 	inner     []*Loop
 	header    *block
 	own       []*block
@@ -31,6 +32,7 @@ type Loop struct {
 	written   []location
 	changes   map[symbolID]change
 	always    map[*block]bool // the blocks that every whole pass runs
+	done      Value           // see passesDone
 }
 
 // A Step is an instruction of a procedure.
@@ -121,6 +123,7 @@ func (l *Loop) describe() {
 	l.findCounter()
 	accesses := l.accesses()
 	l.Factor = l.findFactor(accesses)
+	l.jam = l.findJam()
 	l.findStreams(accesses)
 }
 

@@ -94,7 +94,7 @@ func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) 
 	b.sumInstructions()
 	b.r.weighVersions()
 	b.r.markHelpers()
-	return b.r, nil
+	return b.r, b.measureLoops()
 }
 
 func (b *builder) warnOfDamage(format string, args ...any) {

@@ -6,8 +6,10 @@ import (
 	"strconv"
 
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/code/dataflow"
 	"github.com/loopscope/loopscope/internal/code/findings"
 	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/code/rates"
 	"github.com/loopscope/loopscope/internal/profile"
 )
 
@@ -65,12 +67,15 @@ type Scope struct {
 	Versions []Version // of a loop
 	// Diagnosis is that of a loop's main version. It is nil until Result.Diagnose, and where the code cannot be analysed.
 	Diagnosis *findings.Diagnosis
+	// Measured is what the samples' registers show of a loop. It is nil if the profile has none.
+	Measured *rates.Measured
 
 	// Nest is the analysis of a procedure. It is kept if the procedure has a
 	// loop among the scopes, or with Options.KeepNests.
 	Nest *nest.Nest
 
-	link string // of a procedure or an inlined callee
+	flow *dataflow.Procedure // see Result.Flow
+	link string              // of a procedure or an inlined callee
 }
 
 // A Version is one machine loop of a source loop.

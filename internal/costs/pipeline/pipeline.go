@@ -34,6 +34,7 @@ type Pipeline struct {
 // Run attributes the profiles, and compares them with those of base if there are any.
 func (p Pipeline) Run(ctx context.Context, profiles, base []string) (*attribute.Result, error) {
 	p.Attribution.KeepNests = p.Attribution.KeepNests || len(base) > 0
+	p.Read.Registers = true
 	result, err := p.side(ctx, profiles, nil)
 	if err != nil {
 		return nil, err

@@ -109,6 +109,7 @@ func (m merger) add(p *profile.Profile) (IDs, error) {
 		trace.Context, trace.FirstSample = contexts[trace.Context], trace.FirstSample+int32(len(all.Samples))
 		all.Traces = append(all.Traces, trace)
 	}
+	all.Snapshots.Merge(p.Snapshots, contexts, nodes)
 	// Not through Add: profiles seldom share a thread, so its index would only cost memory.
 	for _, s := range p.Samples {
 		s.Context, s.Node, s.Event = contexts[s.Context], nodes[s.Node], events[s.Event]

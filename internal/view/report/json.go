@@ -8,6 +8,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/internal/code/rates"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/table"
 )
@@ -179,6 +180,7 @@ type jsonRow struct {
 	Note       string               `json:"note,omitempty"`
 	Versions   []jsonVersion        `json:"versions,omitempty"`
 	Facts      *facts.Facts         `json:"facts,omitempty"`
+	Measured   *rates.Measured      `json:"measured,omitempty"`
 	Rows       int                  `json:"rows,omitempty"`
 	Imbalance  *jsonImbalance       `json:"imbalance,omitempty"`
 	Costs      []jsonCost           `json:"costs"`
@@ -261,7 +263,7 @@ func (out *jsonRow) setScope(r *attribute.Result, row table.Row) {
 		out.Address = text.Hex(scope.Address)
 	}
 	if scope.Kind == attribute.KindLoop {
-		out.Facts = scope.MainVersion().Facts
+		out.Facts, out.Measured = scope.MainVersion().Facts, scope.Measured
 	}
 	for _, v := range scope.Versions {
 		out.Versions = append(out.Versions, jsonVersion{text.Hex(v.Header), string(v.Role), v.Vector(), rounded(v.Share)})

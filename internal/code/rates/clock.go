@@ -1,0 +1,214 @@
+package rates
+
+import (
+	"math"
+	"slices"
+
+	"github.com/loopscope/loopscope/internal/code/dataflow"
+	"github.com/loopscope/loopscope/internal/code/nest"
+)
+
+// A clock is a loop whose counter can be followed from one sample to the next.
+type clock struct {
+	passes Estimate // for each second of a thread's time in the loop; 0 if it is no clock
+	// steady says that the gaps between samples were all alike. A loop that is entered
+	// anew in about that time would then seem to creep forward, like a wheel under a strobe.
+	steady  bool
+	gap     float64 // the usual one, in seconds
+	longest float64 // the most passes that an entry was seen to have
+}
+
+// A stretch is the time from one reading of a loop's counter to the thread's next.
+type stretch struct {
+	from     dataflow.Progress
+	passes   float64 // negative if the thread left the loop, or entered it anew
+	wall     float64 // seconds
+	cpu      float64 // the seconds that its samples stand for, and those of the longest of them
+	period   float64
+	visit    int  // the one that it starts at
+	adjacent bool // it starts where the one before ended
+}
+
+const (
+	// interruption is about what a sample takes from the thread, and also how far that may be off.
+	interruption = 4e-6
+	// undisturbed is a gap so short that the thread hardly ever loses its CPU within it.
+	undisturbed = 1e-3
+	// blockStretches is how many adjacent stretches are summed before their errors are taken to be independent.
+	blockStretches  = 16
+	fewestStretches = 12
+)
+
+// clockOf finds the surest way to follow a counter over some stretches.
+func clockOf(stretches []stretch) (c clock) {
+	for _, longestGap := range []float64{math.Inf(1), 2e-3, 700e-6, 250e-6, 100e-6} {
+		tried := follow(stretches, longestGap)
+		if tried.passes.Value > 0 && (c.passes.Value == 0 || tried.passes.relative() < c.passes.relative()) {
+			c = tried
+		}
+	}
+	return c
+}
+
+// stretches pairs each reading of a loop's counter with the next, across the samples in the loop that give none.
+func (r *Run) stretches(loop *nest.Loop) []stretch {
+	all, known := r.stretchesOf[loop]
+	if known {
+		return all
+	}
+	visits := r.visits[loop]
+	var open stretch
+	start, last := -1, -1
+	for i, v := range visits {
+		if start >= 0 {
+			open.extend(r.samples[v.sample-1], r.samples[v.sample])
+		}
+		if at, ok := r.point(v); ok {
+			if now := at.Progress(r.loopOf(v, loop)); now.Done != dataflow.NotKnown || now.Left != dataflow.NotKnown {
+				if passes, comparable := passesBetween(open.from, now); start >= 0 && comparable {
+					open.passes, open.adjacent = passes, last == start
+					all, last = append(all, open), v.sample
+				}
+				open, start = stretch{from: now, visit: i}, v.sample
+			}
+		}
+		if next := v.sample + 1; next == len(r.samples) || !r.samples[next].Follows {
+			start = -1
+		} else if start >= 0 && (i+1 == len(visits) || visits[i+1].sample != next) {
+			open.extend(r.samples[v.sample], r.samples[next])
+			open.passes, start = -1, -1
+			all = append(all, open)
+		}
+	}
+	r.stretchesOf[loop] = all
+	return all
+}
+
+// sharedEntries keeps those of a loop's visits and stretches that lie in an entry with one of some visits.
+// It also returns the chance that an entry was left out although it ran that code.
+func (r *Run) sharedEntries(loop *nest.Loop, some []visit) (visits []visit, stretches []stretch, missed float64) {
+	all, wanted, ends := r.visits[loop], map[int]bool{}, map[int]bool{}
+	for _, v := range some {
+		wanted[v.sample] = true
+	}
+	for _, s := range r.stretches(loop) {
+		ends[s.visit] = s.passes < 0
+	}
+	kept := make([]bool, len(all))
+	var lengths []float64
+	for start, end := 0, 1; start < len(all); end++ {
+		if end < len(all) && !ends[end-1] && all[end].sample == all[end-1].sample+1 && r.samples[all[end].sample].Follows {
+			continue
+		}
+		if slices.ContainsFunc(all[start:end], func(v visit) bool { return wanted[v.sample] }) {
+			visits, lengths = append(visits, all[start:end]...), append(lengths, float64(end-start))
+			for i := start; i < end; i++ {
+				kept[i] = true
+			}
+		}
+		start = end
+	}
+	for _, length := range lengths {
+		missed += length / float64(len(visits)) * math.Pow(1-float64(len(some))/float64(len(visits)), length)
+	}
+	return visits, slices.DeleteFunc(slices.Clone(r.stretches(loop)), func(s stretch) bool { return !kept[s.visit] }), missed
+}
+
+func (s *stretch) extend(from, to sample) {
+	const second = 1e9
+	s.wall += float64(to.Time-from.Time) / second
+	s.cpu += float64(to.CPUTime) / second
+	s.period = max(s.period, float64(from.CPUTime)/second, float64(to.CPUTime)/second)
+}
+
+func passesBetween(from, to dataflow.Progress) (passes float64, comparable bool) {
+	switch {
+	case from.Passes != to.Passes && from.Passes != dataflow.NotKnown && to.Passes != dataflow.NotKnown:
+		return -1, true
+	case from.Done != dataflow.NotKnown && to.Done != dataflow.NotKnown:
+		return float64(to.Done - from.Done), true
+	}
+	return float64(from.Left - to.Left), from.Left != dataflow.NotKnown && to.Left != dataflow.NotKnown
+}
+
+// follow tries a counter as a clock over the gaps up to a length. It guesses a speed, and picks the stretches in
+// which the loop should then not have ended. It picks by their start alone, so that the speed is not biased.
+// Nearly all of those must have gone as guessed, which a counter that wraps around in between would not do.
+func follow(stretches []stretch, longestGap float64) (c clock) {
+	const headroom, agreement = 1.5, 0.9
+	var passes, seconds float64
+	for _, s := range stretches {
+		c.longest = max(c.longest, float64(s.from.Passes), float64(s.from.Done), float64(s.from.Left))
+		if s.wall <= longestGap && s.passes >= 0 {
+			passes, seconds = passes+s.passes, seconds+s.seconds()
+		}
+	}
+	if passes == 0 {
+		return clock{}
+	}
+	var used []stretch
+	var gaps []float64
+	picked, agreeing, offered, lastUsed := 0, 0, 0, -2
+	for i, s := range stretches {
+		guess := passes / seconds * s.seconds()
+		if s.wall > longestGap {
+			continue
+		}
+		if offered++; s.from.Left != dataflow.NotKnown && float64(s.from.Left) <= headroom*guess {
+			continue
+		}
+		if picked++; s.passes < 0 {
+			continue
+		}
+		if s.passes <= 3*guess+2 && (s.passes >= guess/3-1 || guess < c.longest/8) {
+			agreeing++
+		}
+		s.adjacent, lastUsed = s.adjacent && lastUsed == i-1, i
+		used, gaps = append(used, s), append(gaps, s.wall)
+	}
+	if agreeing < fewestStretches || float64(agreeing) < agreement*float64(picked) {
+		return clock{}
+	}
+	slices.Sort(gaps)
+	const unevenSpeed = 0.1 // how far the end of an entry, which is not used, may differ from the rest
+	c.passes = speed(used).widened(unevenSpeed * (1 - float64(len(used))/float64(offered)))
+	c.gap, c.steady = gaps[len(gaps)/2], gaps[len(gaps)*3/4] < 1.2*gaps[len(gaps)/4]
+	return c
+}
+
+// seconds gives the thread's time on a CPU. The wall clock is exact unless the thread was descheduled.
+func (s stretch) seconds() float64 {
+	if s.period > 0 && s.wall > max(s.cpu+s.period, undisturbed) {
+		return s.cpu
+	}
+	return max(s.wall-interruption, s.wall/2)
+}
+
+// speed divides all passes by all seconds.
+func speed(stretches []stretch) Estimate {
+	var blocks []stretch
+	var passes, seconds, runs, length float64
+	for _, s := range stretches {
+		if !s.adjacent {
+			runs++
+		}
+		if length++; !s.adjacent || length > blockStretches {
+			blocks, length = append(blocks, stretch{}), 1
+		}
+		b := &blocks[len(blocks)-1]
+		b.passes, b.wall, b.cpu, b.period = b.passes+s.passes, b.wall+s.wall, b.cpu+s.cpu, max(b.period, s.period)
+	}
+	for _, b := range blocks {
+		passes, seconds = passes+b.passes, seconds+b.seconds()
+	}
+	if passes == 0 {
+		return Estimate{}
+	}
+	var squares float64
+	for _, b := range blocks {
+		squares += math.Pow(b.passes-passes/seconds*b.seconds(), 2)
+	}
+	// A run's first and last passes are cut anywhere.
+	variance := max(squares*float64(len(blocks))/max(1, float64(len(blocks)-1)), runs/6)
+	return Estimate{passes / seconds, sigmas * math.Sqrt(variance) / seconds}.widened(interruption * float64(len(stretches)) / seconds)
+}
