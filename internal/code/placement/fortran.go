@@ -28,17 +28,22 @@ const remainderBlocks = 4
 
 // doInRemainder finds the counter of the scalar iterations. The search ends where a later statement begins.
 func (p *Placer) doInRemainder(loop loops.LoopID) (FrameLine, bool) {
-	seen, vectorized := 0, p.hasRemainder(loop)
+	seen, vectorized, ended := 0, p.hasRemainder(loop), false
 	for id := range p.after(loop) {
 		if seen++; seen > remainderBlocks {
 			break
 		}
-		if at, ended := p.counterIn(loop, id); at.Line > 0 || ended {
-			return at, at.Line > 0
+		at, later := p.counterIn(loop, id)
+		if at.Line > 0 && !ended {
+			return at, true
 		}
-		// Where there are too few iterations for the vector loop, a block of its own starts the counter.
+		// The test for a remainder can lead past it sooner than into it.
+		if ended = ended || later; later || !vectorized || ended && p.endOf(id).Line != p.outcomes[loop].last {
+			continue
+		}
+		// Where there are too few iterations for the vector loop, the counter is started or tested on the way past it.
 		for _, pred := range p.graph.Preds(id)[:min(len(p.graph.Preds(id)), maxNeighbors)] {
-			if len(p.graph.Succs(pred)) == 1 && !p.graph.Loops.Contains(loop, pred) && vectorized {
+			if (len(p.graph.Succs(pred)) == 1 || seen > 1) && !p.graph.Loops.Contains(loop, pred) {
 				if at, _ := p.counterIn(loop, pred); at.Line > 0 {
 					return at, true
 				}

@@ -61,6 +61,7 @@ func (p *Placer) addMarker(m marker) {
 		level.entered, level.surelyEntered = true, level.surelyEntered || !m.unsure
 	case !m.finished:
 		level.firstMarker, level.surelyMarked = min(level.firstMarker, m.Line), level.surelyMarked || !m.unsure
+		level.lastMarker = max(level.lastMarker, m.Line)
 		level.addColumn(column{m.Line, m.Column})
 		if m.Column == level.leftmost[0].number && (m.Column != level.opener.number || m.Line > level.opener.line) {
 			level.opener = column{m.Line, m.Column}

@@ -116,6 +116,24 @@ func (p *Placer) siblings(loop loops.LoopID) iter.Seq[loops.LoopID] {
 	}
 }
 
+// earlierLoops yields the first and last lines of the nearby loops of this one's frame that end above its body.
+func (p *Placer) earlierLoops(loop loops.LoopID) iter.Seq2[int32, int32] {
+	return func(yield func(first, last int32) bool) {
+		all, body := p.graph.Loops.Loops, p.outcomes[loop].first
+		for other := max(0, loop-maxNeighbors); other < min(loop+maxNeighbors, loops.LoopID(len(all))); other++ {
+			found := &p.outcomes[other]
+			last := found.last
+			if last >= body && found.lastMarker > 0 {
+				last = found.lastMarker // the rest is code that the two share
+			}
+			apart := all[other].End <= loop || all[loop].End <= other
+			if apart && last < body && p.places[other].Frame == p.places[loop].Frame && !yield(found.first, last) {
+				return
+			}
+		}
+	}
+}
+
 // rowsBefore yields the rows of the blocks before the loop.
 func (p *Placer) rowsBefore(loop loops.LoopID) iter.Seq[debuginfo.Row] {
 	return func(yield func(debuginfo.Row) bool) {

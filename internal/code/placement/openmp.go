@@ -30,18 +30,66 @@ func (p *Placer) placeOnDirective(loop loops.LoopID) bool {
 	if found.brace > 0 {
 		found.first = min(found.first, found.brace)
 	}
-	line := p.lineAbove(loop, found.first)
+	inner := p.innerDirectiveLines(loop)
+	line := p.lineAbove(loop, found.first-inner)
 	if line < found.brace-1 {
 		line = found.brace // the directive left no trace, but the "for" ends in that brace
 	}
 	if line == 0 && p.liftIntoRegion(loop) {
 		line = cmp.Or(p.lineAbove(loop, found.first), place.Line)
 	}
+	if found.generated && (line == 0 || line < found.first-inner-directiveLines && p.isIfAround(loop, line)) {
+		p.placeAboveBody(loop, found.first, 1+inner)
+		return place.Rule == AboveBody
+	}
 	if line == 0 || line == p.proc.Line && found.stepsBack && !found.chunks && p.findSchedule(loop) == noSchedule {
 		return false
 	}
 	place.Line, place.Rule = line, Directive
 	return true
+}
+
+// boundByMarkers notes the lines that are surely the loop's. gcc shares code between the
+// loops that it generates, so an instruction can have a line of another nest. A marker cannot.
+func (p *Placer) boundByMarkers(loop loops.LoopID, level *level) {
+	found, first := &p.outcomes[loop], level.firstMarker
+	counted := found.counted // an outer loop's test may have been copied to each way out of the inner one
+	found.lastMarker = level.lastMarker
+	for child := range p.graph.Loops.Children(loop) {
+		if inner := &p.outcomes[child]; inner.lastMarker > 0 && p.places[child].Frame == level.frame {
+			first, found.lastMarker = min(first, inner.first), max(found.lastMarker, inner.lastMarker)
+			counted = counted || inner.generated
+		}
+	}
+	if found.generated = first != noLine && found.bodyOnly && counted && p.ballot.first(Condition) == noLine; found.generated {
+		found.first = first
+	}
+}
+
+// directiveLines is the usual distance from a directive to the body: it has one line, and the "for" another.
+const directiveLines = 2
+
+// isIfAround reports whether gcc marks a statement on a line above a loop that threads share. It marks no directive.
+func (p *Placer) isIfAround(loop loops.LoopID, line int32) bool {
+	for row := range p.rowsBefore(loop) {
+		if row.IsStmt && row.Line == line && line != p.proc.Line {
+			return p.findSchedule(loop) != noSchedule
+		}
+	}
+	return false
+}
+
+// innerDirectiveLines returns how many lines above a loop's first statement belong to generated
+// loops inside it, as with "omp simd" in "omp for".
+func (p *Placer) innerDirectiveLines(loop loops.LoopID) (lines int32) {
+	for ; !p.isInnermost(loop) && !p.outcomes[loop].chunks; loop++ {
+		inner := &p.outcomes[loop+1]
+		if !inner.generated || inner.first != p.outcomes[loop].first || p.places[loop+1].Frame != p.places[loop].Frame {
+			break
+		}
+		lines += directiveLines
+	}
+	return lines
 }
 
 // liftIntoRegion serves an outermost loop whose body is one inlined call that
@@ -177,16 +225,16 @@ func (p *Placer) lineAbove(loop loops.LoopID, body int32) (line int32) {
 	if p.compiler.region {
 		consider(FrameLine{inline.Root, p.proc.File, p.proc.Line})
 	}
-	if p.followsSibling(loop, line) {
+	if p.followsEarlierLoop(loop, line) {
 		return 0
 	}
 	return line
 }
 
-// followsSibling reports whether the whole of another loop lies between a line and this loop's body.
-func (p *Placer) followsSibling(loop loops.LoopID, line int32) bool {
-	for other := range p.siblings(loop) {
-		if found := &p.outcomes[other]; line < found.first && found.last < p.outcomes[loop].first {
+// followsEarlierLoop reports whether the whole of another loop lies between a line and this loop's body.
+func (p *Placer) followsEarlierLoop(loop loops.LoopID, line int32) bool {
+	for first := range p.earlierLoops(loop) {
+		if line < first {
 			return true
 		}
 	}

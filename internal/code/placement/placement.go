@@ -69,6 +69,7 @@ type Placer struct {
 type outcome struct {
 	size        int64  // of the code with a line, inner loops included
 	first, last int32  // of its lines in its frame
+	lastMarker  int32  // the last of those on which gcc marks a statement, inner loops included; or 0
 	bodyFirst   int32  // of an outer loop: the first of those below its own
 	leftmost    column // of its code there
 	exits       int32  // its own tests that leave it
@@ -78,6 +79,7 @@ type outcome struct {
 	stepsBack bool          // its line has an increment and a condition
 	tested    bool          // its test stands where a keyword or the variable of a "do" would
 	test      loops.BlockID // with that test, in Fortran
+	generated bool          // gcc marks statements in it, but neither a condition nor a step
 	endless   bool          // it seems to be a "for (;;)" or the like, which left no row
 	brace     int32         // the line that ends in the brace that opens its body
 	keyword   FrameLine     // of a bodyOnly loop: a likely keyword before it
@@ -135,6 +137,9 @@ func (p *Placer) placeByBody(loop loops.LoopID) {
 		found.bodyFirst = p.firstLineBelow(winner.pathLine)
 	}
 	found.bodyOnly, found.stepsBack = !p.isLoopStatement(loop, winner), winner.rules.has(StepBack)
+	if p.compiler.gnu && p.compiler.markers && p.compiler.openMP {
+		p.boundByMarkers(loop, level)
+	}
 	found.tested, found.test = winner.rules.has(KeywordColumn) && !winner.rules.has(NestedLoop), p.body.doTest
 	if other, rule, ok := p.ballot.alternativeTo(winner); ok {
 		found.runnerUp = Placement{FrameLine: p.path.frameLine(other.pathLine), Rule: rule}

@@ -94,8 +94,8 @@ func (p *Placer) isAbove(loop loops.LoopID, at FrameLine) bool {
 // isBodyLine reports whether a line is in the body of an earlier loop beside
 // this one. Code with no line of its own inherits such a line.
 func (p *Placer) isBodyLine(loop loops.LoopID, at FrameLine) bool {
-	for other := range p.siblings(loop) {
-		if found := &p.outcomes[other]; found.first <= at.Line && at.Line <= found.last && found.last < p.outcomes[loop].first {
+	for first, last := range p.earlierLoops(loop) {
+		if first <= at.Line && at.Line <= last {
 			return true
 		}
 	}
@@ -116,7 +116,7 @@ func (p *Placer) placeByIndentation(loop loops.LoopID) bool {
 			best, indented = at, row.Column > 1 && row.Column < found.leftmost.number // in column 1 is a function's brace
 		}
 	}
-	if !indented || p.followsSibling(loop, best.Line) {
+	if !indented || p.followsEarlierLoop(loop, best.Line) {
 		return false
 	}
 	p.places[loop] = Placement{best, Indentation}
