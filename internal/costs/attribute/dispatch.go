@@ -10,11 +10,12 @@ import (
 // caller's function through a pointer. Such callers take turns faster than samples
 // come, so time alone would put one's function under another. The function itself tells.
 
-// A job is what a worker does: a region, and perhaps the function that a call within it went to.
+// A job is what a worker does: a region, and perhaps the function that a call within it went to, or its loop.
 type job struct {
 	region ScopeID
 	call   profile.FrameID
 	target ScopeID // NoScope if no call tells the region's callers apart
+	loop   ScopeID // NoScope if every caller may run the loop
 }
 
 // A pathCall is a call instruction within a region that one path forked.
@@ -67,8 +68,19 @@ func withElement[T comparable](list []T, element T) []T {
 	return append(list, element)
 }
 
-// jobOf returns the job of a worker's stack that is in a region, by the outermost call that has several targets.
+// jobOf returns the job of a worker's stack that is in a region.
 func (w *workerStacks) jobOf(n profile.NodeID) job {
+	j := w.dispatchOf(n)
+	if len(w.notRunBy) > 0 {
+		if loop := w.loopWithin(w.of(n).pool.body, n); w.notRunBy[regionLoop{j.region, loop}] != nil {
+			j.loop = loop
+		}
+	}
+	return j
+}
+
+// dispatchOf is jobOf without the loop. It goes by the outermost call that has several targets.
+func (w *workerStacks) dispatchOf(n profile.NodeID) job {
 	j, known := w.jobs[n]
 	switch parent := w.b.p.Nodes[n].Parent; {
 	case known:
@@ -77,7 +89,7 @@ func (w *workerStacks) jobOf(n profile.NodeID) job {
 		j = job{region: w.frameOf(n)}
 	default:
 		call := w.b.p.Nodes[parent].Frame
-		if j = w.jobOf(parent); j.target == NoScope && len(w.targets[call]) > 1 && slices.Contains(w.targets[call], w.frameOf(n)) {
+		if j = w.dispatchOf(parent); j.target == NoScope && len(w.targets[call]) > 1 && slices.Contains(w.targets[call], w.frameOf(n)) {
 			j.call, j.target = call, w.frameOf(n)
 		}
 	}
@@ -85,8 +97,12 @@ func (w *workerStacks) jobOf(n profile.NodeID) job {
 	return j
 }
 
-// mayRun is false if the region, when forked at site, always has the job's call go to one other function.
+// mayRun is false if the region, when forked at site, always has the job's call go to one other
+// function, or never runs the job's loop.
 func (w *workerStacks) mayRun(site profile.NodeID, j job) bool {
+	if w.notRunBy[regionLoop{j.region, j.loop}][w.path(site)] {
+		return false
+	}
 	if j.target == NoScope {
 		return true
 	}

@@ -22,6 +22,7 @@ const (
 type workerStacks struct {
 	stackShapes
 	dispatches
+	branches
 	edit      *stackEditor
 	processOf []int32 // by ContextID
 	isMain    []bool  // by ContextID
@@ -104,6 +105,7 @@ func (b *builder) findWorkers() *workerStacks {
 	}
 	w.edit = b.editStacks()
 	w.learnDispatches()
+	w.learnBranches()
 	w.learnForks()
 	return w
 }

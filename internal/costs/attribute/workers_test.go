@@ -1,6 +1,8 @@
 package attribute_test
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"github.com/loopscope/loopscope/internal/base/spool"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
 // A step is one sample of a thread. Thread 1 is the main one.
@@ -36,6 +39,11 @@ func threadsProfile(timed bool, steps ...step) *profile.Profile {
 		raw := profile.RawSample{Sample: profile.Sample{Context: b.Context(profile.Context{PID: 1, TID: int32(s.thread)}),
 			Event: b.Event(profile.Event{Name: "n"}), Count: 1, Value: 1}}
 		for frame := range strings.FieldsSeq(ompFrames.Replace(s.stack)) {
+			if address, err := strconv.ParseUint(frame, 0, 64); err == nil {
+				heat := b.Module(profile.Module{Path: testenv.Fixture("heat", "heat")})
+				raw.Node = b.Child(raw.Node, b.AtAddress(heat, profile.Address(address)))
+				continue
+			}
 			module, name, found := strings.Cut(frame, ":")
 			if !found {
 				module, name = "app", strings.Replace(frame, "@", " [OpenMP region]", 1)
@@ -121,6 +129,23 @@ func TestAWorkersFunctionTellsTheCallersOfOneRegionApart(t *testing.T) {
 	for _, timed := range []bool{true, false} {
 		wantOwn(t, build(t, threadsProfile(timed, steps...), attribute.Options{}), 0,
 			map[string]float64{"main;a;GOMP_parallel;each [OpenMP region];of_a": 12, "main;b;GOMP_parallel;each [OpenMP region];of_b": 12})
+	}
+}
+
+// The two addresses are in different loops of the example's region.
+func TestAWorkersLoopTellsTheCallersOfOneRegionApart(t *testing.T) {
+	var steps, alone []step
+	for turn := range 6 {
+		steps = append(steps, step{20 * turn, 1, "main a FORK 0x13a3"}, step{20*turn + 1, 2, "POOL 0x13e0"},
+			step{20*turn + 10, 1, "main b FORK 0x13e0"}, step{20*turn + 11, 2, "POOL 0x13a3"})
+		alone = append(alone, slices.Repeat([]step{{0, 1, "main a FORK 0x13a3"}, {0, 1, "main b FORK 0x13e0"}}, 2)...)
+	}
+	want := build(t, threadsProfile(false, alone...), attribute.Options{})
+	for _, timed := range []bool{true, false} {
+		got := build(t, threadsProfile(timed, steps...), attribute.Options{})
+		if len(got.Nodes) != len(want.Nodes) {
+			t.Errorf("with times %v: %d contexts, and %d if the forking thread does all the work", timed, len(got.Nodes), len(want.Nodes))
+		}
 	}
 }
 
