@@ -77,6 +77,9 @@ func (s *symbolsCommand) listELF(cmd *cobra.Command, path string) error {
 	err = binary.VisitSymbols(func(table *symtab.Table) error {
 		return s.write(cmd, symbolview.Source{Path: path, BuildID: binary.BuildID(), Table: table, Sized: true})
 	})
+	if len(binary.Damage()) > 0 { // that there are no lines is no news here
+		s.sayNotes(cmd, binary)
+	}
 	return errors.Join(err, binary.Close())
 }
 

@@ -51,7 +51,7 @@ func Readable(link string) string {
 }
 
 func mayBeMangled(link string) bool {
-	return len(link) > 2 && (link[0] == '_' || link[0] == '?' || link[0] == '$')
+	return len(link) > 2 && (link[0] == '_' || link[0] == '?' || link[0] == '$' || strings.HasPrefix(link, "._Z"))
 }
 
 // Append appends Readable(link) to dst. It keeps no reference to either.
@@ -65,6 +65,8 @@ func (d *Demangler) Append(dst []byte, link string) []byte {
 			return append(dst, name...)
 		}
 		return append(dst, link...)
+	case '.': // the entry of a function on big-endian POWER
+		return d.Append(append(dst, '.'), link[1:])
 	case '$':
 		if callee, ok := deviceFunction(link); ok {
 			return d.Append(dst, callee)
@@ -136,8 +138,14 @@ func byLibrary(link string) (name string, ok bool) {
 	if len(link) > MaxLength || mayExplode(link) {
 		return "", false
 	}
-	if key, ok := strings.CutPrefix(link, "_GLOBAL__"); ok && !strings.Contains(key, "_Z") {
-		return "", false // "_GLOBAL__I_a" says more than the library makes of it
+	// The library wants a mangled name after these.
+	for prefix, words := range map[string]string{"_GLOBAL__I_": "constructors", "_GLOBAL__D_": "destructors"} {
+		if key, ok := strings.CutPrefix(link, prefix); ok && key != "" && !strings.HasPrefix(key, "_Z") {
+			return "global " + words + " keyed to " + key, true
+		}
+	}
+	if strings.HasPrefix(link, "_GLOBAL__") && !strings.Contains(link, "_Z") {
+		return "", false
 	}
 	defer func() {
 		if recover() != nil { // the library asserts on a few malformed names

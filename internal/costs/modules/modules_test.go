@@ -1,6 +1,8 @@
 package modules
 
 import (
+	"bytes"
+	"debug/elf"
 	"io"
 	"os"
 	"path/filepath"
@@ -145,6 +147,23 @@ func TestAStructureFileOfAnotherBuildIsNotUsed(t *testing.T) {
 		if _, err := finder.Open(module, profile.HPCRun, sites); reasonOf(err) != want {
 			t.Errorf("%+v: got %v, want %q", module, err, want)
 		}
+	}
+}
+
+func TestDamageIsToldEvenIfItCostAllLines(t *testing.T) {
+	fixture, path := testenv.Fixture("report", "before", "app"), filepath.Join(t.TempDir(), "app")
+	image, err := os.ReadFile(fixture)
+	must(t, err)
+	file, err := elf.NewFile(bytes.NewReader(image))
+	must(t, err)
+	copy(image[file.Section(".debug_info").Offset:], "\xff\xff\xff\x7f") // the unit's length
+	must(t, os.WriteFile(path, image, 0o666))
+	var finder Finder
+	defer finder.Close()
+	s, err := finder.Open(profile.Module{Path: path}, "", nil)
+	must(t, err)
+	if len(s.Notes(false)) == 0 {
+		t.Error("there is no note")
 	}
 }
 

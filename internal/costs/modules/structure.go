@@ -151,7 +151,7 @@ func (s *Structure) addresses(sites []Site, chosen func(Site) bool) []uint64 {
 // Notes returns what the user should be told, once analysis is done. That a
 // binary has no debug info is among them only if it matters.
 func (s *Structure) Notes(matters bool) []string {
-	if s.Binary == nil || s.file != "" || !matters && !s.Binary.HasLines() {
+	if s.Binary == nil || s.file != "" || !matters && !s.Binary.HasLines() && len(s.Binary.Damage()) == 0 {
 		return s.notes
 	}
 	return slices.Concat(s.notes, s.Binary.Notes())

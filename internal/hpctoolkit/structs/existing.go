@@ -21,8 +21,8 @@ type existing struct {
 	path   string
 	module structxml.Module
 	err    error // why it has no module
-	empty  bool
-	whole  bool // it ends as a structure file does
+	empty  bool  // nothing is left of it that could be lost
+	whole  bool  // it ends as a structure file does
 }
 
 func readExisting(path string) *existing {
@@ -33,11 +33,22 @@ func readExisting(path string) *existing {
 		if _, err := file.ReadAt(tail, size-int64(len(tail))); err != nil {
 			return err
 		}
-		e.empty, e.whole = size == 0, bytes.Contains(tail, []byte(closing))
-		e.module, err = structxml.ReadHeader(file)
+		e.whole = bytes.Contains(tail, []byte(closing))
+		if e.module, err = structxml.ReadHeader(file); err != nil && !e.whole {
+			e.empty = isRemnant(io.NewSectionReader(file, 0, 1<<20))
+		}
 		return err
 	})
 	return e
+}
+
+// isRemnant reports whether a file is what a crash or a full disk leaves of a
+// structure file: zeros, or its start without any procedure.
+func isRemnant(file io.Reader) bool {
+	data, err := io.ReadAll(file)
+	data = bytes.Trim(data, "\x00")
+	const start = "<?xml"
+	return err == nil && bytes.HasPrefix([]byte(start), data[:min(len(data), len(start))]) && !bytes.Contains(data, []byte("<P "))
 }
 
 func (e *existing) read(use func(file *os.File, size int64) error) error {
