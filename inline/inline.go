@@ -60,6 +60,7 @@ type Proc struct {
 	Strings  *Strings // resolves every StringID below
 	Name     string   // readable
 	LinkName string   // as in the symbol table; empty if it has none
+	Title    string   // the name as its structure file has it, with the module's; empty unless it was read from one
 	File     StringID // where it is declared; 0 if unknown
 	Line     int32
 	Entry    uint64

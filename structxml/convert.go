@@ -21,7 +21,7 @@ type converter struct {
 }
 
 func (d *decoder) fileID(path string) inline.StringID {
-	if path == unknownFile || path == d.module.label() {
+	if path == UnknownFile || path == d.module.Label() {
 		return 0
 	}
 	return d.strings.Intern(path)
@@ -31,10 +31,10 @@ func (d *decoder) convert(element *etree.Element) (*inline.Proc, error) {
 	c := converter{decoder: d}
 	name := element.SelectAttrValue("n", "")
 	symbolIndex, _ := strconv.Atoi(element.SelectAttrValue("s", "")) // optional
-	p := &inline.Proc{Strings: d.strings, Name: name, File: d.file, Line: c.line(element), Entry: c.address(element), SymbolIndex: symbolIndex}
+	p := &inline.Proc{Strings: d.strings, Name: name, Title: name, File: d.file, Line: c.line(element), Entry: c.address(element), SymbolIndex: symbolIndex}
 	if !strings.HasPrefix(name, inline.UnknownProc) {
 		var labelled bool
-		p.Name, labelled = strings.CutSuffix(name, " "+d.module.label())
+		p.Name, labelled = strings.CutSuffix(name, " "+d.module.Label())
 		p.LinkName = element.SelectAttrValue("ln", p.Name)
 		d.module.Library = d.module.Library || labelled
 	}

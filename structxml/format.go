@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sort"
 	"strconv"
-	"strings"
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/base/parallel"
@@ -120,7 +119,7 @@ func (f *formatter) proc(p *inline.Proc) {
 		f.openFile = p.File
 	}
 	out := f.appendText(f.start('P'), 'n', 0, p.Name)
-	labelled := f.module.Library && !strings.HasSuffix(p.Name, f.label)
+	labelled := f.module.labels(p, f.label)
 	if labelled {
 		out = appendEscaped(append(out, ' '), f.label)
 	}
@@ -167,12 +166,12 @@ func (f *formatter) openNode(t *inline.Tree, node inline.NodeID) inline.StringID
 	}
 	call, _ := t.Call(node)
 	f.openAlien(call.File, call.Line, 0, "")
-	f.openAlien(call.DeclFile, call.DeclLine, call.Name, unknownFile)
+	f.openAlien(call.DeclFile, call.DeclLine, call.Name, UnknownFile)
 	return call.DeclFile
 }
 
 func (f *formatter) openAlien(file inline.StringID, line int32, name inline.StringID, otherwise string) {
-	out := f.appendText(appendLine(f.start('A'), line), 'f', file, unknownFile)
+	out := f.appendText(appendLine(f.start('A'), line), 'f', file, UnknownFile)
 	f.open(append(f.appendText(out, 'n', name, otherwise), `" v="{}`...))
 }
 

@@ -7,6 +7,7 @@ package structxml
 
 import (
 	"path"
+	"strings"
 
 	"github.com/loopscope/loopscope/inline"
 )
@@ -26,8 +27,24 @@ type Module struct {
 	Recipe  string // what else the content depends on, in the writer's own words
 }
 
-// label stands for the module in names, and for the file of code that has none.
-func (m *Module) label() string { return "[" + path.Base(m.Path) + "]" }
+// Label stands for the module in names, and for the file of code that has none.
+func (m *Module) Label() string { return "[" + path.Base(m.Path) + "]" }
+
+// Title returns a procedure's name as the module's structure file has it.
+func (m *Module) Title(p *inline.Proc) string {
+	switch {
+	case p.Title != "":
+		return p.Title
+	case m.labels(p, m.Label()):
+		return p.Name + " " + m.Label()
+	}
+	return p.Name
+}
+
+// labels reports whether the module's label follows a procedure's name.
+func (m *Module) labels(p *inline.Proc, label string) bool {
+	return m.Library && !strings.HasSuffix(p.Name, label)
+}
 
 // A Source gives procedures in batches. A *banal.Plan is one.
 type Source interface {
@@ -49,6 +66,6 @@ func (p Procs) Batch(i int, visit func(*inline.Proc) error) error { return visit
 
 // Names that hpcviewer's users know.
 const (
-	unknownFile = "<unknown>"
+	UnknownFile = "<unknown>" // of an inlined call that has none
 	fileChange  = "<inline>"
 )

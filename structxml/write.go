@@ -42,7 +42,7 @@ func Write(ctx context.Context, w io.Writer, module Module, source Source, optio
 	err := parallel.Ordered(ctx, options.Jobs, source.Len(), func(worker, batch int) ([]*chunk, error) {
 		f := &formatters[worker]
 		if f.module == nil {
-			f.module, f.label, f.pretty, f.free = &module, module.label(), options.Pretty, &free
+			f.module, f.label, f.pretty, f.free = &module, module.Label(), options.Pretty, &free
 		}
 		f.startBatch(batch)
 		err := source.Batch(batch, func(p *inline.Proc) error {

@@ -24,6 +24,10 @@ type explorerFlags struct {
 
 func (e *explorerFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&e.source, "source", false, "with --format html, put source text and instructions into the page")
+	e.addSourceDirFlag(cmd)
+}
+
+func (e *explorerFlags) addSourceDirFlag(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&e.dirs, "source-dir", nil, "look for source files that have moved in `DIR`; repeatable")
 }
 

@@ -31,7 +31,7 @@ const (
 )
 
 // commandByProgram gives the command that runs when a link of that name starts us.
-var commandByProgram = map[string]string{"hpcstruct": "struct", "addr2line": "addr2line"}
+var commandByProgram = map[string]string{"hpcstruct": "struct", "hpcprof": "prof", "hpcprof-mpi": "prof", "addr2line": "addr2line"}
 
 func main() {
 	args := os.Args[1:]
@@ -67,6 +67,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newAddr2lineCommand(),
 		newLoopsCommand(),
+		newProfCommand(),
 		newRecordCommand(),
 		newReportCommand(),
 		newStructCommand(),

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,11 +14,8 @@ import (
 	"github.com/loopscope/loopscope/internal/base/progress"
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
-	"github.com/loopscope/loopscope/internal/costs/modules"
 	"github.com/loopscope/loopscope/internal/costs/table"
-	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/merge"
-	"github.com/loopscope/loopscope/internal/profile/v8"
 	"github.com/loopscope/loopscope/internal/view/report"
 )
 
@@ -32,20 +28,19 @@ const (
 
 type reportCommand struct {
 	finderFlags
+	readerFlags
 	page        explorerFlags
 	gate        gateFlag
 	repeats     bool
-	read        profile.Options
 	attribution attribute.Options
 	view        report.Options
 	shard       merge.Shard
 	baseWindow  attribute.Window
 
-	inputs, base, structures []string
+	inputs, base             []string
 	keys, ratios, ownCode    []string
 	viewName, format, output string
 	threshold, shardSpec     string
-	separateIC               bool
 }
 
 func (r *reportCommand) addFlags(cmd *cobra.Command) {
@@ -68,6 +63,7 @@ func (r *reportCommand) addFlags(cmd *cobra.Command) {
 	r.gate.register(cmd, "slower=PERCENT, devectorized")
 	r.page.register(cmd)
 	r.addFilterFlags(flags)
+	flags.StringArrayVarP(&r.inputs, "input", "i", nil, "a `PROFILE`, as for perf report")
 	r.addReaderFlags(flags)
 	flags.StringVar(&r.shardSpec, "shard", "", "read share `I/N` of the profiles (I from 0), or the launcher's for auto, into the directory of -o")
 	r.add(cmd)
@@ -91,27 +87,10 @@ func (r *reportCommand) addFilterFlags(flags *pflag.FlagSet) {
 	})
 }
 
-func (r *reportCommand) addReaderFlags(flags *pflag.FlagSet) {
-	flags.StringArrayVarP(&r.inputs, "input", "i", nil, "a `PROFILE`, as for perf report")
-	flags.StringArrayVarP(&r.structures, "structure", "S", nil, "take a module's structure from an .hpcstruct `FILE`; repeatable")
-	flags.StringVar(&r.read.BuildIDDir, "buildid-dir", "", "perf's build-ID cache is `DIR` (default: ~/.debug)")
-	flags.StringVar(&r.read.Kallsyms, "kallsyms", "", "perf: the recorded kernel's symbols are in `FILE`")
-	flags.StringVar(&r.read.Vmlinux, "vmlinux", "", "perf: the recorded kernel's image is `FILE`")
-	flags.StringVar(&r.read.Binary, "binary", "", "list of addresses: they are link-time ones of `FILE`")
-	flags.StringVar(&r.read.Maps, "maps", "", "list of addresses: they are run-time ones, and `FILE` is a copy of /proc/PID/maps")
-	flags.StringVar(&r.read.State, "state", "", "V8: keep the ticks of one `STATE`: js, gc, compiler, other, external and so on")
-	flags.BoolVar(&r.separateIC, "separate-ic", true, "V8: list inline caches apart; with =false they are charged to their callers")
-	flags.BoolVar(&r.read.IgnoreUnknown, "ignore-unknown", false, "V8: drop the ticks in unknown code")
-}
-
 // checkFlags turns the flags into options, and refuses those that contradict each other.
 func (r *reportCommand) checkFlags(cmd *cobra.Command) (err error) {
-	r.read.FoldIC, r.read.State = !r.separateIC, strings.ToLower(r.read.State)
-	if r.read.State != "" && !slices.Contains(v8.States(), r.read.State) {
-		return fmt.Errorf("--state %s: choose one of %s", r.read.State, strings.Join(v8.States(), ", "))
-	}
-	if r.read.BuildIDDir == "" {
-		r.read.BuildIDDir = modules.DefaultBuildIDDir()
+	if err := r.checkReaderFlags(); err != nil {
+		return err
 	}
 	if cmd.Flags().Changed("shard") {
 		return r.checkShardFlags(cmd.Flags())

@@ -29,6 +29,10 @@ type Options struct {
 	Times    *spool.Spool
 	AllTimes bool
 
+	Verbatim bool     // hpcrun: fill Profile.Verbatim
+	NoTraces bool     // hpcrun: leave its trace files unread
+	Programs []string // hpcrun: if there are any, read only the profiles of executables with these base names
+
 	Written filestat.Info // of the profile's own file, for a reader that is given only its content
 
 	Kallsyms   string // perf: the recorded kernel's symbol list

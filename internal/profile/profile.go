@@ -54,6 +54,7 @@ type Profile struct {
 	Traces    []Trace   // when the samples were taken, if the input says and Options.Times is set
 	Snapshots Snapshots // empty unless Options.Registers is set
 	Formulas  []Formula
+	Verbatim  *Verbatim // nil unless Options.Verbatim is set and hpcrun wrote the input
 	// DropFrames and KeepFrames are pprof's regular expressions. A function whose
 	// name matches the first and not the second is charged to its caller.
 	DropFrames, KeepFrames string
@@ -73,12 +74,6 @@ type Event struct {
 	Counted bool // Sample.Count holds the number of samples; otherwise that is unknown
 	// Internal marks an event that serves only as an operand of formulas.
 	Internal bool
-}
-
-// A Formula is a metric that is computed from events, in hpcrun's notation.
-type Formula struct {
-	Name, Text string
-	Operands   []string // the name of the event that #N stands for, by N
 }
 
 // A ModuleKind says where a module's code comes from.

@@ -31,6 +31,9 @@ type Piece struct {
 
 // Add stores a copy of data. Where no file can be written, it stays in memory.
 func (s *Spool) Add(data []byte) Piece {
+	if len(data) == 0 {
+		return Piece{}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.held+len(data) > inMemory && s.file == nil {
@@ -47,6 +50,9 @@ func (s *Spool) Add(data []byte) Piece {
 	s.held += len(data)
 	return Piece{data: slices.Clone(data)}
 }
+
+// Len returns the size of the piece's data.
+func (p Piece) Len() int { return p.size + len(p.data) }
 
 // Read returns the piece's data, in buffer if that is large enough.
 func (p Piece) Read(buffer []byte) ([]byte, error) {

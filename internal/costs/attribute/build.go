@@ -27,6 +27,9 @@ type Options struct {
 	KeepOrigin bool          // the result keeps the profile, in Result.Origin
 	KeepNests  bool          // every procedure keeps its Nest, for Compare or for a view of all its source
 	Sources    source.Finder // helps Compare to follow edits
+	// MachineScopes gives the scopes of a structure file, as hpcprof has them: each machine loop
+	// is a loop, and each instruction a line, even if it has no position. No loop is analysed.
+	MachineScopes bool
 
 	Events []string // all that have a cost, if empty
 	// OnlyMeasured leaves out the metrics that a formula computes.
@@ -60,13 +63,15 @@ type builder struct {
 	shared     map[frameKey]ScopeID
 	retimer    retimer
 	damage     []string // the warnings that --strict makes errors
-	// gpuCalls has, for the frame of a GPU function, the scopes that hold calls of it.
-	gpuCalls map[ScopeID][]ScopeID
 }
 
 // Build attributes a profile. It analyses only the procedures that are on a stack.
 func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) {
-	b := &builder{p: p, o: o, locations: make([]Location, len(p.Frames)), shared: map[frameKey]ScopeID{}, gpuCalls: map[ScopeID][]ScopeID{},
+	p, err := prepare(ctx, p, o.Finder)
+	if err != nil {
+		return nil, err
+	}
+	b := &builder{p: p, o: o, locations: make([]Location, len(p.Frames)), shared: map[frameKey]ScopeID{},
 		r: &Result{Scopes: []Scope{{Name: "<root>", FullName: "<root>"}}, Warnings: slices.Clone(p.Warnings)}}
 	b.listModules()
 	b.listThreads()
@@ -91,6 +96,9 @@ func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) 
 		return nil, errors.New(strings.Join(b.damage, "\n") + "\nsome costs cannot be attributed, and --strict is set")
 	}
 	b.growTree()
+	if o.MachineScopes {
+		return b.r, nil
+	}
 	b.sumInstructions()
 	b.r.weighVersions()
 	b.r.markHelpers()
@@ -172,7 +180,9 @@ func indices[ID ~int32](n int) []ID {
 func (b *builder) listEvents() error {
 	formulas := b.applyFormulas()
 	chosen, shown, err := chooseEvents(b.p, formulas, b.o.Events)
-	b.r.Formulas = shown
+	if b.r.Formulas = shown; b.p.Verbatim != nil {
+		chosen = indices[profile.EventID](len(b.p.Events))
+	}
 	b.eventOf = slices.Repeat([]profile.EventID{-1}, len(b.p.Events))
 	for i, id := range chosen {
 		e := b.p.Events[id]

@@ -19,12 +19,6 @@ type description struct {
 	entry     uint64
 	scopes    []Scope
 	locations []Location // of the addresses asked for
-	calls     []gpuCall  // all that the procedure makes
-}
-
-type gpuCall struct {
-	from   ScopeID
-	target uint64
 }
 
 // A scopeKey joins the copies that a compiler made of one piece of source.
@@ -49,24 +43,19 @@ const procedureScope ScopeID = 1
 
 func newDescriber(n *nest.Nest, o *Options) *describer {
 	d := &describer{o: o, proc: n.Proc, nest: n, byNode: make([]ScopeID, n.Proc.Tree.Len()), byKey: map[scopeKey]ScopeID{}}
-	d.entry, d.scopes, d.byNode[inline.Root] = n.Proc.Entry, []Scope{{}, d.procedure()}, procedureScope
+	d.entry, d.scopes, d.byNode[inline.Root] = n.Proc.Entry, []Scope{{}, procedureOf(n.Proc, o)}, procedureScope
 	return d
 }
 
 // describe finds the scopes that hold some addresses of a procedure.
 func describe(a banal.Analysis, addresses []uint64, o *Options) (description, error) {
-	keep := o.KeepNests || len(a.Proc.Calls) > 0 || slices.ContainsFunc(addresses, func(address uint64) bool { return inLoop(&a.Proc.Tree, address) })
+	keep := o.KeepNests || slices.ContainsFunc(addresses, func(address uint64) bool { return inLoop(&a.Proc.Tree, address) })
 	if keep {
 		a = a.Clone()
 	}
 	d := newDescriber(nest.Build(a, o.Own), o)
 	for _, address := range addresses {
 		d.locations = append(d.locations, d.locate(address))
-	}
-	for _, call := range a.Proc.Calls {
-		if call.HasTarget {
-			d.calls = append(d.calls, gpuCall{d.locate(call.Start).Scope, call.Target})
-		}
 	}
 	if keep {
 		d.scopes[procedureScope].Nest = d.nest
@@ -86,11 +75,11 @@ func inLoop(tree *inline.Tree, address uint64) (found bool) {
 	return found
 }
 
-func (d *describer) procedure() Scope {
-	scope := Scope{Kind: KindProcedure, Position: d.proc.Position(d.proc.File, d.proc.Line), Address: d.proc.Entry}
-	scope.setNames(d.proc.Name, d.proc.LinkName, d.o.NoDemangle)
-	scope.Library = !d.o.Own.File(scope.File)
-	if strings.HasPrefix(d.proc.Name, inline.UnknownProc) {
+func procedureOf(proc *inline.Proc, o *Options) Scope {
+	scope := Scope{Kind: KindProcedure, Position: proc.Position(proc.File, proc.Line), Address: proc.Entry}
+	scope.setNames(proc.Name, proc.LinkName, o.NoDemangle)
+	scope.Library = !o.Own.File(scope.File)
+	if strings.HasPrefix(proc.Name, inline.UnknownProc) {
 		scope.Reason = profile.NoSymbol
 	}
 	return scope

@@ -1,7 +1,6 @@
 package attribute
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
@@ -33,12 +32,7 @@ func (f Formula) Eval(cost func(event string) float64) float64 {
 func (b *builder) parseFormulas() (formulas []Formula) {
 	events := b.p.EventNames()
 	for _, f := range b.p.Formulas {
-		expression, err := hpcrun.ParseFormula(f.Text)
-		if err == nil && slices.ContainsFunc(expression.Metrics(), func(metric int) bool {
-			return metric >= len(f.Operands) || !slices.Contains(events, f.Operands[metric])
-		}) {
-			err = fmt.Errorf("its formula %q uses a metric that was not measured", f.Text)
-		}
+		expression, err := f.Parse(events)
 		if err != nil {
 			b.warnOfDamage("%s: left out %s: %v", b.p.Path, f.Name, err)
 			continue

@@ -10,11 +10,12 @@ import (
 
 // A frameKey joins the frames that have no structure.
 type frameKey struct {
-	kind   Kind
-	module ModuleID
-	name   string
-	at     Position
-	parent ScopeID
+	kind    Kind
+	module  ModuleID
+	name    string
+	at      Position
+	parent  ScopeID
+	address uint64
 }
 
 // addProcedures adds the scopes of a module's procedures to the result, and returns the location of each address.
@@ -24,10 +25,9 @@ func (b *builder) addProcedures(module ModuleID, found []description) map[uint64
 		scopes, addresses = scopes+len(d.scopes), addresses+len(d.locations)
 	}
 	b.r.Scopes = slices.Grow(b.r.Scopes, scopes+scopes/8) // with room for the smaller modules
-	locations, frames := make(map[uint64]Location, addresses), map[uint64]ScopeID{}
+	locations := make(map[uint64]Location, addresses)
 	for _, d := range found {
 		shift := ScopeID(len(b.r.Scopes)) - procedureScope
-		frames[d.entry] = procedureScope + shift
 		for _, scope := range d.scopes[procedureScope:] {
 			if scope.Module = module; scope.Parent != NoScope {
 				scope.Parent += shift
@@ -37,13 +37,6 @@ func (b *builder) addProcedures(module ModuleID, found []description) map[uint64
 		for _, at := range d.locations {
 			at.Scope += shift
 			locations[at.Address] = at
-		}
-	}
-	for _, d := range found {
-		for _, call := range d.calls {
-			if callee, sampled := frames[call.target]; sampled {
-				b.gpuCalls[callee] = append(b.gpuCalls[callee], call.from+frames[d.entry]-procedureScope)
-			}
 		}
 	}
 	return locations
@@ -62,7 +55,7 @@ func (b *builder) addScope(scope Scope) ScopeID {
 
 // sharedScope returns the one scope that all equal frames without structure have.
 func (b *builder) sharedScope(scope Scope) ScopeID {
-	key := frameKey{scope.Kind, scope.Module, scope.link, scope.Position, scope.Parent}
+	key := frameKey{scope.Kind, scope.Module, scope.link, scope.Position, scope.Parent, scope.Address}
 	if b.shared[key] == NoScope {
 		scope.Library = !b.o.Own.File(scope.File)
 		b.shared[key] = b.addScope(scope)
@@ -85,7 +78,7 @@ func (b *builder) namedScope(frame *profile.Frame) ScopeID {
 	scope := Scope{Kind: KindMarker, Module: module, Name: frame.Name, FullName: frame.Name, link: frame.Name}
 	switch frame.Kind {
 	case profile.Missed:
-		return b.unknownScope(module, frame.Reason)
+		return b.unknownAt(module, frame.Reason, frame)
 	case profile.Placeholder:
 		return b.sharedScope(scope)
 	}
@@ -98,6 +91,9 @@ func (b *builder) namedScope(frame *profile.Frame) ScopeID {
 		return b.sharedScope(scope)
 	}
 	id := b.sharedScope(scope)
+	if b.o.MachineScopes && b.r.Modules[module].Kind == profile.Kernel {
+		return b.sharedScope(Scope{Kind: KindLine, Parent: id, Module: module, Address: uint64(frame.Address)})
+	}
 	if frame.File == "" || frame.Line == 0 {
 		return id
 	}

@@ -148,7 +148,7 @@ func (b *builder) locateInModule(ctx context.Context, w *moduleWork, bar *progre
 	if w.miss != nil {
 		b.warnOfMiss(w.miss, module)
 		for _, id := range w.frames {
-			b.locations[id] = Location{Scope: b.unknownScope(module, modules.Reason(w.miss))}
+			b.locations[id] = Location{Scope: b.unknownAt(module, modules.Reason(w.miss), &b.p.Frames[id])}
 		}
 		bar.Add(int64(len(w.frames)))
 		return nil
@@ -162,7 +162,7 @@ func (b *builder) locateInModule(ctx context.Context, w *moduleWork, bar *progre
 	for _, id := range w.frames {
 		address, ok := w.addresses[id]
 		if b.locations[id] = locations[address]; !ok || !b.locations[id].HasAddress {
-			b.locations[id] = Location{Scope: b.unknownScope(module, profile.NoSymbol), HasAddress: ok, Address: address}
+			b.locations[id] = Location{Scope: b.unknownAt(module, profile.NoSymbol, &b.p.Frames[id]), HasAddress: ok, Address: address}
 		}
 	}
 	b.r.Warnings = append(b.r.Warnings, w.structure.Notes(b.o.Verbose || b.isCostly(w.id))...)
@@ -175,7 +175,7 @@ func (b *builder) isCostly(id profile.ModuleID) bool {
 	const share = 0.1
 	module := b.module(id)
 	for e, event := range b.r.Events {
-		if b.ownCost[e][module] >= share*event.Whole() {
+		if cost := b.ownCost[e][module]; cost != 0 && cost >= share*event.Whole() {
 			return runtimeOf(b.r.Modules[module].Name, &Scope{}) == ""
 		}
 	}
@@ -207,8 +207,14 @@ func advice(miss *modules.Miss, kind profile.ModuleKind) string {
 func (b *builder) describeAll(ctx context.Context, s *modules.Structure, addresses []uint64, bar *progress.Bar) ([]description, error) {
 	var mu sync.Mutex
 	var found []description
-	err := s.Analyze(ctx, b.o.Jobs, addresses, func(a banal.Analysis, held []uint64) error {
-		d, err := describe(a, held, &b.o)
+	header := s.Header()
+	err := s.Analyze(ctx, b.o.Jobs, addresses, func(a banal.Analysis, held []uint64) (err error) {
+		var d description
+		if b.o.MachineScopes {
+			d = describeMachine(a.Proc, held, &header, &b.o)
+		} else {
+			d, err = describe(a, held, &b.o)
+		}
 		bar.Add(int64(len(held)))
 		mu.Lock()
 		defer mu.Unlock()

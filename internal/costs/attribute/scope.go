@@ -48,6 +48,7 @@ type Scope struct {
 	// Name is the short name of a procedure, an inlined callee, a marker or
 	// something unknown. FullName has the arguments and template arguments.
 	Name, FullName string
+	StructureName  string // with Options.MachineScopes: the name in the module's structure file
 	// Position is the declaration of a procedure or an inlined callee, or the
 	// place of a loop or a line.
 	Position

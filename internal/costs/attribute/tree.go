@@ -143,20 +143,14 @@ func (d *treeBuilder) enter(scopes []Scope, from stackTop, id ScopeID) stackTop 
 
 // growTree expands each machine frame of the profile's stacks into its scopes.
 func (b *builder) growTree() {
-	d, launches := newTreeBuilder(), b.launches()
+	d := newTreeBuilder()
 	tops := make([]stackTop, len(b.p.Nodes))
 	for n := 1; n < len(tops); n++ {
 		if !b.needed[n] {
 			continue
 		}
 		node := b.p.Nodes[n]
-		from, scope := tops[node.Parent], b.locations[node.Frame].Scope
-		if b.p.Frames[node.Frame].Flat {
-			for _, call := range b.gpuCallers(scope, launches[node.Parent]) {
-				from = d.enter(b.r.Scopes, from, call)
-			}
-		}
-		tops[n] = d.enter(b.r.Scopes, from, scope)
+		tops[n] = d.enter(b.r.Scopes, tops[node.Parent], b.locations[node.Frame].Scope)
 	}
 	for e, count := range b.counts {
 		b.r.Events[e].Costs = make([]Cost, 0, count)

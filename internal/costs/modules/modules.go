@@ -29,6 +29,8 @@ type Finder struct {
 
 	Structures []string // structure files that stand in for their binaries
 	Listings   Listings
+	// IgnoreStructs passes over the structure files of measurement directories.
+	IgnoreStructs bool
 	// OnlyByBuildID is for a second run, which those files may not be of: it
 	// leaves out the listings, and the structure files without its build ID.
 	// It may be set between calls.

@@ -109,7 +109,7 @@ func (f *Finder) structureFor(m profile.Module) (found header, rejected *Miss, e
 			rejected = &Miss{Reason: profile.WrongBuild, Detail: otherBuild(h.path, h.module.BuildID, m.BuildID)}
 		}
 	}
-	if m.Measurements == "" {
+	if m.Measurements == "" || f.IgnoreStructs {
 		return header{}, rejected, nil
 	}
 	own, _ := f.headersOf(m.Measurements)
@@ -197,7 +197,7 @@ func (f *Finder) twin(m profile.Module, h header, sites []Site) *Structure {
 }
 
 func (f *Finder) openFile(m profile.Module, format profile.Format, h header, sites []Site) (*Structure, error) {
-	if m.Kind == profile.GPU && m.File != "" && !h.module.HasCalls {
+	if m.Kind == profile.GPU && m.File != "" && !h.module.HasCalls && !h.given {
 		if s, err := f.openBinary(m, format, sites); err == nil {
 			return s, nil // the copy that hpcrun saved is the right build, and gives the loops that the file lacks
 		}
@@ -205,11 +205,11 @@ func (f *Finder) openFile(m profile.Module, format profile.Format, h header, sit
 	if s := f.redo(m, format, h, sites); s != nil {
 		return s, nil
 	}
-	s := &Structure{file: h.path}
+	s := &Structure{file: h.path, header: h.module}
 	if !f.Strict {
 		s.instead = func() (*Structure, error) {
 			if s.Binary != nil {
-				return &Structure{Binary: s.Binary}, nil
+				return &Structure{Binary: s.Binary, header: s.header}, nil
 			}
 			return f.openBinary(m, format, sites)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/profile"
+	"github.com/loopscope/loopscope/structxml"
 )
 
 // A Site is where a profile's frame lies in its module.
@@ -38,7 +39,8 @@ type Structure struct {
 	Binary  *banal.Binary   // nil unless the build that was measured is at hand
 	Listing *symtab.Listing // nil unless one stands in for the binary
 
-	file     string // the structure file that procedures are read from, or ""
+	file     string           // the structure file that procedures are read from, or ""
+	header   structxml.Module // of that file, or of one that was made from the binary
 	ofOffset func(offset uint64) (uint64, bool)
 	notes    []string
 	// instead opens the binary, for when the structure file turns out to be damaged. It may be nil.
@@ -87,6 +89,7 @@ func (f *Finder) openBinary(m profile.Module, format profile.Format, sites []Sit
 	} else if err != nil {
 		return nil, &Miss{Reason: Unreadable, Detail: err.Error(), Cause: err}
 	}
+	s.header = structxml.Module{Path: m.Path, HasCalls: s.Binary.HasCalls(), Library: s.Binary.IsSharedLibrary()}
 	if object.note != "" {
 		s.notes = append(s.notes, object.note)
 	}
@@ -181,6 +184,28 @@ func (s *Structure) Analyze(ctx context.Context, jobs int, addresses []uint64, v
 	return parallel.For(ctx, jobs, plan.Len(), func(i int) error {
 		return plan.BatchAnalyses(i, func(a banal.Analysis) error { return visit(a, held[a.Proc.Entry]) })
 	})
+}
+
+// AnalyzeAll visits every procedure, in the order of a structure file. A listing has none.
+func (s *Structure) AnalyzeAll(ctx context.Context, visit func(*inline.Proc) error) error {
+	if s.file != "" {
+		err := readSome(s.file, func([]inline.Range) bool { return true }, func(_ *structxml.Module, proc *inline.Proc) error { return visit(proc) })
+		if err == nil || s.instead == nil {
+			return err
+		}
+		if s, _ = s.instead(); s == nil {
+			return err
+		}
+	}
+	if s.Binary == nil {
+		return nil
+	}
+	return s.Binary.Plan(s.Binary.Procs()).Run(ctx, 1, visit)
+}
+
+// Header returns what a structure file of the module says of it, or would say.
+func (s *Structure) Header() structxml.Module {
+	return s.header
 }
 
 func (s *Structure) visitSymbols(addresses []uint64, visit Visitor) error {

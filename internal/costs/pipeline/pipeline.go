@@ -118,7 +118,7 @@ func (p Pipeline) collector() merge.Collector {
 	if !p.NoTimes {
 		o.Times, o.AllTimes = new(spool.Spool), p.Attribution.KeepOrigin || p.Attribution.Window.IsSet()
 	}
-	return merge.Collector{Options: o, Strict: p.Finder.Strict, Near: p.Finder.SearchIn}
+	return merge.Collector{Options: o, Strict: p.Finder.Strict, SeveralRuns: o.Verbatim, Near: p.Finder.SearchIn}
 }
 
 // checkReaderOptions refuses a flag that the user would take to have had an effect.

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -79,6 +80,14 @@ func (f Finder) Read(r Record) File {
 		}
 	}
 	return best
+}
+
+// MayHave is false if Read would find nothing at all, so that no Record is needed.
+func (f Finder) MayHave(recorded string) bool {
+	return slices.ContainsFunc(f.candidates(recorded), func(candidate string) bool {
+		_, err := os.Stat(candidate)
+		return !errors.Is(err, fs.ErrNotExist)
+	})
 }
 
 func (f Finder) candidates(recorded string) []string {

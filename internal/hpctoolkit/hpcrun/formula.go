@@ -43,6 +43,25 @@ func (f *Formula) Metrics() []int {
 	return slices.Compact(ids)
 }
 
+// Format writes the formula in another notation. An operator is one of + - * / ^ min max.
+func (f *Formula) Format(metric func(id int) string, apply func(operator string, args ...string) string) string {
+	var args []string
+	for _, arg := range f.args {
+		args = append(args, arg.Format(metric, apply))
+	}
+	switch f.op {
+	case 0:
+		return strconv.FormatFloat(f.constant, 'f', -1, 64)
+	case '#':
+		return metric(f.metric)
+	case '<':
+		return apply("min", args...)
+	case '>':
+		return apply("max", args...)
+	}
+	return apply(string(f.op), args...)
+}
+
 // Eval computes the formula. After a division by zero the result is NaN.
 func (f *Formula) Eval(value func(metric int) float64) float64 {
 	switch f.op {

@@ -101,12 +101,16 @@ type MetricFlags [16]byte
 
 const (
 	typeByte       = 2
+	procedureByte  = 3
 	visibilityByte = 6
+	percentByte    = 7
 
 	integerType = 1
 	floatType   = 2
 
 	hiddenByDefault = 0
+	onlyInclusive   = 2
+	onlyExclusive   = 3
 	neverShown      = 4
 )
 
@@ -124,6 +128,18 @@ func (f MetricFlags) Hidden() bool { return f[visibilityByte] == hiddenByDefault
 
 // Internal reports whether the metric serves only as an operand of formulas.
 func (f MetricFlags) Internal() bool { return f[visibilityByte] == neverShown }
+
+// Inclusive reports whether the metric has a sum over all that a context calls.
+func (f MetricFlags) Inclusive() bool { return f[visibilityByte] != onlyExclusive }
+
+// Exclusive reports whether the metric has a sum over a context's own procedure.
+func (f MetricFlags) Exclusive() bool { return f[visibilityByte] != onlyInclusive }
+
+// OfProcedure reports whether a value belongs to its node's whole procedure, as a count of launches does.
+func (f MetricFlags) OfProcedure() bool { return f[procedureByte] != 0 }
+
+// Percent reports whether a formula's value is shown with its share of the total.
+func (f MetricFlags) Percent() bool { return f[percentByte] != 0 }
 
 // Stored returns the number that a Value's bits stand for, before the period is applied.
 func (m *Metric) Stored(bits uint64) float64 {
@@ -167,13 +183,20 @@ type KindName struct {
 // An Identifier places a profile at one level.
 type Identifier struct {
 	Kind              Kind
-	Numbering         uint8 // which index is valid: 0 both, 1 and 2 the physical, 3 the logical
+	Numbering         uint8 // 0 if both indexes are valid, or one of those below
 	Physical, Logical uint64
 }
 
+// The numberings of an Identifier that has one index.
+const (
+	CountedInParent = 1 // the physical; the logical one counts within the levels before it
+	CountedInRun    = 2 // the physical; the logical one counts over all profiles
+	OnlyLogical     = 3
+)
+
 // Index returns the number by which users know the level: the logical one where hpcrun gave it.
 func (id Identifier) Index() uint64 {
-	if id.Numbering == 1 || id.Numbering == 2 {
+	if id.Numbering == CountedInParent || id.Numbering == CountedInRun {
 		return id.Physical
 	}
 	return id.Logical

@@ -14,6 +14,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/base/parallel"
 	"github.com/loopscope/loopscope/internal/base/progress"
+	"github.com/loopscope/loopscope/internal/base/spool"
 	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
 	"github.com/loopscope/loopscope/internal/profile"
 )
@@ -68,18 +69,28 @@ func read(ctx context.Context, path string, files []string, o profile.Options) (
 	type outcome struct {
 		file  *hpcrun.Profile
 		trace traceSummary
+		whole wholeTrace
 		err   error
 	}
 	bar := progress.New(o.Progress, "reading profiles", int64(len(files)))
 	defer bar.Close()
 	merged, skipped := newMerger(path, o), new(hpcrun.Skipped)
-	traced := o.Times != nil && (o.AllTimes || slices.ContainsFunc(files, hpcrun.MayBeOtherThread)) && hpcrun.HasTraces(Directory(path))
+	traced := o.Times != nil && !o.NoTraces && (o.AllTimes || slices.ContainsFunc(files, hpcrun.MayBeOtherThread)) && hpcrun.HasTraces(Directory(path))
+	if o.Verbatim {
+		merged.builder.Profile().Verbatim = &profile.Verbatim{Spool: new(spool.Spool)}
+	}
 	readers := make([]hpcrun.Reader, parallel.Workers(o.Jobs, len(files)))
 	err := parallel.Ordered(ctx, o.Jobs, len(files),
 		func(worker, i int) (outcome, error) {
 			file, err := readers[worker].Read(files[i])
 			got := outcome{file: file, err: err}
-			if traced && err == nil {
+			switch {
+			case err != nil:
+			case len(o.Programs) > 0 && !slices.Contains(o.Programs, filepath.Base(file.Text(hpcrun.ProgramPath))):
+				got.file = nil
+			case traced && o.Verbatim:
+				got.whole = readWholeTrace(files[i])
+			case traced:
 				got.trace = summarizeTrace(files[i])
 			}
 			return got, nil
@@ -88,8 +99,11 @@ func read(ctx context.Context, path string, files []string, o profile.Options) (
 			bar.Add(1)
 			if got.err != nil {
 				skipped.Add(got.err)
+			} else if got.file == nil {
+				return nil
+			} else if merged.process = merged.processes.Of(files[i]); o.Verbatim {
+				merged.addVerbatim(got.file, got.whole)
 			} else {
-				merged.process = merged.processes.Of(files[i])
 				merged.add(got.file, got.trace)
 			}
 			return nil

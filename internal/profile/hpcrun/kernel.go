@@ -26,12 +26,19 @@ func (m *merger) kernel(name, file string) *module {
 	k := &kernel{file: file, unusable: !hpcrun.HasKernelSymbols(name)}
 	return &module{frame: func(n hpcrun.Node) profile.Frame {
 		if m.load(k) {
-			if symbol, _, ok := k.symbols.Lookup(n.Addr); ok {
+			if symbol, module, ok := k.symbols.Lookup(n.Addr); ok {
+				if m.verbatim {
+					return profile.Frame{Kind: profile.Named, Module: id, Name: kernelTitle(symbol.Name, module), Address: profile.Address(n.Addr - symbol.Addr)}
+				}
 				// The name points into the list, which must be free to go.
 				return profile.Frame{Kind: profile.Named, Module: id, Name: strings.Clone(symbol.Name)}
 			}
 		}
-		return unnamed(id)
+		frame := unnamed(id)
+		if m.verbatim {
+			frame.Address = profile.Address(n.Addr)
+		}
+		return frame
 	}}
 }
 

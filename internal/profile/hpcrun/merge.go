@@ -13,10 +13,11 @@ import (
 
 // A merger adds one file after another to a profile.
 type merger struct {
-	builder *profile.Builder
-	dir     string
-	modules map[string]*module
-	kernels []*kernel // those whose symbols are in memory, oldest first
+	builder  *profile.Builder
+	dir      string
+	verbatim bool
+	modules  map[string]*module
+	kernels  []*kernel // those whose symbols are in memory, oldest first
 
 	// steps saves building a frame for a node that an earlier file had too, as most are.
 	steps map[step]profile.NodeID
@@ -25,6 +26,7 @@ type merger struct {
 	traceFaults hpcrun.Skipped
 
 	// Of the file at hand.
+	buffer  profile.ThreadBuffer
 	process Process
 	program string // the path of its executable
 	names   map[hpcrun.ModuleID]string
@@ -47,21 +49,39 @@ func newMerger(path string, o profile.Options) *merger {
 		dir = absolute
 	}
 	return &merger{
-		builder: profile.NewStream(path, profile.HPCRun, o),
-		dir:     dir,
-		modules: map[string]*module{},
-		steps:   map[step]profile.NodeID{},
-		names:   map[hpcrun.ModuleID]string{},
-		loaded:  map[hpcrun.ModuleID]*module{},
+		builder:  profile.NewStream(path, profile.HPCRun, o),
+		dir:      dir,
+		verbatim: o.Verbatim,
+		modules:  map[string]*module{},
+		steps:    map[step]profile.NodeID{},
+		names:    map[hpcrun.ModuleID]string{},
+		loaded:   map[hpcrun.ModuleID]*module{},
 	}
 }
 
-func (m *merger) add(file *hpcrun.Profile, trace traceSummary) {
+// start returns the event of each of the file's metrics.
+func (m *merger) start(file *hpcrun.Profile) []profile.EventID {
 	if p := m.builder.Profile(); p.Command == "" {
 		p.Command = file.Text(hpcrun.ProgramName)
 	}
 	m.program = file.Text(hpcrun.ProgramPath)
-	events := m.events(file.Metrics)
+	return m.events(file.Metrics)
+}
+
+func (m *merger) cost(file *hpcrun.Profile, v hpcrun.Value, events []profile.EventID) (cost float64, counts bool) {
+	if events[v.Metric] == noEvent {
+		return 0, false
+	}
+	metric := &file.Metrics[v.Metric]
+	if cost = metric.Cost(v.Bits); math.IsNaN(cost) || math.IsInf(cost, 0) {
+		m.builder.Warn("left out values of %s that are not numbers", metric.Name)
+		return 0, false
+	}
+	return cost, true
+}
+
+func (m *merger) add(file *hpcrun.Profile, trace traceSummary) {
+	events := m.start(file)
 	// A stream's costs are in the thread that launched them: it is no idle thread.
 	if _, isStream := file.Identifier(hpcrun.GPUStream); isStream && len(file.Values) == 0 {
 		return
@@ -75,13 +95,8 @@ func (m *merger) add(file *hpcrun.Profile, trace traceSummary) {
 		traced[i] = isTraced(file.Metrics[i].Name)
 	}
 	for _, v := range file.Values {
-		if events[v.Metric] == noEvent {
-			continue
-		}
-		metric := &file.Metrics[v.Metric]
-		cost := metric.Cost(v.Bits)
-		if math.IsNaN(cost) || math.IsInf(cost, 0) {
-			m.builder.Warn("left out values of %s that are not numbers", metric.Name)
+		cost, counts := m.cost(file, v, events)
+		if !counts {
 			continue
 		}
 		sample.Sample = profile.Sample{Context: who, Node: m.stacks[v.Node], Event: events[v.Metric], Value: cost}
@@ -205,6 +220,10 @@ func (m *merger) placeholder(parent profile.NodeID, code hpcrun.Placeholder) pro
 		return b.Child(parent, b.Missed(profile.NoModule, profile.NoMapping))
 	case code == hpcrun.MainBase, code == hpcrun.ThreadBase:
 		return b.Child(parent, b.Placeholder(label))
+	case m.verbatim && code == hpcrun.NoActivity:
+		return parent
+	case m.verbatim && label == "" && code != hpcrun.Primary:
+		label = string(code)
 	case !known:
 		label = "<" + strings.TrimSpace(string(code)) + ">"
 	case label == "":

@@ -86,7 +86,7 @@ func (m *merger) logical(name, file string) *module {
 		case record.Function == "":
 			record.Function = "<top level of " + path.Base(record.File) + ">"
 		}
-		if line == 0 {
+		if line == 0 && !m.verbatim {
 			line = record.Line
 		}
 		return profile.Frame{Kind: profile.Named, Module: id, Name: record.Function, File: record.File, Line: int32(line), FirstLine: int32(record.Line)}

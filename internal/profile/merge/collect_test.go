@@ -159,7 +159,7 @@ func fill(v reflect.Value) {
 func TestPartsKeepEveryFieldOfTheModel(t *testing.T) {
 	want := new(profile.Profile)
 	fill(reflect.ValueOf(want).Elem())
-	want.Traces = nil // they are stored apart
+	want.Traces, want.Verbatim = nil, nil // they are stored apart
 	if diff := cmp.Diff(want, store(want).restore()); diff != "" {
 		t.Error(diff)
 	}

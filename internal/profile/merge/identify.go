@@ -29,6 +29,9 @@ type runID [16]byte
 func identify(inputs []recording, shards int, o profile.Options) (runID, error) {
 	hash := sha256.New()
 	hash.Write(fmt.Appendf(nil, "%q %q %q %q %q %t %t", o.Kallsyms, o.Vmlinux, o.Binary, o.Maps, o.State, o.FoldIC, o.IgnoreUnknown))
+	if o.Verbatim {
+		hash.Write(fmt.Appendf(nil, " verbatim %q %t", o.Programs, o.NoTraces))
+	}
 	stride := 1 + (len(inputs)-1)/min(maxOpenedByShard, max(1, maxOpenedByAll/shards))
 	for i, in := range inputs {
 		if in.path == load.Stdin {

@@ -105,6 +105,11 @@ func (m merger) add(p *profile.Profile) (IDs, error) {
 	for n := 1; n < len(nodes); n++ {
 		nodes[n] = m.Child(nodes[p.Nodes[n].Parent], frames[p.Nodes[n].Frame])
 	}
+	if p.Verbatim != nil {
+		if err := m.addVerbatim(p.Verbatim, events, nodes); err != nil {
+			return IDs{}, fmt.Errorf("%s: %w", p.Path, err)
+		}
+	}
 	for _, trace := range p.Traces {
 		trace.Context, trace.FirstSample = contexts[trace.Context], trace.FirstSample+int32(len(all.Samples))
 		all.Traces = append(all.Traces, trace)

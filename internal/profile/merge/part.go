@@ -75,8 +75,11 @@ func writePart(w io.Writer, h partHeader, p part) error {
 		return err
 	}
 	encoder := gob.NewEncoder(packer)
-	if err = encoder.Encode(storedPart{store(p.Profile), p.Dirs, translate(p.Profile.Traces, storeTrace)}); err == nil {
+	if err = encoder.Encode(storedPart{store(p.Profile), p.Dirs, translate(p.Profile.Traces, storeTrace), storeVerbatim(p.Profile.Verbatim)}); err == nil {
 		err = writeBlocks(encoder, p.Profile.Traces)
+	}
+	if err == nil && p.Profile.Verbatim != nil {
+		err = writeThreads(encoder, p.Profile.Verbatim)
 	}
 	return errors.Join(err, packer.Close())
 }
@@ -125,6 +128,11 @@ func decodePart(from *gob.Decoder, times *spool.Spool) (*part, error) {
 		return nil, errOutOfRange
 	}
 	p := &part{stored.Profile.restore(), stored.Dirs}
+	if stored.Verbatim != nil {
+		var err error
+		p.Profile.Verbatim, err = readVerbatim(from, stored.Verbatim)
+		return p, err
+	}
 	if times == nil {
 		return p, nil
 	}
@@ -155,7 +163,13 @@ func (c Collector) joinParts(ctx context.Context, paths []string) (*profile.Prof
 		func(_, i int) (*part, error) {
 			return readFile(paths[i], func(r io.Reader) (*part, error) { return readPart(r, c.Times) })
 		},
-		func(_ int, p *part) error {
+		func(i int, p *part) error {
+			if p.Profile.Verbatim != nil && !c.Verbatim {
+				return fmt.Errorf("%s: prof wrote this part, and only prof can join it", paths[i])
+			}
+			if p.Profile.Verbatim == nil && p.Profile.Format == profile.HPCRun && c.Verbatim {
+				return fmt.Errorf("%s: report wrote this part, which lacks what a database needs; run the shards with prof", paths[i])
+			}
 			c.tellNear(p.Dirs)
 			bar.Add(1)
 			_, err := m.add(p.Profile)

@@ -3,6 +3,7 @@ package merge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -63,6 +64,9 @@ func (c Collector) Collect(ctx context.Context, args []string) (*profile.Profile
 		all, err = c.joinParts(ctx, l.parts)
 	} else {
 		all, err = c.readShare(ctx, l.profiles, Shard{0, 1})
+	}
+	if err == nil && len(c.Programs) > 0 && (all.Verbatim == nil || len(all.Verbatim.Threads) == 0) {
+		return nil, fmt.Errorf("%s: no profile of hpcrun there is of %s", args[0], strings.Join(c.Programs, " or "))
 	}
 	if err == nil && len(all.Events) == 0 {
 		return nil, errors.New(strings.Join(append(all.Warnings, args[0]+": there is no measurement to report"), "\n"))

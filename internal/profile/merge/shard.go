@@ -24,6 +24,11 @@ func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 
 func (s Shard) valid() bool { return 0 <= s.Index && s.Index < s.Count && s.Count <= maxShards }
 
+// PartPath returns where in a directory the shard's part is.
+func (s Shard) PartPath(dir string) string {
+	return filepath.Join(dir, fmt.Sprintf("part-%05d-of-%05d%s", s.Index, s.Count, partExt))
+}
+
 // share returns the shard's range of n profiles.
 func (s Shard) share(n int) (first, end int) {
 	return s.Index * n / s.Count, (s.Index + 1) * n / s.Count
@@ -52,8 +57,11 @@ func ParseShard(spec string, getenv func(string) string) (Shard, error) {
 			return parsePair(index, count, fmt.Sprintf("--shard auto: %s=%s and %s=%s", pair[0], index, pair[1], count))
 		}
 	}
-	return Shard{}, errors.New("--shard auto: no launcher has set a rank and a size; start it with srun or mpiexec, or give I/N")
+	return Shard{}, ErrNoLauncher
 }
+
+// ErrNoLauncher is ParseShard's error for "auto" in a process that was started by hand.
+var ErrNoLauncher = errors.New("--shard auto: no launcher has set a rank and a size; start it with srun or mpiexec, or give I/N")
 
 func parsePair(index, count, origin string) (Shard, error) {
 	i, indexErr := strconv.Atoi(strings.TrimSpace(index))
@@ -89,8 +97,7 @@ func (c Collector) WritePart(ctx context.Context, args []string, shard Shard, di
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(dir, fmt.Sprintf("part-%05d-of-%05d%s", shard.Index, shard.Count, partExt))
-	return output.Write(ctx, path, nil, func(w io.Writer) error {
+	return output.Write(ctx, shard.PartPath(dir), nil, func(w io.Writer) error {
 		return writePart(w, partHeader{shard, run}, part{share, directories(l.profiles, shard)})
 	})
 }

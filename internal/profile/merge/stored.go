@@ -12,9 +12,10 @@ import (
 // may be renamed, removed or given another meaning.
 type (
 	storedPart struct {
-		Profile *storedProfile
-		Dirs    []string
-		Traces  []storedTrace
+		Profile  *storedProfile
+		Dirs     []string
+		Traces   []storedTrace
+		Verbatim *storedVerbatim // only in the parts that prof writes
 	}
 	storedProfile struct {
 		Path, Format, Command string

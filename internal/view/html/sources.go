@@ -62,24 +62,16 @@ func (s *subject) sources(c *coverage, finder source.Finder, budget int) ([]sour
 
 // noteSources says how much source a page gives away, and sums up each kind of problem in a line.
 func noteSources(files []sourceFile, note func(string)) {
-	held, byProblem := 0, map[string][]string{}
+	held, problems := 0, source.Problems{}
 	for _, file := range files {
 		if file.Parts != nil {
 			held++
 		}
 		if file.Problem != "" {
-			byProblem[file.Problem] = append(byProblem[file.Problem], file.Path)
+			problems.Add(file.Path, file.Problem)
 		}
 	}
-	for _, problem := range slices.Sorted(maps.Keys(byProblem)) {
-		paths := byProblem[problem]
-		line := paths[0] + " " + problem
-		if len(paths) > 1 {
-			line += ", like " + text.Count(len(paths)-1, "other file")
-		}
-		if problem == string(source.Missing) {
-			line += "; --source-dir and --replace-path find moved files"
-		}
+	for _, line := range problems.Lines() {
 		note(line)
 	}
 	note("the page holds source text from " + text.Count(held, "file") + ", which it lists")

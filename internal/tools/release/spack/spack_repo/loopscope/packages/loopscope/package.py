@@ -14,7 +14,7 @@ class Loopscope(GoPackage):
 
     version("main", branch="main")
 
-    variant("links", default=False, description="Put the hpcstruct and addr2line links first on the PATH")
+    variant("links", default=False, description="Put the links, such as hpcprof, first on the PATH")
 
     depends_on("go@1.26:", type="build")
 
@@ -35,5 +35,5 @@ class Loopscope(GoPackage):
     @run_after("install")
     def install_links(self):
         mkdirp(self.link_directory)
-        for name in ("hpcstruct", "addr2line"):
+        for name in ("hpcstruct", "hpcprof", "hpcprof-mpi", "addr2line"):
             os.symlink("../../bin/loopscope", join_path(self.link_directory, name))
