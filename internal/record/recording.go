@@ -21,7 +21,8 @@ const (
 	flushInterval = uint64(500 * time.Millisecond)
 	flushSize     = perfdata.MaxBatch / 2 // which leaves room for any record
 	// cutMarker ends the chain of a stack that could not be unwound to its start. Nothing is mapped there.
-	cutMarker = 1
+	cutMarker   = 1
+	goldenRatio = 0x9e3779b97f4a7c15 // its fraction, in 64 bits
 )
 
 // A mapping is where a file is in an address space.
@@ -48,17 +49,17 @@ type recording struct {
 	steps  [1 << 13]knownStep
 	chain  []uint64
 
-	samples         int
-	first, last     uint64
-	lost, throttled uint64
+	frequency              uint64
+	samples, withRegisters int
+	first, last            uint64
+	lost, throttled        uint64
 }
 
 func newRecording(file *os.File, o Options, traced bool) (r *recording, err error) {
 	r = &recording{
 		say: o.Say, files: newFiles(file.Name(), o.Say), threads: map[int32]int{},
-		walker: callers.NewWalker(callers.ProcessorNamed(archName)), flushed: now(),
+		walker: callers.NewWalker(callers.ProcessorNamed(archName)), flushed: now(), frequency: uint64(o.Frequency),
 	}
-	r.walker.KeepRegisters = true
 	var header perfdata.Buffer
 	header.Start()
 	r.processor = describeMachine(&header, o)
@@ -121,8 +122,7 @@ type knownStep struct {
 
 // stepAt returns the step from an address, which for a caller is the byte before its return address.
 func (r *recording) stepAt(in *addrspace.Image[mapping], addr uint64) *callers.Step {
-	const spread = 0x9e3779b97f4a7c15
-	known := &r.steps[(addr+uint64(in.Serial)<<32)*spread>>40%uint64(len(r.steps))]
+	known := &r.steps[(addr+uint64(in.Serial)<<32)*goldenRatio>>40%uint64(len(r.steps))]
 	if known.addr != addr || known.image != in.Serial || known.mapped != r.mapped {
 		*known = knownStep{addr: addr, image: in.Serial, mapped: r.mapped}
 		if m, _, found := in.Find(math.MaxUint64, addr); found {
@@ -132,9 +132,20 @@ func (r *recording) stepAt(in *addrspace.Image[mapping], addr uint64) *callers.S
 	return known.step
 }
 
+// keepsRegisters chooses the samples that keep their registers and stack slots, which make a sample eight
+// times as large. They come in runs, since rates are read from one sample to the next. At the default
+// frequency they are all samples at first, and ever fewer once a long run has given plenty.
+func (r *recording) keepsRegisters(at uint64) bool {
+	const samplesInRun, plenty, leastShare = 32, 1 << 14, 1.0 / 32
+	share := DefaultFrequency / float64(r.frequency) * max(1/float64(1+r.withRegisters/plenty), leastShare)
+	run := at / (samplesInRun * uint64(time.Second) / r.frequency)
+	return float64(run*goldenRatio) <= share*math.MaxUint64 // spreads the runs evenly, in step with nothing
+}
+
 // unwind finds a sample's chain, for add. It reports whether that reaches the thread's start.
 func (r *recording) unwind(s *perfdata.Sample) (whole bool) {
 	in := r.spaces.Latest(s.PID)
+	r.walker.KeepRegisters = r.keepsRegisters(s.Time)
 	pc, ok := r.walker.Start(s)
 	if r.chain = r.chain[:0]; s.Regs.Len() == 0 { // the thread is ending, and has no stack of its own
 		return true
@@ -160,8 +171,11 @@ func (r *recording) unwind(s *perfdata.Sample) (whole bool) {
 // add writes the sample that was just unwound.
 func (r *recording) add(s *perfdata.Sample, event int) {
 	var frames *profile.Registers
-	if s.Attr = r.attrs[event]; s.Regs.Len() > 0 {
+	if s.Attr = r.attrs[event]; s.Regs.Len() > 0 && r.walker.KeepRegisters {
 		frames, s.Regs = r.walker.Registers(), s.Regs.Before(keptRegisterCount)
+		r.withRegisters++
+	} else {
+		s.ABI, s.Regs = 0, nil
 	}
 	r.batch.Sample(s, r.chain, frames)
 	r.samples, r.first, r.last = r.samples+1, cmp.Or(r.first, s.Time), s.Time
