@@ -27,7 +27,6 @@ type Rule struct {
 	saved          []savedRegister
 	returnRegister int
 	returnRule     frame.Rule
-	expressions    bool
 }
 
 type savedRegister struct {
@@ -91,7 +90,7 @@ func newRule(initial, whole *program) (*Rule, error) {
 		return nil, err
 	}
 	r := &Rule{
-		Signal: whole.cie.Signal, cfa: row.CFA, expressions: row.CFA.Rule == frame.RuleExpression,
+		Signal: whole.cie.Signal, cfa: row.CFA,
 		returnRegister: int(whole.cie.ReturnRegister), returnRule: frame.RuleSameVal,
 		saved: make([]savedRegister, 0, len(row.Regs)),
 	}
@@ -108,7 +107,6 @@ func newRule(initial, whole *program) (*Rule, error) {
 		if rule.Rule != frame.RuleSameVal {
 			r.saved = append(r.saved, savedRegister{int(number), rule})
 		}
-		r.expressions = r.expressions || rule.Expression != nil
 	}
 	slices.SortFunc(r.saved, func(a, b savedRegister) int { return a.number - b.number })
 	return r, nil

@@ -3,10 +3,8 @@ package unwind
 import (
 	"debug/elf"
 	"encoding/binary"
-	"errors"
 
 	"github.com/go-delve/delve/pkg/dwarf/frame"
-	"github.com/go-delve/delve/pkg/dwarf/op"
 	"github.com/go-delve/delve/pkg/dwarf/regnum"
 )
 
@@ -91,16 +89,12 @@ func (s *Stepper) Step(rule *Rule) Outcome {
 	if rule.returnRule == frame.RuleUndefined {
 		return Outermost
 	}
-	var machine *op.DwarfRegisters
-	if rule.expressions {
-		machine = s.forExpressions()
-	}
-	cfa := s.frameAddress(rule, machine)
+	cfa := s.frameAddress(rule)
 	if !cfa.known {
 		return Lost
 	}
 	for i := range rule.saved {
-		s.next[i] = s.restored(&rule.saved[i], cfa.value, machine)
+		s.next[i] = s.restored(&rule.saved[i], cfa.value)
 	}
 	sp := s.registers[s.SP].value
 	s.registers[s.SP] = cfa
@@ -127,18 +121,18 @@ func (s *Stepper) arrive(returnRegister int, calleeSP uint64, interrupted bool) 
 	return Stepped
 }
 
-func (s *Stepper) frameAddress(rule *Rule, machine *op.DwarfRegisters) (cfa register) {
+func (s *Stepper) frameAddress(rule *Rule) (cfa register) {
 	switch rule.cfa.Rule {
 	case frame.RuleCFA:
 		cfa = s.get(rule.cfa.Reg)
 		cfa.value += uint64(rule.cfa.Offset)
 	case frame.RuleExpression:
-		cfa = s.evaluate(machine, rule.cfa.Expression)
+		cfa = s.evaluate(rule.cfa.Expression, register{})
 	}
 	return cfa
 }
 
-func (s *Stepper) restored(r *savedRegister, cfa uint64, machine *op.DwarfRegisters) register {
+func (s *Stepper) restored(r *savedRegister, cfa uint64) register {
 	switch r.Rule {
 	case frame.RuleOffset:
 		return s.loadSaved(r.number, cfa+uint64(r.Offset))
@@ -147,11 +141,7 @@ func (s *Stepper) restored(r *savedRegister, cfa uint64, machine *op.DwarfRegist
 	case frame.RuleRegister:
 		return s.get(r.Reg)
 	case frame.RuleExpression, frame.RuleValExpression:
-		if machine == nil {
-			break
-		}
-		machine.CFA = int64(cfa)
-		result := s.evaluate(machine, append([]byte{byte(op.DW_OP_call_frame_cfa)}, r.Expression...))
+		result := s.evaluate(r.Expression, register{cfa, true})
 		if r.Rule == frame.RuleExpression && result.known {
 			return s.loadSaved(r.number, result.value)
 		}
@@ -167,34 +157,6 @@ func (s *Stepper) loadSaved(number int, addr uint64) register {
 		return s.registers[number]
 	}
 	return s.load(addr)
-}
-
-func (s *Stepper) forExpressions() *op.DwarfRegisters {
-	values := make([]op.DwarfRegister, registerCount)
-	known := make([]*op.DwarfRegister, registerCount)
-	for number, r := range s.registers {
-		if r.known {
-			values[number].Uint64Val, known[number] = r.value, &values[number]
-		}
-	}
-	if s.pushesReturn { // then its column is the program counter, which a PLT's rule reads
-		values[s.Return].Uint64Val, known[s.Return] = s.PC, &values[s.Return]
-	}
-	return op.NewDwarfRegisters(0, known, binary.LittleEndian, 0, 0, 0, 0)
-}
-
-func (s *Stepper) evaluate(machine *op.DwarfRegisters, expression []byte) (result register) {
-	defer func() { _ = recover() }() // Delve panics on a damaged expression, as when it divides by zero
-	if !computesValue(expression) {
-		return register{}
-	}
-	value, _, err := op.ExecuteStackProgram(*machine, expression, wordSize, func(out []byte, addr uint64) (int, error) {
-		if !s.load(addr).known {
-			return 0, errors.New("outside the stack")
-		}
-		return copy(out, s.stack[addr-s.base:]), nil
-	})
-	return register{uint64(value), err == nil}
 }
 
 // StepStub moves to the caller from code that has not touched the stack, such as a PLT stub.

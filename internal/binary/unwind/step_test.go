@@ -75,6 +75,8 @@ func TestStep(t *testing.T) {
 		{"an operand with the byte of DW_OP_implicit_value", []byte{frame.DW_CFA_val_expression, fp, 3, byte(op.DW_OP_breg7), 0x9e, 1}, Stepped, 0x100, steppedStack + 158},
 		{"a branch into an operand", []byte{frame.DW_CFA_def_cfa_expression, 12, byte(op.DW_OP_skip), 1, 0, byte(op.DW_OP_const8u), 0x9e, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f, 0}, Lost, 0, 0},
 		{"an expression from the frame address", []byte{frame.DW_CFA_expression, fp, 2, byte(op.DW_OP_plus_uconst), 8}, Stepped, 0x100, 0x102},
+		{"a realigned frame", []byte{frame.DW_CFA_def_cfa_expression, 2, byte(op.DW_OP_breg6), 8, frame.DW_CFA_expression, fp, 2, byte(op.DW_OP_breg6), 0x78}, Stepped, 0x102, 0x101},
+		{"a word by a register", []byte{frame.DW_CFA_val_expression, fp, 3, byte(op.DW_OP_breg6), 8, byte(op.DW_OP_deref)}, Stepped, 0x100, 0x103},
 		{"a PLT", plt, Stepped, 0x101, unchanged},
 		{"no caller", []byte{frame.DW_CFA_undefined, rip}, Outermost, 0, 0},
 		{"beyond the dump", []byte{frame.DW_CFA_def_cfa_offset, 72}, Lost, 0, 0},

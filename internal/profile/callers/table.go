@@ -135,6 +135,8 @@ func (t *Table) findWay(addr uint64) Step {
 		return Step{way: noWay}
 	case section != nil && (strings.HasPrefix(section.Name, ".plt") || section.Name == ".iplt"):
 		return Step{way: asStub}
+	case section != nil && addr == section.Addr && (section.Name == ".init" || section.Name == ".fini"):
+		return Step{way: asStub} // a library's first page fault is here
 	case addr-t.object.Entry < entrySize && t.startsProcess(addr):
 		return Step{way: noCaller}
 	}
