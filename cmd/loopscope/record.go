@@ -6,9 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -53,7 +56,7 @@ free name after it, where loopscope report finds it.`,
 	flags.StringVarP(&r.Dir, "output", "o", "", "record into `DIR` (default: "+record.DefaultDir+", then "+record.DefaultDir+"-2 and so on)")
 	flags.BoolVar(&r.Force, "force", false, "replace a recording that is there")
 	flags.IntVarP(&r.Frequency, "freq", "F", record.DefaultFrequency, "take `HZ` samples in each second of a thread's CPU time")
-	flags.StringSliceVarP(&r.events, "event", "e", []string{record.CPUTime}, "sample these `EVENTS`, by perf's names; add :uk to include the kernel")
+	flags.StringSliceVarP(&r.events, "event", "e", []string{record.CPUTime}, "sample these `EVENTS`, by perf's names; add :u to leave out the kernel, or :uk to name its functions")
 	flags.IntVarP(&r.PID, "pid", "p", 0, "attach to the running process `PID`, until it ends or you interrupt")
 	flags.Var((*secondsValue)(&r.Delay), "delay", "start sampling after `SECONDS`, or a time such as 1m30s")
 	flags.Var((*secondsValue)(&r.Duration), "duration", "stop sampling after `SECONDS`; the program goes on")
@@ -132,26 +135,40 @@ func (r *recordCommand) summarize(cmd *cobra.Command, result record.Result) erro
 				r.Rank.Index, text.Count(int(result.Lost), "record"), text.Count(int(result.Throttled), "time")))
 		}
 	}
+	dir := filepath.Dir(result.File)
 	switch {
-	case r.quiet || r.Rank.Index > 0:
+	case r.quiet || r.Rank.Index > 0 || result.File == "":
 		return nil
 	case !r.Rank.Alone():
-		r.Say("when all ranks have ended, see their hot loops with: loopscope report " + result.Dir)
+		r.Say("when all ranks have ended, see their hot loops with: loopscope report " + shellWord(dir))
 		return nil
 	case result.Samples == 0:
 		r.Say("no samples were taken: the program used too little CPU time. Run it longer, or raise -F")
 		return nil
 	}
 	report := newReportCommand()
-	report.SetArgs([]string{"--", result.Dir})
+	report.SetArgs([]string{"--", result.File})
 	report.SetOut(cmd.ErrOrStderr())
 	report.SilenceErrors, report.SilenceUsage = true, true
 	err := report.ExecuteContext(cmd.Context())
 	if result.InKernel >= worthTelling {
-		r.Say(fmt.Sprintf("%.0f%% of the CPU time was in the kernel, and is not in this profile; -e cpu-clock:uk includes it", 100*result.InKernel))
+		r.Say(fmt.Sprintf("%.0f%% of the CPU time was in the kernel, and is not in this profile: sampling that needs kernel.perf_event_paranoid to be 1 or less, or --engine ptrace", 100*result.InKernel))
 	}
-	r.Say(fmt.Sprintf("recorded in %s; for more, try: loopscope report --view top-down %[1]s", result.Dir))
+	r.Say(fmt.Sprintf("recorded in %s; for more, try: loopscope report --view top-down %s", dir, shellWord(dir)))
 	return err
+}
+
+// shellWord spells a path so that a shell takes it as one argument, and no command as a flag.
+func shellWord(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	if strings.ContainsFunc(path, func(c rune) bool {
+		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("+-./_", c)
+	}) {
+		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	}
+	return path
 }
 
 // defaultProfile returns the newer of ./perf.data and the last recording in a default directory.

@@ -15,13 +15,15 @@ type Event struct {
 	kind         uint32
 	config       uint64
 	user, kernel bool
+	// plain says that no modes were spelled out. The kernel is then sampled if that is allowed, and as
+	// one frame: its symbols are slow to list, and are gone when the recording is read on another machine.
+	plain bool
 }
 
 // CPUTime is the event that is sampled by default.
 const CPUTime = "cpu-clock"
 
-// ParseEvents reads perf's names, each with an optional :u, :k or :uk. By default
-// only the program's own code is sampled, since most users may sample no other.
+// ParseEvents reads perf's names, each with an optional :u, :k or :uk.
 func ParseEvents(names []string) (events []Event, err error) {
 	for _, spelled := range names {
 		name, modes, _ := strings.Cut(strings.ToLower(strings.TrimSpace(spelled)), ":")
@@ -33,8 +35,8 @@ func ParseEvents(names []string) (events []Event, err error) {
 		if strings.Trim(modes, "uk") != "" {
 			return nil, fmt.Errorf("event %q: only :u, :k or :uk may follow its name", spelled)
 		}
-		e.kernel = strings.Contains(modes, "k") || e.name == "context-switches" || e.name == "cpu-migrations"
-		if e.user = modes != "k"; !slices.Contains(events, e) {
+		e.user, e.kernel, e.plain = modes != "k", modes != "u", modes == ""
+		if !slices.ContainsFunc(events, func(other Event) bool { return other.String() == e.String() }) {
 			events = append(events, e)
 		}
 	}
@@ -51,6 +53,9 @@ func (e Event) String() string {
 	}
 	return e.name
 }
+
+// onlyInKernel reports whether an event never happens in a program's own code.
+func (e Event) onlyInKernel() bool { return e.name == "context-switches" || e.name == "cpu-migrations" }
 
 func (e Event) isClock() bool { return (&perfdata.Attr{Kind: e.kind, Config: e.config}).IsClock() }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -80,7 +81,7 @@ func inodeOf(info os.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino 
 func (f *mappedFile) open(path string, pid int32) {
 	id := &f.identity
 	for _, candidate := range []string{
-		path, procPath(pid, "exe"), procPath(pid, "root"+path), procPath(pid, fmt.Sprintf("map_files/%x-%x", id.Start, id.End)),
+		path, procPath(pid, "exe"), procPath(pid, "root"+path), mappedFilePath(pid, id),
 	} {
 		if f.tryOpen(candidate) {
 			f.object.Path, id.Name, id.BuildID = path, path, f.object.BuildID
@@ -102,7 +103,7 @@ func (f *mappedFile) tryOpen(path string) bool {
 	object, err := objfile.Open(fmt.Sprintf("/proc/self/fd/%d", file.Fd()))
 	if err == nil {
 		id := &f.identity
-		if errInfo == nil && (id.BuildID == "" && inodeOf(info) == id.Inode || id.BuildID != "" && symtab.SameBuild(id.BuildID, object.BuildID)) {
+		if errInfo == nil && (id.BuildID == "" && (inodeOf(info) == id.Inode || isMappedHere(id)) || id.BuildID != "" && symtab.SameBuild(id.BuildID, object.BuildID)) {
 			f.file, f.opened, f.object = file, info, object
 			return true
 		}
@@ -110,6 +111,13 @@ func (f *mappedFile) tryOpen(path string) bool {
 	}
 	_ = file.Close()
 	return false
+}
+
+// isMappedHere reports whether we have mapped the file of another's mapping. In a container,
+// stat can give overlayfs's own number for a file, and a list of mappings that of the layer below.
+func isMappedHere(c *perfdata.Change) bool {
+	own, _ := addrspace.ParseMaps("maps", strings.NewReader(readText("/proc/self/maps")))
+	return slices.ContainsFunc(own, func(m addrspace.Mapping) bool { return m.Inode == c.Inode && m.Path == c.Name })
 }
 
 // openVDSO takes our own. That of a 32-bit process differs, and lies lower.

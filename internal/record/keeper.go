@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/base/fileerr"
@@ -118,16 +119,12 @@ func copyFile(to, from string) error {
 	return place(to, file, nil)
 }
 
-// place writes a file whole or not at all, if check agrees at the end. Only one rank can create
-// its temporary name; the others get fs.ErrExist, as when the file is there already.
+// place writes a file whole or not at all, if check agrees at the end. It gives fs.ErrExist if another rank does.
 func place(path string, content io.Reader, check func() error) error {
-	if _, err := os.Stat(path); err == nil {
-		return fs.ErrExist
-	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	partial, err := os.OpenFile(path+".partial", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	partial, err := claimCopy(path)
 	if err != nil {
 		return err
 	}
@@ -139,6 +136,31 @@ func place(path string, content io.Reader, check func() error) error {
 		return err
 	}
 	return os.Rename(partial.Name(), path)
+}
+
+// claimCopy creates a file's temporary name, which only one rank can. The others wait while
+// that file grows. One that does not was left by a job that was killed, and the next name is tried.
+func claimCopy(path string) (*os.File, error) {
+	const patience = 2 * time.Second
+	attempt, size, pause := 1, int64(-1), time.Millisecond
+	for {
+		if _, err := os.Stat(path); err == nil {
+			return nil, fs.ErrExist
+		}
+		name := fmt.Sprintf("%s.partial-%d", path, attempt)
+		partial, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if !errors.Is(err, fs.ErrExist) {
+			return partial, err
+		}
+		switch info, err := os.Lstat(name); {
+		case err != nil: // it has just been finished
+		case info.Size() == size && pause == patience:
+			attempt, size, pause = attempt+1, -1, time.Millisecond
+		default:
+			size, pause = info.Size(), min(4*pause, patience)
+			time.Sleep(pause)
+		}
+	}
 }
 
 // notePerfMap marks a process whose generated code was sampled. Its list of names grows until it ends.

@@ -25,10 +25,11 @@ type perfEvents struct {
 	attached  []int32        // the threads of a process that was running already
 	pid, self int32
 
-	noBuildIDs bool
-	pending    []pendingRecord
-	spare      []byte
-	current    perfdata.Sample
+	givesBuildIDs, countsLost bool
+
+	pending []pendingRecord
+	spare   []byte
+	current perfdata.Sample
 }
 
 // A pendingRecord is the next one of its ring that has not been listed.
@@ -45,7 +46,6 @@ func (e *perfEvents) begin(p *process) error {
 
 func (e *perfEvents) sample(ctx context.Context, r *recording, from time.Time) {
 	guarded(e.Say, func() {
-		favorThisThread()
 		e.describeRunning(r)
 		e.drainUntil(ctx, r, from)
 	})
@@ -76,11 +76,16 @@ func (e *perfEvents) drainUntil(ctx context.Context, r *recording, from time.Tim
 	defer func() { _ = file.Close() }()
 	defer context.AfterFunc(ctx, func() { _, _ = file.Write([]byte{1, 7: 0}) })()
 	polled := []unix.PollFd{{Fd: int32(wake), Events: unix.POLLIN}}
+	between := time.Duration(flushInterval)
 	for _, ring := range e.rings {
-		polled = append(polled, unix.PollFd{Fd: int32(ring.fd), Events: unix.POLLIN})
+		if ring.fillsIn == 0 {
+			polled = append(polled, unix.PollFd{Fd: int32(ring.fd), Events: unix.POLLIN})
+		} else {
+			between = min(between, ring.fillsIn/2)
+		}
 	}
 	for enabled := e.startsOnExec(); ctx.Err() == nil; {
-		timeout := time.Duration(flushInterval)
+		timeout := between
 		if !enabled {
 			if enabled = !time.Now().Before(from); enabled {
 				e.enable(unix.PERF_EVENT_IOC_ENABLE)
@@ -88,7 +93,7 @@ func (e *perfEvents) drainUntil(ctx context.Context, r *recording, from time.Tim
 				timeout = min(timeout, time.Until(from)+time.Millisecond)
 			}
 		}
-		_, _ = unix.Poll(polled, max(int(timeout.Milliseconds()), 0)) // a signal only wakes us early
+		_, _ = unix.Ppoll(polled, new(unix.NsecToTimespec(int64(max(timeout, 0)))), nil) // a signal only wakes us early
 		for i := range polled {
 			if polled[i].Revents&unix.POLLHUP != 0 { // its thread has ended, but others may still write to it
 				polled[i].Fd = int32(e.otherWriter(int(polled[i].Fd)))
@@ -99,6 +104,20 @@ func (e *perfEvents) drainUntil(ctx context.Context, r *recording, from time.Tim
 	}
 	e.enable(unix.PERF_EVENT_IOC_DISABLE)
 	e.drain(r)
+	if all := e.allLost(); all > r.lost {
+		r.noteLost(all-r.lost, now())
+	}
+}
+
+// allLost includes what was lost at the end, of which the kernel would tell only before a later record.
+func (e *perfEvents) allLost() (lost uint64) {
+	for _, fd := range e.fds {
+		valueAndLost := make(perfdata.Words, 16)
+		if n, _ := unix.Read(fd, valueAndLost); n == len(valueAndLost) {
+			lost += valueAndLost.At(1)
+		}
+	}
+	return lost
 }
 
 // otherWriter returns the event that follows one in the same ring, or -1.
@@ -155,8 +174,10 @@ func (e *perfEvents) take(r *recording, rec perfdata.Record, time uint64) {
 			c.Time = time
 			r.change(&c)
 		}
-	case perfdata.RecordLost, perfdata.RecordThrottle:
-		r.note(rec, time)
+	case perfdata.RecordLost:
+		r.noteLost(perfdata.Words(rec.Body).At(1), time) // after the event's identifier
+	case perfdata.RecordThrottle:
+		r.noteThrottled(time)
 	}
 }
 

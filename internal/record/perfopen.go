@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/bits"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,18 +18,14 @@ import (
 )
 
 const (
-	// Each sample takes room for the whole dump that was asked for, though the kernel copies only the stack that exists.
-	largestDump  = 65528
-	largestRing  = 8 << 20
-	allRings     = 16 << 20  // unless there are so many CPUs that each gets usualRing
-	usualRing    = 512 << 10 // what any user may lock for each CPU
-	smallestRing = 32 << 10
-
 	withBuildIDs = 1 << 34
 	ringFields   = perfdata.UnwoundFields&^perfdata.HasRaw | perfdata.HasUserStack
 )
 
 var errNoRoom = errors.New("no memory can be locked for their buffers; see ulimit -l and kernel.perf_event_mlock_kb")
+
+// noEvent never happens. Whoever may use perf events at all may open it.
+var noEvent = Event{kind: perfdata.TypeSoftware, config: perfdata.SoftwareDummy, user: true}
 
 // attrOf describes an event as the recording has it.
 func attrOf(e Event, frequency int) unix.PerfEventAttr {
@@ -44,7 +39,10 @@ func attrOf(e Event, frequency int) unix.PerfEventAttr {
 		a.Sample, a.Bits = uint64(frequency), a.Bits|unix.PerfBitFreq
 	}
 	if !e.kernel {
-		a.Bits |= unix.PerfBitExcludeKernel | unix.PerfBitExcludeCallchainKernel
+		a.Bits |= unix.PerfBitExcludeKernel
+	}
+	if !e.kernel || e.plain {
+		a.Bits |= unix.PerfBitExcludeCallchainKernel
 	}
 	if !e.user {
 		a.Bits |= unix.PerfBitExcludeUser
@@ -64,13 +62,13 @@ func openPerfEvents(o *Options) (*perfEvents, error) {
 		e.attached = threadsOf(o.PID)
 		threads = e.attached
 	}
-	likely, others := usableCPUs(o.PID)
-	size := min(max(1<<(bits.Len(uint(allRings/max(len(likely), 1)))-1), usualRing), largestRing)
-	for ; size >= smallestRing; size /= 2 {
+	e.probeKernel()
+	bound, others := usableCPUs(o.PID)
+	for size := ringSize(len(bound), o.Frequency*len(o.Events)); size >= smallestRing; size /= 2 {
 		e.events = map[uint64]int{}
-		err := e.openOn(likely, threads, size)
+		err := e.openOn(bound, threads, size, e.timeToFill(size))
 		if err == nil {
-			err = e.openOn(others, threads, max(size/8, smallestRing))
+			err = e.openOn(others, threads, min(size, spareRingSize(len(others))), 0)
 		}
 		if err == nil {
 			return e, nil
@@ -82,39 +80,39 @@ func openPerfEvents(o *Options) (*perfEvents, error) {
 	return nil, &forbiddenError{errNoRoom.Error()}
 }
 
-// usableCPUs returns the CPUs that a process is bound to, and the others that it could move to.
-func usableCPUs(pid int) (bound, others []int) {
-	const mostCPUs = 8192
-	var own, theirs, all [mostCPUs / 64]uint64
-	affinity := func(call uintptr, pid int, set *[mostCPUs / 64]uint64) {
-		_, _, _ = unix.RawSyscall(call, uintptr(pid), unsafe.Sizeof(*set), uintptr(unsafe.Pointer(set)))
+// accepts reports whether the kernel lets us open an event on ourselves that is changed from the most modest one.
+func accepts(change func(*unix.PerfEventAttr)) bool {
+	a := attrOf(noEvent, 1)
+	change(&a)
+	fd, err := unix.PerfEventOpen(&a, 0, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
+	return err == nil && unix.Close(fd) == nil
+}
+
+// probeKernel finds what this kernel offers, and what it allows this user.
+func (e *perfEvents) probeKernel() {
+	e.givesBuildIDs = accepts(func(a *unix.PerfEventAttr) { a.Bits |= withBuildIDs })         // from Linux 5.12 on
+	e.countsLost = accepts(func(a *unix.PerfEventAttr) { a.Read_format = perfdata.ReadLost }) // from 6.0 on
+	if accepts(func(a *unix.PerfEventAttr) { a.Bits &^= unix.PerfBitExcludeKernel }) {
+		return
 	}
-	affinity(unix.SYS_SCHED_GETAFFINITY, 0, &own)
-	affinity(unix.SYS_SCHED_GETAFFINITY, pid, &theirs)
-	for i := range all {
-		all[i] = math.MaxUint64
-	}
-	affinity(unix.SYS_SCHED_SETAFFINITY, 0, &all)
-	clear(all[:])
-	affinity(unix.SYS_SCHED_GETAFFINITY, 0, &all)
-	affinity(unix.SYS_SCHED_SETAFFINITY, 0, &own)
-	for cpu := range mostCPUs {
-		if theirs[cpu/64]>>(cpu%64)&1 != 0 {
-			bound = append(bound, cpu)
-		} else if all[cpu/64]>>(cpu%64)&1 != 0 {
-			others = append(others, cpu)
+	e.Events = slices.Clone(e.Events)
+	for i, event := range e.Events {
+		if event.plain && !event.onlyInKernel() {
+			e.Events[i].kernel = false
 		}
 	}
-	return bound, others
 }
 
 func (e *perfEvents) startsOnExec() bool { return e.attached == nil && e.Delay == 0 }
 
 // openOn gives each CPU a ring for samples, and a small one for news of mappings and threads.
 // That one wakes us at once, so that a file is opened before it can be replaced.
-func (e *perfEvents) openOn(cpus []int, threads []int32, size int) error {
-	news := attrOf(Event{kind: perfdata.TypeSoftware, config: perfdata.SoftwareDummy, user: true}, 1)
-	news.Bits |= unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask | unix.PerfBitWatermark | withBuildIDs
+func (e *perfEvents) openOn(cpus []int, threads []int32, size int, fillsIn time.Duration) error {
+	news := attrOf(noEvent, 1)
+	news.Bits |= unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask | unix.PerfBitWatermark
+	if e.givesBuildIDs {
+		news.Bits |= withBuildIDs
+	}
 	news.Sample_type, news.Wakeup = perfdata.HasIdentifier|perfdata.HasTID|perfdata.HasTime|perfdata.HasCPU, 1
 	if e.attached == nil {
 		news.Bits |= unix.PerfBitEnableOnExec
@@ -122,14 +120,24 @@ func (e *perfEvents) openOn(cpus []int, threads []int32, size int) error {
 		news.Bits &^= unix.PerfBitDisabled
 	}
 	for _, cpu := range cpus {
-		if err := e.openRing(cpu, threads, min(size/4, usualRing/2), []opening{{news, -1}}); err != nil {
+		if err := e.openRing(cpu, threads, min(size/8, largestNewsRing), 0, []opening{{news, -1}}); err != nil {
 			return err
 		}
-		if err := e.openRing(cpu, threads, size, e.samplers(size)); err != nil {
+		if err := e.openRing(cpu, threads, size, fillsIn, e.samplers(size)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// timeToFill returns a ring's fillsIn. Only clocks keep to their frequency at all times.
+func (e *perfEvents) timeToFill(ringSize int) time.Duration {
+	const leastSamples = 32 // or else the few that come close together matter
+	samples := ringSize / dumpSize(ringSize)
+	if samples < leastSamples || slices.ContainsFunc(e.Events, func(e Event) bool { return !e.isClock() }) {
+		return 0
+	}
+	return time.Duration(samples) * time.Second / time.Duration(e.Frequency*len(e.Events))
 }
 
 // An opening is what the kernel is asked for on behalf of one of the user's events, or of none.
@@ -146,7 +154,7 @@ func (e *perfEvents) samplers(ringSize int) (list []opening) {
 			a.Bits |= unix.PerfBitEnableOnExec
 		}
 		a.Sample_type, a.Sample_regs_user = ringFields, e.layout.UserRegs
-		a.Sample_stack_user, a.Wakeup = uint32(min(largestDump, ringSize/4)), uint32(ringSize/4)
+		a.Sample_stack_user, a.Wakeup = uint32(dumpSize(ringSize)), uint32(ringSize/4)
 		if !event.isClock() {
 			list = append(list, opening{a, i})
 			continue
@@ -162,7 +170,7 @@ func (e *perfEvents) samplers(ringSize int) (list []opening) {
 	return list
 }
 
-func (e *perfEvents) openRing(cpu int, threads []int32, size int, openings []opening) error {
+func (e *perfEvents) openRing(cpu int, threads []int32, size int, fillsIn time.Duration, openings []opening) error {
 	var shared *ring
 	for _, tid := range threads {
 		for _, o := range openings {
@@ -177,7 +185,7 @@ func (e *perfEvents) openRing(cpu int, threads []int32, size int, openings []ope
 			} else if shared, err = mapRing(fd, max(size, os.Getpagesize())); err != nil {
 				return errNoRoom
 			} else {
-				e.rings = append(e.rings, shared)
+				shared.fillsIn, e.rings = fillsIn, append(e.rings, shared)
 			}
 			if err != nil {
 				return fmt.Errorf("perf events cannot share a buffer: %w", err)
@@ -193,14 +201,10 @@ func (e *perfEvents) openRing(cpu int, threads []int32, size int, openings []ope
 }
 
 func (e *perfEvents) open(a unix.PerfEventAttr, tid, cpu int) (int, error) {
-	if e.noBuildIDs {
-		a.Bits &^= withBuildIDs
+	if e.countsLost {
+		a.Read_format = perfdata.ReadLost
 	}
 	fd, err := unix.PerfEventOpen(&a, tid, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
-	if errors.Is(err, unix.EINVAL) && a.Bits&withBuildIDs != 0 { // before Linux 5.12
-		e.noBuildIDs = true
-		return e.open(a, tid, cpu)
-	}
 	if errors.Is(err, unix.ENOENT) && (a.Type == perfdata.TypeHardware || a.Type == perfdata.TypeCache) && a.Config>>32 == 0 {
 		// Each kind of core has its own counters, which are listed with their CPUs.
 		lists, _ := filepath.Glob("/sys/bus/event_source/devices/*/cpus")
@@ -214,33 +218,4 @@ func (e *perfEvents) open(a unix.PerfEventAttr, tid, cpu int) (int, error) {
 		}
 	}
 	return fd, err
-}
-
-// explain says why an event cannot be opened. The one for news comes first, and asks for the least.
-func (e *perfEvents) explain(err error, event int) error {
-	paranoid, _ := readNumber("/proc/sys/kernel/perf_event_paranoid")
-	refused := errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM)
-	switch {
-	case errors.Is(err, unix.EMFILE):
-		return errors.New("perf events need a file for each CPU, event and attached thread: raise ulimit -n")
-	case event < 0 && refused && paranoid > 2:
-		return &forbiddenError{fmt.Sprintf("kernel.perf_event_paranoid is %d, and must be 2 or less", paranoid)}
-	case event < 0 && refused && e.attached != nil && unix.Access(procPath(int32(e.PID), "exe"), unix.F_OK) != nil:
-		return fmt.Errorf("process %d is another user's, or may not be examined", e.PID)
-	case event < 0:
-		return &forbiddenError{fmt.Sprintf("perf_event_open gives %q%s", err, filterHint())}
-	case refused && e.Events[event].kernel:
-		return fmt.Errorf("%s is counted in the kernel, which needs kernel.perf_event_paranoid to be 1 or less; it is %d", e.Events[event], paranoid)
-	case slices.ContainsFunc([]error{unix.ENOENT, unix.EOPNOTSUPP, unix.ENODEV, unix.EINVAL}, func(e error) bool { return errors.Is(err, e) }):
-		return fmt.Errorf("this machine cannot sample %s; virtual machines often have no hardware counters, and the default, %s, needs none", e.Events[event].name, CPUTime)
-	}
-	return fmt.Errorf("cannot sample %s: %w", e.Events[event], err)
-}
-
-// filterHint names the usual cause of a refused system call.
-func filterHint() string {
-	if mode := fieldOf(readText("/proc/self/status"), "Seccomp"); mode != "" && mode != "0" {
-		return " under this process's seccomp filter, as a container sets one"
-	}
-	return ", by the kernel's configuration or a security module"
 }

@@ -69,7 +69,15 @@ func (p *process) start(traced bool) (err error) {
 		return &StartError{fileerr.Named(p.command[0], err)}
 	}
 	go p.signals.forwardTo(p)
+	leaveStreams()
 	return nil
+}
+
+// leaveStreams lets go of standard input and output, so that the other end of a pipe sees when the program closes it.
+func leaveStreams() {
+	if null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0); err == nil {
+		_, _, _ = unix.Dup3(null, unix.Stdin, 0), unix.Dup3(null, unix.Stdout, 0), unix.Close(null)
+	}
 }
 
 // abort ends a command that has not run yet.

@@ -38,6 +38,10 @@ func readNumber(path string) (int, bool) {
 
 func procPath(id int32, name string) string { return fmt.Sprintf("/proc/%d/%s", id, name) }
 
+func mappedFilePath(id int32, mapping *perfdata.Change) string {
+	return procPath(id, fmt.Sprintf("map_files/%x-%x", mapping.Start, mapping.End))
+}
+
 // idsOf returns a thread's process and that one's parent, or zeros.
 func idsOf(tid int32) (pid, parent int32) {
 	status := readText(procPath(tid, "status"))

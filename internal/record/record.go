@@ -43,12 +43,12 @@ type Options struct {
 
 // A Result is what became of a recording and its program.
 type Result struct {
-	Dir     string
+	File    string             // "" if the disk was full from the start
 	Status  syscall.WaitStatus // of the command
 	Samples int
 	// Lost and Throttled count the samples that the kernel had no room for, and the times that it paused sampling.
 	Lost, Throttled uint64
-	// InKernel is the share of the command's CPU time that was in the kernel, if that was not sampled.
+	// InKernel is the share of the command's CPU time that was in the kernel, if this user may not sample that.
 	InKernel float64
 }
 

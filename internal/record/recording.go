@@ -55,7 +55,7 @@ type recording struct {
 	lost, throttled        uint64
 }
 
-func newRecording(file *os.File, o Options, traced bool) (r *recording, err error) {
+func newRecording(file *os.File, o Options) (r *recording, err error) {
 	r = &recording{
 		say: o.Say, files: newFiles(file.Name(), o.Say), threads: map[int32]int{},
 		walker: callers.NewWalker(callers.ProcessorNamed(archName)), flushed: now(), frequency: uint64(o.Frequency),
@@ -65,7 +65,6 @@ func newRecording(file *os.File, o Options, traced bool) (r *recording, err erro
 	r.processor = describeMachine(&header, o)
 	describeClock(&header, r.processor)
 	for i, e := range o.Events {
-		e.kernel = e.kernel || traced
 		a := attrOf(e, o.Frequency)
 		r.attrs = append(r.attrs, &perfdata.Attr{
 			Index: i, Name: e.String(), Kind: a.Type, Config: a.Config, Period: a.Sample,
@@ -73,7 +72,7 @@ func newRecording(file *os.File, o Options, traced bool) (r *recording, err erro
 		})
 		header.Event(r.attrs[i], unix.CLOCK_MONOTONIC)
 	}
-	if slices.ContainsFunc(o.Events, func(e Event) bool { return e.kernel }) && !traced {
+	if slices.ContainsFunc(o.Events, func(e Event) bool { return e.kernel && !e.plain }) {
 		describeKernel(&r.batch)
 	}
 	r.writer, err = newWriter(file, header)
@@ -147,7 +146,7 @@ func (r *recording) unwind(s *perfdata.Sample) (whole bool) {
 	in := r.spaces.Latest(s.PID)
 	r.walker.KeepRegisters = r.keepsRegisters(s.Time)
 	pc, ok := r.walker.Start(s)
-	if r.chain = r.chain[:0]; s.Regs.Len() == 0 { // the thread is ending, and has no stack of its own
+	if r.chain = r.chain[:0]; s.Regs.Len() == 0 { // the thread is ending, or is not a 64-bit one
 		return true
 	}
 	r.chain = append(r.chain, perfdata.MarkerUser, pc)
@@ -182,18 +181,20 @@ func (r *recording) add(s *perfdata.Sample, event int) {
 	r.flushIfFull()
 }
 
-// note passes on the kernel's word that it lost samples, or throttled an event.
-func (r *recording) note(rec perfdata.Record, time uint64) {
-	const firstEvent = 1
-	c := rec.Fields()
-	if c.Skip(8); rec.Kind == perfdata.RecordLost {
-		lost := c.U64()
-		r.lost += lost
-		r.batch.Stamped(rec.Kind, 0, 0, 0, time, func() { r.batch.U64(firstEvent, lost) })
-	} else {
-		r.throttled++
-		r.batch.Stamped(rec.Kind, 0, 0, 0, time, func() { r.batch.U64(time, firstEvent, firstEvent) })
-	}
+// firstEvent is the identifier that stands in records which are of no one event.
+const firstEvent = 1
+
+// noteLost passes on the kernel's word that it had no room for some records.
+func (r *recording) noteLost(count, time uint64) {
+	r.lost += count
+	r.batch.Stamped(perfdata.RecordLost, 0, 0, 0, time, func() { r.batch.U64(firstEvent, count) })
+	r.flushIfFull()
+}
+
+// noteThrottled passes on the kernel's word that it paused an event.
+func (r *recording) noteThrottled(time uint64) {
+	r.throttled++
+	r.batch.Stamped(perfdata.RecordThrottle, 0, 0, 0, time, func() { r.batch.U64(time, firstEvent, firstEvent) })
 	r.flushIfFull()
 }
 

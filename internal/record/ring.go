@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"os"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -20,6 +21,9 @@ type ring struct {
 	control *unix.PerfEventMmapPage
 	data    []byte
 	tail    uint64 // of what has been taken
+	// fillsIn is the least time in which a busy CPU fills the ring, or 0 if the kernel must tell us.
+	// To empty all such rings by the clock takes few wakeups, however many CPUs there are.
+	fillsIn time.Duration
 }
 
 func mapRing(fd, size int) (*ring, error) {

@@ -44,36 +44,62 @@ func Run(o Options) (result Result, err error) {
 		return result, err
 	}
 	defer e.close()
-	file, err := createFile(o.Dir, o.Rank, o.Force)
-	if err != nil {
+	r, err := createRecording(o)
+	if isFull(err) && !p.attached() {
+		o.Say(fmt.Sprintf("%v; the program runs without being recorded", err))
+		e.close()
+		if err = p.start(false); err == nil {
+			p.wait()
+		}
+		return Result{Status: p.status}, err
+	} else if err != nil {
 		return result, err
 	}
-	result.Dir = filepath.Dir(file.Name())
 	_, traced := e.(*tracer)
-	r, err := newRecording(file, o, traced)
-	if err == nil {
-		err = p.start(traced)
-	}
-	if err == nil {
+	if err = p.start(traced); err == nil {
 		if err = e.begin(p); err != nil {
 			p.abort()
 		}
 	}
 	if err != nil {
-		_, _, _ = file.Close(), os.Remove(file.Name()), os.Remove(result.Dir) // the directory stays if it holds more
+		discard(r.writer.file)
 		return result, err
 	}
 	record(p, e, r, o)
-	result.Samples, result.Lost, result.Throttled = r.samples, r.lost, r.throttled
 	<-p.ended.Done()
-	if result.Status = p.status; !traced && !slices.ContainsFunc(o.Events, func(e Event) bool { return e.kernel || !e.isClock() }) {
+	result = Result{File: r.writer.file.Name(), Status: p.status, Samples: r.samples, Lost: r.lost, Throttled: r.throttled}
+	if first := o.Events[0]; first.isClock() && first.plain && !first.kernel {
 		result.InKernel = p.shareInKernel()
 	}
 	return result, nil
 }
 
+func createRecording(o Options) (*recording, error) {
+	file, err := createFile(o.Dir, o.Rank, o.Force)
+	if err != nil {
+		return nil, err
+	}
+	r, err := newRecording(file, o)
+	if err != nil {
+		discard(file)
+	}
+	return r, err
+}
+
+// discard removes a recording that never began, and its directory unless that holds more.
+func discard(file *os.File) {
+	_, _, _ = file.Close(), os.Remove(file.Name()), os.Remove(filepath.Dir(file.Name()))
+}
+
+func isFull(err error) bool {
+	return slices.ContainsFunc([]error{unix.ENOSPC, unix.EDQUOT, unix.EFBIG}, func(full error) bool { return errors.Is(err, full) })
+}
+
 // record samples for as long as was asked, and finishes the file.
 func record(p *process, e engine, r *recording, o Options) {
+	// With a processor to spare, Go's monitor thread wakes sixty times whenever we do, which costs more than the samples.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	favorOurThreads()
 	ctx, cancel := context.WithCancel(p.ended)
 	defer cancel()
 	from := time.Now().Add(o.Delay)
@@ -111,32 +137,29 @@ func chooseEngine(o *Options) (engine, error) {
 		if !onlyTime {
 			return nil, errors.New("the ptrace engine samples CPU time and no other event")
 		}
-		return newTracer(*o, nil), nil
+		return newTracer(o, nil), nil
 	}
 	events, err := openPerfEvents(o)
 	forbidden, isForbidden := errors.AsType[*forbiddenError](err)
 	switch {
 	case err == nil:
 		return events, nil
-	case isForbidden && onlyTime && !o.Events[0].kernel && o.Engine == Auto:
-		return newTracer(*o, forbidden), nil
+	case isForbidden && onlyTime && o.Engine == Auto:
+		return newTracer(o, forbidden), nil
 	}
 	return nil, err
 }
 
-// A forbiddenError names what keeps this user from perf events.
-type forbiddenError struct{ obstacle string }
-
-func (e *forbiddenError) Error() string { return "perf events are not allowed: " + e.obstacle }
-
-// favorThisThread asks to be scheduled soon after waking, so that busy threads do not keep samples waiting.
+// favorOurThreads asks that they be scheduled soon after waking, so that busy threads do not keep samples waiting.
 // Anyone may ask for a short slice, which Linux honours from 6.12 on; few may raise their priority.
-func favorThisThread() {
+func favorOurThreads() {
 	const shortestSlice, higher = 100_000, -10
-	if attr, err := unix.SchedGetAttr(0, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
-		attr.Runtime = shortestSlice
-		_ = unix.SchedSetAttr(0, attr, 0)
-		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), min(higher, int(attr.Nice)))
+	for _, tid := range threadsOf(os.Getpid()) {
+		if attr, err := unix.SchedGetAttr(int(tid), 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
+			attr.Runtime = shortestSlice
+			_ = unix.SchedSetAttr(int(tid), attr, 0)
+			_ = unix.Setpriority(unix.PRIO_PROCESS, int(tid), min(higher, int(attr.Nice)))
+		}
 	}
 }
 

@@ -24,14 +24,14 @@ type relay struct {
 	reports  *os.File
 }
 
-func newRelay(withWitness bool) *relay {
+func newRelay(forCommand bool) *relay {
 	r := &relay{received: make(chan os.Signal, 16)}
-	if withWitness {
+	relayed := []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM}
+	if forCommand {
 		r.witness, r.reports = startWitness()
+		relayed = append(relayed, unix.SIGABRT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGXCPU, unix.SIGWINCH, unix.SIGPWR)
 	}
-	for _, sig := range []os.Signal{
-		unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGABRT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTERM, unix.SIGXCPU,
-	} {
+	for _, sig := range relayed {
 		if !signal.Ignored(sig) { // what nohup ignores, the program does too
 			signal.Reset(sig)
 			signal.Notify(r.received, sig)
@@ -114,6 +114,9 @@ func forkWitness(ours, theirs uintptr, name *[16]byte) int {
 	var set uint64
 	var atOnce unix.Timespec
 	_, _, _ = syscall.RawSyscall(unix.SYS_CLOSE, ours, 0, 0)
+	for stream := range uintptr(3) {
+		_, _, _ = syscall.RawSyscall(unix.SYS_CLOSE, stream, 0, 0)
+	}
 	_, _, _ = syscall.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(name)), 0)
 	for {
 		if n, _, _ := syscall.RawSyscall(unix.SYS_READ, theirs, uintptr(unsafe.Pointer(&number)), 1); n != 1 {

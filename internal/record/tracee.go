@@ -4,7 +4,7 @@ package record
 
 import (
 	"bytes"
-	"encoding/binary"
+	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/perf/perfdata"
 )
 
@@ -31,12 +32,13 @@ type thread struct {
 
 // A tracedProcess is what threads share.
 type tracedProcess struct {
-	pid                int32
-	threads            int
-	memory, stat, maps int // open files
-	faults             uint64
-	mapsText           []byte
-	code               []perfdata.Change
+	pid          int32
+	program      string
+	threads      int
+	memory, maps int    // open files
+	listed       uint64 // when maps was read
+	mapsText     []byte
+	code         []perfdata.Change
 }
 
 // A usage is what the scheduler has given a thread.
@@ -47,8 +49,6 @@ type usage struct {
 
 // Fields of /proc/PID/stat, counted from the state.
 const (
-	statMinorFaults = 7
-	statMajorFaults = 9
 	statUserTicks   = 11
 	statSystemTicks = 12
 	statCPU         = 36
@@ -78,7 +78,8 @@ func (t *tracer) follow(pid, tid int32, nameFlags uint16) *thread {
 	name.Misc = nameFlags
 	t.recording.change(name)
 	if t.processes[pid] == nil {
-		t.processes[pid] = &tracedProcess{pid: pid, memory: openProc(tid, "mem"), stat: openProc(pid, "stat"), maps: openProc(tid, "maps")}
+		t.processes[pid] = &tracedProcess{pid: pid, memory: openProc(tid, "mem"), maps: openProc(tid, "maps")}
+		t.processes[pid].program, _ = os.Readlink(procPath(tid, "exe"))
 		t.noteMappings(t.processes[pid])
 	}
 	task := "task/" + strconv.Itoa(int(tid))
@@ -93,7 +94,7 @@ func (t *tracer) drop(th *thread) {
 	fds := []int{th.stat, th.schedstat}
 	if th.threads--; th.threads == 0 {
 		delete(t.processes, th.pid)
-		fds = append(fds, th.memory, th.tracedProcess.stat, th.maps)
+		fds = append(fds, th.memory, th.maps)
 	}
 	for _, fd := range fds {
 		_ = unix.Close(fd) // it was only read
@@ -180,14 +181,24 @@ func (t *tracer) interruptRunning() (asked bool) {
 	return asked
 }
 
-// noteMappings tells the recording of the code that is new. None can have run without a page fault.
-func (t *tracer) noteMappings(p *tracedProcess) {
-	_, fields := t.readStat(p.stat)
-	faults := numberAt(fields, statMinorFaults) + numberAt(fields, statMajorFaults)
-	if faults == p.faults && faults != 0 {
-		return
+// isMappedAsListed reports whether the file at an address is still the one that was there when the mappings were
+// listed, not long ago. Listing those of an MPI program for each sample would cost more than all the rest.
+func (th *thread) isMappedAsListed(addr uint64) bool {
+	const notLong = uint64(100 * time.Millisecond)
+	i := slices.IndexFunc(th.code, func(c perfdata.Change) bool { return c.Start <= addr && addr < c.End })
+	if i < 0 || now()-th.listed > notLong {
+		return false
 	}
-	p.faults = faults
+	if name := th.code[i].Name; name == th.program || name == profile.VDSOPath { // these stay
+		return true
+	}
+	path, _ := os.Readlink(mappedFilePath(th.tid, &th.code[i]))
+	return path == th.code[i].Name
+}
+
+// noteMappings tells the recording of the code that is new.
+func (t *tracer) noteMappings(p *tracedProcess) {
+	p.listed = now()
 	maps := t.readAll(p.maps, false)
 	if bytes.Equal(maps, p.mapsText) {
 		return
@@ -205,7 +216,6 @@ func (t *tracer) noteMappings(p *tracedProcess) {
 
 // takeSample charges a stopped thread's CPU time since its last sample to where it is.
 func (t *tracer) takeSample(th *thread, regs *registers, is64Bit bool) {
-	const leastStack, mostStack = 8 << 10, 8 << 20
 	used := t.usageOf(th)
 	// One that was only waiting for a CPU, after a sleep, did not spend that time in its call.
 	if used.time == th.charged.time || used.turns != th.turns && regs.mayHaveSlept() {
@@ -213,24 +223,32 @@ func (t *tracer) takeSample(th *thread, regs *registers, is64Bit bool) {
 	}
 	s := perfdata.Sample{Attr: &t.layout, Mode: perfdata.ModeUser, PID: th.pid, TID: th.tid, CPU: th.cpu, Period: used.time - th.charged.time}
 	th.charged = used
-	t.noteMappings(th.tracedProcess)
-	if s.Time = now(); is64Bit {
-		var sp uint64
+	if is64Bit {
+		t.registers = t.registers[:0]
 		for _, number := range perfOrder {
-			s.Regs = binary.LittleEndian.AppendUint64(s.Regs, regs[number])
+			t.registers.U64(regs[number])
 		}
-		s.ABI, s.IP, sp = perfdata.ABI64, regs[pcRegister], regs[spRegister]
-		for th.stackSize = max(th.stackSize*7/8, leastStack); ; th.stackSize *= 2 {
-			t.stack = slices.Grow(t.stack[:0], th.stackSize)[:th.stackSize]
-			n, _ := unix.Pread(th.memory, t.stack, int64(sp))
-			if s.Stack = t.stack[:max(n, 0)]; t.recording.unwind(&s) || n < th.stackSize || !t.recording.walker.RanOut() || th.stackSize >= mostStack {
-				break
-			}
-		}
-	} else {
-		t.recording.unwind(&s)
+		s.ABI, s.IP, s.Regs = perfdata.ABI64, regs[pcRegister], perfdata.Words(t.registers)
+	}
+	if !th.isMappedAsListed(s.IP) || !t.unwind(th, &s, regs[spRegister]) {
+		t.noteMappings(th.tracedProcess)
+		t.unwind(th, &s, regs[spRegister])
 	}
 	t.recording.add(&s, 0)
+}
+
+// unwind reads as much of a stopped thread's stack as it needs, and reports whether it reached the thread's start.
+func (t *tracer) unwind(th *thread, s *perfdata.Sample, sp uint64) (whole bool) {
+	const leastStack, mostStack = 8 << 10, 8 << 20
+	s.Time = now()
+	for th.stackSize = max(th.stackSize*7/8, leastStack); ; th.stackSize *= 2 {
+		t.stack = slices.Grow(t.stack[:0], th.stackSize)[:th.stackSize]
+		n, _ := unix.Pread(th.memory, t.stack, int64(sp))
+		s.Stack = t.stack[:max(n, 0)]
+		if whole = t.recording.unwind(s); whole || n < th.stackSize || !t.recording.walker.RanOut() || th.stackSize >= mostStack {
+			return whole
+		}
+	}
 }
 
 func transferRegisters(request int, tid int32, set uintptr, data unsafe.Pointer, size uintptr) (transferred uintptr) {

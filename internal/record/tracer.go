@@ -5,7 +5,6 @@ package record
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"runtime"
 	"syscall"
@@ -33,13 +32,18 @@ type tracer struct {
 	sampling  bool
 	gone      bool // the target has ended
 	layout    perfdata.Attr
+	registers perfdata.Buffer
 	stack     []byte
 	text      []byte
 }
 
-func newTracer(o Options, forbidden *forbiddenError) *tracer {
+func newTracer(o *Options, forbidden *forbiddenError) *tracer {
+	// The scheduler's account of a thread has its time in the kernel too.
+	clock := o.Events[0]
+	clock.kernel, clock.plain = true, true
+	o.Events = []Event{clock}
 	t := &tracer{
-		Options: o, forbidden: forbidden, work: make(chan func()),
+		Options: *o, forbidden: forbidden, work: make(chan func()),
 		threads: map[int32]*thread{}, processes: map[int32]*tracedProcess{}, layout: perfdata.Attr{UserRegs: keptRegisters},
 	}
 	go serveOnOwnThread(t.work, nil)
@@ -130,25 +134,6 @@ func (t *tracer) seize(pid int) error {
 	return nil
 }
 
-func (t *tracer) explain(err error) error {
-	obstacle := fmt.Sprintf("it gives %q%s", err, filterHint())
-	traced := "/proc/self/status"
-	if t.target.attached() {
-		traced = procPath(int32(t.target.pid), "status")
-	}
-	if scope, _ := readNumber("/proc/sys/kernel/yama/ptrace_scope"); scope > 1 || scope == 1 && t.target.attached() {
-		obstacle = fmt.Sprintf("kernel.yama.ptrace_scope is %d", scope)
-	} else if other := fieldOf(readText(traced), "TracerPid"); other != "0" && other != "" {
-		obstacle = "process " + other + " is tracing already"
-	} else if t.target.attached() && unix.Access(procPath(int32(t.target.pid), "exe"), unix.F_OK) != nil {
-		obstacle = "the process is another user's, or may not be examined"
-	}
-	if err = errors.New("ptrace is not allowed: " + obstacle); t.forbidden != nil {
-		return errors.Join(t.forbidden, err)
-	}
-	return err
-}
-
 func (t *tracer) sample(ctx context.Context, r *recording, from time.Time) {
 	t.recording = r
 	t.do(func() { guarded(t.Say, func() { t.trace(ctx, from) }) })
@@ -169,7 +154,6 @@ func (t *tracer) close() {
 
 func (t *tracer) trace(ctx context.Context, from time.Time) {
 	const soon, longest = 100 * time.Microsecond, 100 * time.Millisecond
-	favorThisThread()
 	childSignal := unix.Sigset_t{Val: [16]uint64{1 << (unix.SIGCHLD - 1)}}
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &childSignal, nil) // the set is valid
 	for _, tid := range t.seized {
@@ -195,7 +179,8 @@ func (t *tracer) trace(ctx context.Context, from time.Time) {
 			timeout = patience
 		}
 		limit := unix.NsecToTimespec(int64(max(timeout, 0)))
-		_, _, _ = unix.Syscall6(unix.SYS_RT_SIGTIMEDWAIT, uintptr(unsafe.Pointer(&childSignal)), 0, uintptr(unsafe.Pointer(&limit)), sigsetSize, 0, 0)
+		// Go would hand our processor to another thread for each of these short waits. It interrupts this one when it must.
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGTIMEDWAIT, uintptr(unsafe.Pointer(&childSignal)), 0, uintptr(unsafe.Pointer(&limit)), sigsetSize, 0, 0)
 	}
 }
 
@@ -250,7 +235,7 @@ func (t *tracer) stopped(th *thread, status syscall.WaitStatus) {
 		th.calls.atInterrupt(th.tid, &regs)
 	case event == 0:
 		deliver = signal
-		th.calls.atSignal(th.tid)
+		th.calls.atSignal(th.tid, signal)
 	}
 	_ = ptrace(th.calls.resumeRequest(), th.tid, 0, uintptr(deliver)) // it may have been killed
 }

@@ -2,6 +2,7 @@ package perf
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/base/parallel"
@@ -32,6 +33,7 @@ type kernel struct {
 	linked  *linkedKernel      // nil without its image
 	symbols chan kernelSymbols // read while the samples are
 	unnamed []unnamedFrame
+	whole   *profile.FrameID
 }
 
 // An unnamedFrame waits for the kernel's symbols.
@@ -62,7 +64,7 @@ func (k *kernel) addSymbol(c *replayed) {
 func (s *session) startKernel() (err error) {
 	k := &s.kernel
 	k.buildID = cmp.Or(k.buildID, s.BuildIDs[profile.KernelPath])
-	if !s.tally.inKernel {
+	if !s.tally.inKernel || !slices.ContainsFunc(s.Attrs, func(a *perfdata.Attr) bool { return !s.lumpsKernel(a) }) {
 		return nil
 	}
 	if s.options.Vmlinux != "" {
@@ -73,6 +75,19 @@ func (s *session) startKernel() (err error) {
 	k.symbols = make(chan kernelSymbols, 1)
 	go func() { k.symbols <- s.findKernelSymbols() }()
 	return nil
+}
+
+// lumpsKernel reports whether loopscope record took an event's samples in the kernel without asking where in it they were.
+func (s *session) lumpsKernel(a *perfdata.Attr) bool {
+	return a.Flags&perfdata.FlagNoKernelChain != 0 && s.isOurs()
+}
+
+// wholeKernel returns the one frame of such samples.
+func (s *session) wholeKernel() profile.FrameID {
+	if s.kernel.whole == nil {
+		s.kernel.whole = new(s.b.Named(s.b.Module(profile.MappedModule(profile.KernelPath)), "<kernel>"))
+	}
+	return *s.kernel.whole
 }
 
 func (s *session) kernelFrame(time, addr uint64) (profile.FrameID, addrspace.Span) {

@@ -207,6 +207,7 @@ func (s *session) run(ctx context.Context) error {
 	s.timed = !slices.ContainsFunc(s.Attrs, func(a *perfdata.Attr) bool { return !a.Stamped() })
 	s.unordered = s.isUnordered()
 	s.counters.sortBackward()
+	s.b.Profile().Processor = s.Processor
 	s.addEvents()
 	s.startClock()
 	s.replay()
@@ -222,7 +223,6 @@ func (s *session) run(ctx context.Context) error {
 	}
 	s.addIdleThreads()
 	s.b.Profile().Command = s.Workload()
-	s.b.Profile().Processor = s.Processor
 	s.warn()
 	return nil
 }

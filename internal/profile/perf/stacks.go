@@ -38,7 +38,11 @@ func (s *session) takeSample(sm *perfdata.Sample) {
 	s.frames = s.frames[:0]
 	switch sm.Mode {
 	case perfdata.ModeKernel:
-		s.addKernelFrames(sm.Time, sm.IP, chain.Kernel)
+		if s.lumpsKernel(sm.Attr) {
+			s.frames = append(s.frames, s.wholeKernel())
+		} else {
+			s.addKernelFrames(sm.Time, sm.IP, chain.Kernel)
+		}
 	case perfdata.ModeUser:
 	default:
 		s.frames = append(s.frames, s.b.Missed(profile.NoModule, profile.NoMapping))

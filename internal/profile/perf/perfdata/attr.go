@@ -36,11 +36,12 @@ const (
 	ReadGroup       = 1 << 3
 	ReadLost        = 1 << 4
 
-	FlagInherit     = 1 << 1
-	FlagFrequency   = 1 << 10
-	FlagSampleIDAll = 1 << 18
-	FlagNoUserChain = 1 << 22
-	FlagBackward    = 1 << 27 // the ring buffer is overwritten, and read from its newest record
+	FlagInherit       = 1 << 1
+	FlagFrequency     = 1 << 10
+	FlagSampleIDAll   = 1 << 18
+	FlagNoKernelChain = 1 << 21
+	FlagNoUserChain   = 1 << 22
+	FlagBackward      = 1 << 27 // the ring buffer is overwritten, and read from its newest record
 
 	BranchCallStack = 1 << 11
 	BranchHWIndex   = 1 << 17
