@@ -100,7 +100,7 @@ func (w *workerStacks) dispatchOf(n profile.NodeID) job {
 // mayRun is false if the region, when forked at site, always has the job's call go to one other
 // function, or never runs the job's loop.
 func (w *workerStacks) mayRun(site profile.NodeID, j job) bool {
-	if w.notRunBy[regionLoop{j.region, j.loop}][w.path(site)] {
+	if w.notRunBy[regionLoop{j.region, j.loop}][w.path(site)] || w.hidesCallers(j.region) {
 		return false
 	}
 	if j.target == NoScope {

@@ -34,6 +34,9 @@ type workerStacks struct {
 	sites   map[processKey[ScopeID]][]profile.NodeID // the stacks that fork a region, one for each path
 	holders map[processKey[string]][]holder          // nil until needed
 
+	// lostCallers has, by region, the main threads' samples whose stacks end within the runtime.
+	lostCallers map[ScopeID]int64
+
 	regionJobs map[ScopeID][]job // those that workers have
 	jobSites   map[processKey[job]][]profile.NodeID
 	forkJobs   map[runtimeCall][]job
@@ -92,7 +95,7 @@ func (b *builder) findWorkers() *workerStacks {
 		return nil
 	}
 	w := &workerStacks{stackShapes: stackShapes{b: b}, forks: make([]bool, len(b.p.Contexts)),
-		regionsAt: map[profile.FrameID][]ScopeID{}, through: map[siteRegion]runtimeCall{},
+		lostCallers: map[ScopeID]int64{}, regionsAt: map[profile.FrameID][]ScopeID{}, through: map[siteRegion]runtimeCall{},
 		sites:      map[processKey[ScopeID]][]profile.NodeID{},
 		regionJobs: map[ScopeID][]job{}, jobSites: map[processKey[job]][]profile.NodeID{}, forkJobs: map[runtimeCall][]job{},
 		paths: map[pathStep]int32{}, pathOf: map[profile.NodeID]int32{}, grafted: map[[2]profile.NodeID]profile.NodeID{}}
@@ -128,6 +131,9 @@ func (w *workerStacks) learnForks() {
 			j := w.jobOf(s.Node)
 			w.regionJobs[j.region] = withElement(w.regionJobs[j.region], j)
 		}
+		if !w.isWorker(s) && shape.pool.body != profile.Root {
+			w.lostCallers[w.frameOf(shape.pool.body)] += max(1, s.Count)
+		}
 		w.forks[s.Context] = w.forks[s.Context] || shape.fork.entry != profile.Root && !w.isWorker(s)
 		for call := shape.fork; call.entry != profile.Root && !seen[processKey[runtimeCall]{process, call}]; call = w.outerFork(call) {
 			if call.body != profile.Root {
@@ -155,6 +161,16 @@ func (w *workerStacks) learnForks() {
 			return paths[w.path(site)]
 		})
 	}
+}
+
+// hidesCallers reports whether most of the forking threads' stacks in a region stop short of
+// the fork, as frame pointers do in LLVM's runtime. The few paths that are known then prove nothing.
+func (w *workerStacks) hidesCallers(region ScopeID) bool {
+	lost := w.lostCallers[region]
+	for _, known := range w.regionSamples[region] {
+		lost -= known
+	}
+	return lost > 0
 }
 
 func (w *workerStacks) associate(call runtimeCall, region ScopeID) {
@@ -287,7 +303,7 @@ func (w *workerStacks) placeUntimed(s profile.Sample) profile.NodeID {
 	if sites := w.sitesOf(process, j); len(sites) == 1 {
 		return w.inRegion(sites[0], s.Node)
 	}
-	if len(w.sites[processKey[ScopeID]{process, j.region}]) == 0 {
+	if len(w.sites[processKey[ScopeID]{process, j.region}]) == 0 && !w.hidesCallers(j.region) {
 		if h, ok := w.soleHolder(process, j.region); ok {
 			node := w.b.p.Nodes[h.stack]
 			frame := w.edit.frameAt(w.b.p.Frames[node.Frame], Location{Scope: h.scope})

@@ -149,6 +149,18 @@ func TestAWorkersLoopTellsTheCallersOfOneRegionApart(t *testing.T) {
 	}
 }
 
+func TestOneStraySampleDoesNotNameTheCallerOfARegion(t *testing.T) {
+	const inRegion = "libomp.so:__kmp_invoke_microtask solve@"
+	for _, stray := range []string{"main a solve", "main a solve libomp.so:__kmpc_fork_call"} {
+		r := build(t, threadsProfile(true, step{0, 1, stray}, step{1, 1, inRegion}, step{2, 2, inRegion}), attribute.Options{})
+		wantOwn(t, r, 0, map[string]float64{
+			strings.ReplaceAll(strings.ReplaceAll(stray, "libomp.so:", ""), " ", ";"):   1,
+			"__kmp_invoke_microtask;solve [OpenMP region]":                              1,
+			attribute.WorkersUnplaced + ";__kmp_invoke_microtask;solve [OpenMP region]": 1,
+		})
+	}
+}
+
 func TestWorkersShareTheNodesOfTheForkingThread(t *testing.T) {
 	r := build(t, threadsProfile(true, step{0, 1, "main f FORK f@"}, step{1, 2, "POOL f@"}), attribute.Options{})
 	if costs := r.Events[0].Costs; len(costs) != 2 || costs[0].Node != costs[1].Node || costs[0].Thread == costs[1].Thread {
