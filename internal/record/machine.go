@@ -52,7 +52,7 @@ func describeClock(b *perfdata.Buffer, processor string) {
 	best := time.Hour
 	for range tries {
 		start := time.Now()
-		dependentSteps(rounds, 3, 5)
+		runtime.KeepAlive(dependentSteps(rounds, 3, 5))
 		best = max(min(best, time.Since(start)), 1)
 	}
 	b.Text(perfdata.FeatureCPUName, fmt.Sprintf("%s%s%.0f", processor, perfdata.MeasuredClock, rounds*cyclesPerRound/best.Seconds()))

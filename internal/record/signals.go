@@ -37,7 +37,7 @@ func newRelay(forCommand bool) *relay {
 			signal.Notify(r.received, sig)
 		}
 	}
-	signal.Notify(make(chan os.Signal), unix.SIGPIPE) // a message that cannot be written must not end us
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // a message that cannot be written must not end us
 	return r
 }
 

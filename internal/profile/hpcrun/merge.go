@@ -100,7 +100,7 @@ func (m *merger) add(file *hpcrun.Profile, trace traceSummary) {
 			continue
 		}
 		sample.Sample = profile.Sample{Context: who, Node: m.stacks[v.Node], Event: events[v.Metric], Value: cost}
-		sample.InputNode = uint32(file.Nodes[v.Node].ID)
+		sample.InputNode = file.Nodes[v.Node].ID
 		m.builder.Emit(&sample)
 		if traced[v.Metric] {
 			timed = append(timed, nodeCost{sample.Sample, v.Node})

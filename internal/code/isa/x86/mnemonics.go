@@ -186,7 +186,7 @@ func firstAccess(name, stem string) access {
 	case name[0] == 'F' || len(name) == 5 && isa.HasPrefix(name, "CMPS", "SCAS") && name[4] != 'S' || isa.HasPrefix(stem, "PUSH", "OUT", "MASKMOV",
 		"LDMXCSR", "XRSTOR", "LGDT", "LIDT", "LLDT", "LMSW", "LTR", "ERR", "ERW"):
 		return read
-	case name[0] == 'K', name[0] == 'V' && !(isFMA(name) && strings.ContainsAny(name, "1234")) && !isa.HasPrefix(stem, "PDP", "DPBF", "PMADD52",
+	case name[0] == 'K', name[0] == 'V' && (!isFMA(name) || !strings.ContainsAny(name, "1234")) && !isa.HasPrefix(stem, "PDP", "DPBF", "PMADD52",
 		"PERMT2", "PERMI2", "PTERNLOG", "PSHLDV", "PSHRDV", "FIXUPIMM", "GATHER", "PGATHER", "P4", "SM3"):
 		return written
 	}
