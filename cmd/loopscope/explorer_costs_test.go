@@ -2,12 +2,16 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/loopscope/loopscope/internal/tools/testenv"
 	"github.com/loopscope/loopscope/internal/view/html/browsertest"
@@ -215,3 +219,54 @@ func explorerFormatsNumbersAsText(t *testing.T, b *browsertest.Browser) {
 		}
 	}
 }
+
+// Every change in the page has the verdict and the interval that the text gives it.
+func explorerJudgesChangesAsText(t *testing.T, b *browsertest.Browser) {
+	// Under its own name, the second recording would be another rank.
+	again := filepath.Join(t.TempDir(), "rank0.data")
+	if err := os.Symlink(testenv.Fixture("explorer", "rank1.data"), again); err != nil {
+		t.Fatal(err)
+	}
+	for _, runs := range [][]string{nil, {"--repeats", again}} {
+		e := explore(t, b, nil, slices.Concat(tideArgs("rank0"), runs, []string{"--base", testenv.Fixture("explorer", "base.data"), "--event", "cpu-clock"})...)
+		for view, column := range map[string]string{"loops": "self", "top-down": "total", "bottom-up": "self"} {
+			got, want := map[string]int{}, map[string]int{}
+			for _, row := range e.allRows(view, 0) {
+				if cells := strings.Split(row.Text[column+"-change"], "|"); len(cells) == 3 && (view != "loops" || row.Depth == 0) {
+					got[fmt.Sprintf("%.6f %s %s", row.Values[column]/1e9, cells[1], cells[2])]++
+				}
+			}
+			text := testenv.Run(t, "loopscope", slices.Concat(e.args, []string{"--view", view, "--full", "--threshold", "0"})...)
+			for _, cells := range changeCells.FindAllStringSubmatch(text, -1) {
+				if cells[1] != "0.000000" || cells[2] != "0.000000" {
+					want[cells[1]+" "+cells[3]+" "+cells[4]]++
+				}
+			}
+			if diff := cmp.Diff(want, got); diff != "" || len(want) == 0 {
+				t.Errorf("%v, %s (-text +page):\n%s", runs, view, diff)
+			}
+		}
+		e.Open(e.page, "")
+		e.checkClearChanges()
+		e.Search(fmt.Sprint("tide.cpp:", tideLine(t, "for (int j = 1;")))
+		e.expect(".row.selected [data-column=code]", "128-bit, was scalar")
+		e.expect("#details-body", "128-bit, was scalar")
+	}
+}
+
+// checkClearChanges wants the page to lead with the changes that the text leads with.
+func (e explored) checkClearChanges() {
+	e.t.Helper()
+	text := testenv.Run(e.t, "loopscope", e.args...)
+	first := regexp.MustCompile(`(?m)^ *[-+][0-9.]+ +[0-9.]+ +(\S+)`).FindStringSubmatch(text)
+	if first == nil {
+		e.expect("#answer", "No loop or procedure has clearly changed")
+		return
+	}
+	e.expect("#changes button:first-child .share", first[1])
+	e.Click("#changes button")
+	e.expect("#own .share", first[1])
+}
+
+// changeCells finds in a row of the text its cost, the base's, the change and its interval.
+var changeCells = regexp.MustCompile(`(?m)^ *([0-9.]+)(?: +[0-9.]+%)+ +([0-9.]+) +(\S+) +(\S+%\.\.\S*)?`)

@@ -137,7 +137,22 @@ func explorerSearches(t *testing.T, b *browsertest.Browser) {
 		e.expect(".row.selected.match", c.want)
 	}
 
+	// The list of loops finds the rows that hold an inlined function, a line or a module.
 	e.Press("1")
+	for query, want := range map[string]string{
+		"average": fmt.Sprint("tide.cpp:", tideLine(t, "for (int j = 1;")), "libgomp": "OpenMP runtime",
+		fmt.Sprint("tide.cpp:", tideLine(t, "sum += u[k]")): fmt.Sprint("tide.cpp:", tideLine(t, "k < n;")),
+	} {
+		e.Search(query)
+		e.expect(".row.selected", want)
+	}
+	e.Press(kb.Escape)
+	before := e.Text("#context b")
+	e.Search("stir")
+	e.Search("stir!")
+	e.expect("#found", "0 results")
+	e.expect("#context b", before)
+
 	e.Search("tide.cpp scalar")
 	rows := e.Rows()
 	if len(rows) < 2 || slices.ContainsFunc(rows, func(row browsertest.Row) bool { return row.Text["vector"] != "scalar" }) {
@@ -158,6 +173,8 @@ func explorerInASmallWindow(t *testing.T, b *browsertest.Browser) {
 	e.Click("#table-head [data-column=self] button")
 	e.Click("#table-head [data-column=self] button")
 	e.holds("sorting shows the first rows", `document.querySelector("#table").scrollTop === 0`)
+
+	e.holds("loops keep their lines", `[...document.querySelectorAll(".name.loop .title")].every((e) => e.scrollWidth <= e.clientWidth)`)
 
 	e.Search("-bit")
 	e.holds("instructions are whole", `[...document.querySelectorAll("#machine-body .line code")].every((code) =>

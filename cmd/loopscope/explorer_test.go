@@ -25,7 +25,8 @@ func TestExplorer(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *browsertest.Browser){
 		"heat": explorerOnHeat, "ranks": explorerComparesRanks, "openmp": explorerOnOpenMP,
 		"numbers": explorerFormatsNumbersAsText, "selection": explorerKeepsTheSelection, "search": explorerSearches,
-		"time": explorerOnARange, "window": explorerInASmallWindow, "base": explorerOnALoopOfTheBase, "folder": explorerOpensAFolder,
+		"time": explorerOnARange, "changes": explorerJudgesChangesAsText,
+		"window": explorerInASmallWindow, "base": explorerOnALoopOfTheBase, "folder": explorerOpensAFolder,
 		"loops": explorerWithoutAProfile, "markup": explorerKeepsMarkupAsText,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b.Tab(t)) })
@@ -35,7 +36,7 @@ func TestExplorer(t *testing.T) {
 // A reportRow is a row of report --format json.
 type reportRow struct {
 	Depth, Line              int
-	Kind, Name, Vector, File string
+	Kind, Name, Vector, Note string
 	FullName                 string `json:"full_name"`
 	Keys                     map[string]string
 	Versions                 []struct{ Header string }
@@ -121,17 +122,20 @@ func (p *paths) next(depth int, name string) string {
 	return strings.Join(*p, " > ")
 }
 
-// checkTable opens every row of a view, and holds one column against JSON.
-func (e explored) checkTable(view, column string, event int, of func(own, inclusive reportMeasure) float64) {
+// allRows opens every row of a view.
+func (e explored) allRows(view string, event int) []browsertest.Row {
 	e.t.Helper()
 	e.Open(e.page, "#fold=no&view="+view+e.fragment)
 	e.Press(strings.Repeat("e", event))
-	// From the last row up, as opening a row moves those below it.
-	tops := len(e.Rows())
-	e.Press(kb.End, strings.Repeat("*"+kb.ArrowUp, tops))
+	return e.AllRows()
+}
+
+// checkTable holds one column of a view against JSON.
+func (e explored) checkTable(view, column string, event int, of func(own, inclusive reportMeasure) float64) {
+	e.t.Helper()
 	got, want := costs{}, costs{}
 	var path paths
-	for _, row := range e.Rows() {
+	for _, row := range e.allRows(view, event) {
 		// Only the page opens the list's other rows into their parts.
 		if view != "loops" || row.Depth == 0 {
 			got.add(path.next(row.Depth, row.Name), row.Values[column])

@@ -11,21 +11,15 @@ import (
 
 func (e *encoder) events() []event {
 	holders := e.spreadHolders()
-	// With a pruned tree, small loops share the last row.
-	var cut table.Options
-	if e.tree.pruned > 0 {
-		const nodesPerRow = 10
-		cut.Threshold = 100 * nodesPerRow / float64(max(e.limit, 10_000))
-	}
-	loops, lines := table.Loops(e.r, cut), &table.Table{}
+	loops, lines := table.Loops(e.r, e.cut()), &table.Table{}
 	if e.lacksSpreads() || e.r.Hybrid() {
-		lines = table.Source(e.r, cut)
+		lines = table.Source(e.r, e.cut())
 	}
 	listed := e.addListed(loops.Rows)
 	events := make([]event, len(e.r.Events))
 	for i := range events {
 		from := &e.r.Events[i]
-		events[i] = event{Name: shown(from.Name), Unit: string(from.Unit), Whole: from.Whole(), Own: e.ownCosts(from),
+		events[i] = event{Name: shown(from.Name), Unit: string(from.Unit), Whole: from.Whole(), Own: e.ownCosts(from.Costs),
 			Spread: e.spread(from, holders), Lines: e.lineRows(lines, i)}
 		for _, row := range listed {
 			events[i].Listed = append(events[i].Listed, e.sumsOf(row.Cells[i]))
@@ -34,15 +28,24 @@ func (e *encoder) events() []event {
 			events[i].Samples = from.Total.Samples
 		}
 		if e.r.Base != nil {
-			events[i].BaseOwn = e.ownCosts(&e.r.Base.Events[i])
+			events[i].BaseOwn, events[i].Evidence = e.ownCosts(e.r.Base.Events[i].Costs), e.evidence(i)
 		}
 	}
 	return events
 }
 
-func (e *encoder) ownCosts(from *attribute.Event) []float64 {
+// cut makes the small rows of a list share its last one, if the tree is pruned.
+func (e *encoder) cut() table.Options {
+	const nodesPerRow = 10
+	if e.tree.pruned == 0 {
+		return table.Options{}
+	}
+	return table.Options{Threshold: 100 * nodesPerRow / float64(max(e.limit, 10_000))}
+}
+
+func (e *encoder) ownCosts(costs []attribute.Cost) []float64 {
 	own := make([]float64, len(e.tree.nodes))
-	for _, c := range from.Costs {
+	for _, c := range costs {
 		own[e.tree.of[c.Node]] += c.Value
 	}
 	return own
@@ -58,18 +61,7 @@ func (e *encoder) addListed(rows []table.Row) []table.Row {
 	slices.SortStableFunc(rows[:rest], func(a, b table.Row) int { return cmp.Compare(e.scopeIDs[a.Scope], e.scopeIDs[b.Scope]) })
 	rowOf := slices.Repeat([]int32{rest}, len(e.r.Nodes))
 	for i, from := range rows {
-		row := listedRow{Title: rowTitle(from)}
-		switch from.Class {
-		case table.OfRuntime:
-			row.Kind = "runtime"
-		case table.OfOutside:
-			row.Kind = "outside"
-		case table.OfRest:
-			row.Kind, row.Title = "remainder", "smaller rows"
-		default:
-			row.Kind, row.Scope = e.r.Scopes[from.Scope].Kind.String(), e.scope(from.Scope)
-		}
-		e.data.Listed = append(e.data.Listed, row)
+		e.data.Listed = append(e.data.Listed, e.listedRow(from))
 		for n := range from.OwnNodes() {
 			rowOf[n] = int32(i)
 		}
@@ -82,6 +74,21 @@ func (e *encoder) addListed(rows []table.Row) []table.Row {
 		e.data.Nodes.Listed = append(e.data.Nodes.Listed, row)
 	}
 	return rows
+}
+
+func (e *encoder) listedRow(from table.Row) listedRow {
+	row := listedRow{Title: rowTitle(from)}
+	switch from.Class {
+	case table.OfRuntime:
+		row.Kind = "runtime"
+	case table.OfOutside:
+		row.Kind = "outside"
+	case table.OfRest:
+		row.Kind, row.Title = "remainder", "smaller rows"
+	default:
+		row.Kind, row.Scope = e.r.Scopes[from.Scope].Kind.String(), e.scope(from.Scope)
+	}
+	return row
 }
 
 // rowTitle names a row that is no scope. The page has marks where the text has angle brackets.
@@ -117,7 +124,8 @@ func (e *encoder) lineRows(t *table.Table, event int) []lineRow {
 func (e *encoder) lacksSpreads() bool { return e.tree.pruned > 0 || e.isCoarse }
 
 func (e *encoder) sumsOf(c table.Cell) sums {
-	s := sums{Total: c.Inclusive.Value, Self: c.Own.Value, BaseTotal: c.Inclusive.Base.Value, BaseSelf: c.Own.Base.Value}
+	s := sums{Total: c.Inclusive.Value, Self: c.Own.Value, BaseTotal: c.Inclusive.Base.Value, BaseSelf: c.Own.Base.Value,
+		TotalChange: changeOf(c.Inclusive.Change), SelfChange: changeOf(c.Own.Change)}
 	if e.lacksSpreads() {
 		s.TotalSpread, s.SelfSpread = balanceOf(c.Inclusive.Spread), balanceOf(c.Own.Spread)
 	}

@@ -2,6 +2,7 @@ package html
 
 import (
 	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/costs/change"
 )
 
 // The types here are what a page carries; web/src/data.js describes them for the front end.
@@ -19,6 +20,8 @@ type data struct {
 	Versions  map[scopeID][]loopVersion `json:"versions"`
 	Listed    []listedRow               `json:"listed"`
 	Uneven    map[scopeID]imbalance     `json:"uneven"`
+	Matches   map[scopeID]match         `json:"matches"`
+	Changed   []changedRow              `json:"changed"`
 	Timeline  *timelineData             `json:"timeline"`
 	Pruned    int                       `json:"pruned"`
 }
@@ -76,16 +79,17 @@ type members struct {
 }
 
 type event struct {
-	Name    string       `json:"name"`
-	Unit    string       `json:"unit"`
-	Whole   float64      `json:"whole"` // what shares are of
-	Samples int64        `json:"samples"`
-	Own     []float64    `json:"own"`     // by node
-	BaseOwn []float64    `json:"baseOwn"` // nil without a base run
-	Spread  spread       `json:"spread"`
-	InTime  *costsInTime `json:"inTime"`
-	Listed  []sums       `json:"listed"` // by row of data.Listed
-	Lines   []lineRow    `json:"lines"`  // only in a page that lacks the costs to sum them from
+	Name     string       `json:"name"`
+	Unit     string       `json:"unit"`
+	Whole    float64      `json:"whole"` // what shares are of
+	Samples  int64        `json:"samples"`
+	Own      []float64    `json:"own"`      // by node
+	BaseOwn  []float64    `json:"baseOwn"`  // nil without a base run
+	Evidence *evidence    `json:"evidence"` // likewise
+	Spread   spread       `json:"spread"`
+	InTime   *costsInTime `json:"inTime"`
+	Listed   []sums       `json:"listed"` // by row of data.Listed
+	Lines    []lineRow    `json:"lines"`  // only in a page that lacks the costs to sum them from
 }
 
 type spread struct {
@@ -126,13 +130,45 @@ type activity struct {
 
 // sums are a row's costs over the whole result, whatever the page has pruned.
 type sums struct {
-	Total       float64      `json:"total"`
-	Self        float64      `json:"self"`
-	BaseTotal   float64      `json:"baseTotal"`
-	BaseSelf    float64      `json:"baseSelf"`
-	TotalSpread *balance     `json:"totalSpread,omitempty"`
-	SelfSpread  *balance     `json:"selfSpread,omitempty"`
-	SelfThreads *rankBalance `json:"selfThreads,omitempty"` // in a hybrid run
+	Total       float64       `json:"total"`
+	Self        float64       `json:"self"`
+	BaseTotal   float64       `json:"baseTotal"`
+	BaseSelf    float64       `json:"baseSelf"`
+	TotalSpread *balance      `json:"totalSpread,omitempty"`
+	SelfSpread  *balance      `json:"selfSpread,omitempty"`
+	SelfThreads *rankBalance  `json:"selfThreads,omitempty"` // in a hybrid run
+	TotalChange *judgedChange `json:"totalChange,omitempty"`
+	SelfChange  *judgedChange `json:"selfChange,omitempty"`
+}
+
+type judgedChange struct {
+	Verdict  change.Verdict `json:"verdict"`
+	Text     string         `json:"text"`
+	Interval string         `json:"interval"`
+}
+
+// A changedRow is a loop or a procedure whose own cost in the first event has clearly changed.
+type changedRow struct {
+	listedRow
+	sums
+}
+
+// The slices of evidence are by node.
+type evidence struct {
+	Runs     [2]evidenceOfRun `json:"runs"` // the new one and the base
+	Moved    []float64        `json:"moved"`
+	StudentT float64          `json:"studentT"`
+}
+
+type evidenceOfRun struct {
+	Period  float64     `json:"period"`
+	Samples []float64   `json:"samples"`
+	Repeats [][]float64 `json:"repeats"`
+}
+
+type match struct {
+	Text         string `json:"text"`
+	Devectorized bool   `json:"devectorized"`
 }
 
 type balance struct {

@@ -37,7 +37,8 @@ func newEncoder(s *subject, limit int) *encoder {
 	e.remainder = e.addScope(&attribute.Scope{Name: "smaller scopes, pruned"}, "remainder")
 	e.addNodes()
 	e.data.Events = e.events()
-	e.data.Uneven = e.imbalances()
+	e.data.Changed = e.changed()
+	e.data.Uneven, e.data.Matches = e.imbalances(), e.matches()
 	return e
 }
 

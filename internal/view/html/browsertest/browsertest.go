@@ -36,9 +36,8 @@ func Start(t testing.TB) *Browser {
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
-	ctx, stop := context.WithTimeout(context.Background(), 5*time.Minute)
-	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(func() { stopBrowser(); stop() })
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	t.Cleanup(stop)
 	return (&Browser{t, ctx}).Tab(t)
 }
 
@@ -121,7 +120,10 @@ func (b *Browser) Press(keys ...string) {
 // Search goes to the search box by its key, types a query, and returns to the rows.
 func (b *Browser) Search(query string) {
 	b.t.Helper()
-	b.Press("/", kb.Backspace, query, kb.Enter) // unlike a keyboard, chromedp types a key that the page has taken
+	b.Press("/")
+	// Pasting takes one frame, where typing takes one for each letter.
+	Eval[bool](b, fmt.Sprintf(`document.activeElement.select(), document.execCommand("insertText", false, %q)`, query))
+	b.Press(kb.Enter)
 }
 
 // Click clicks the first element that a selector matches.

@@ -43,7 +43,7 @@ func StartFirefox(t testing.TB) *Firefox {
 	f.check(browser.Start())
 	t.Cleanup(func() {
 		// Firefox writes to its profile until it has quit, which the test may not have asked it to.
-		timer := time.AfterFunc(time.Minute, func() { _ = browser.Process.Kill() })
+		timer := time.AfterFunc(5*time.Minute, func() { _ = browser.Process.Kill() })
 		defer timer.Stop()
 		_ = browser.Wait() // how it ends says nothing of the page
 	})

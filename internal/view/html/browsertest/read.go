@@ -28,6 +28,12 @@ func (b *Browser) Rows() []Row {
 	return Eval[[]Row](b, script("rows()"))
 }
 
+// AllRows opens every row of the table, and returns them.
+func (b *Browser) AllRows() []Row {
+	b.t.Helper()
+	return Eval[[]Row](b, script("allRows()"))
+}
+
 // A Cost is one cost of the selection, with its spread over ranks or threads.
 type Cost struct{ Value, Min, Mean, Max float64 }
 

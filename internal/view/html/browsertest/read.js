@@ -27,13 +27,23 @@ function rows() {
         depth: row.ariaLevel - 1,
         kind: row.querySelector(".mark").ariaLabel,
         name: row.querySelector(".title").textContent,
-        text: cells("[data-column]", (e) => [...e.querySelectorAll(".amount, .share")].map((part) => part.textContent).join("|") || e.textContent),
+        text: cells("[data-column]", (e) => [...e.querySelectorAll(".amount, .share, .interval")].map((part) => part.textContent).join("|") || e.textContent),
         values: cells("[data-value]", (e) => Number(e.dataset.value)),
       };
     }
   }
   scroll(start);
   return found;
+}
+
+// From the last row up, as opening a row moves those below it.
+async function allRows() {
+  await press("End");
+  for (let left = rows().length; left > 0; left--) {
+    await press("*");
+    await press("ArrowUp");
+  }
+  return rows();
 }
 
 async function selection() {

@@ -1,5 +1,4 @@
 // The bottom-up view: each loop and function, and below it the loops and callers that lead to it.
-import { sums } from "#costs.js";
 import { ascending } from "#program.js";
 import { groupBy, groupRow, scopeRow } from "#rows.js";
 import { describeKey, scopeKey, subjectOf, sumContexts } from "#subjects.js";
@@ -16,22 +15,26 @@ import { describeKey, scopeKey, subjectOf, sumContexts } from "#subjects.js";
  * @returns {import("#rows.js").View}
  */
 export function bottomUp(costs) {
-  const { program, run, base, up } = costs;
+  const { program, up } = costs;
   const { kinds, loopOf } = program;
   const { scope } = program.data.nodes;
   const keyOf = (/** @type {number} */ node) => scopeKey(program, scope[node]);
   const spotOf = (/** @type {number} */ node) =>
     loopOf[node] || (kinds[node] === "line" ? up[node] : costs.shown(node));
 
-  const [ownOfSpot, baseOwnOfSpot] = [run, base].map((costsOfRun) => {
+  const ownBySpot = costs.layers.map((layer) => {
     const own = new Float64Array(program.size);
-    costsOfRun?.own.forEach((cost, node) => {
+    layer.own.forEach((cost, node) => {
       own[spotOf(node)] += cost;
     });
-    return (/** @type {number[]} */ spots) => spots.reduce((sum, spot) => sum + own[spot], 0);
+    return own;
   });
   /** @type {Measure} */
-  const measureSpots = (spots) => sums(costs.sum("total", spots), [ownOfSpot(spots), baseOwnOfSpot(spots)]);
+  const measureSpots = (spots) =>
+    costs.figures(
+      costs.sum("total", spots),
+      ownBySpot.map((own) => spots.reduce((sum, spot) => sum + own[spot], 0)),
+    );
 
   /**
    * @param {Climb[]} climbs

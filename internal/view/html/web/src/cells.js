@@ -1,9 +1,10 @@
 // How a row's name and numbers look, wherever they are shown.
 import { h, mark } from "#dom.js";
-import { amount, percent, relativeChange } from "#format.js";
+import { amount, percent } from "#format.js";
 
 /** @typedef {import("#costs.js").Costs} Costs */
 /** @typedef {import("#rows.js").Row} Row */
+/** @typedef {import("#data.js").Sums} Sums */
 
 /**
  * @param {Costs} costs
@@ -32,11 +33,20 @@ export function runtimeOf({ program: { data } }, row) {
  */
 export function name(costs, row) {
   const { kind, title, label, tag, fullName } = identity(costs, row);
+  // A name that is cut short keeps its line, which is all that tells the loops of a file apart.
+  const [, prefix, stem, line] = title.match(/^(loop at )?(.*?)(:\d+)?$/s) ?? [];
   return h(
     "span",
     { class: `name ${kind}`, title: fullName || title },
     mark(kind),
-    h("span", { class: "title" }, title, label && h("span", { class: "label" }, ` ${label}`)),
+    h(
+      "span",
+      { class: "title" },
+      prefix && h("span", { class: "prefix" }, prefix),
+      h("span", { class: "stem" }, stem),
+      line,
+      label && h("span", { class: "label" }, ` ${label}`),
+    ),
     tag && !title.includes(tag) && h("span", { class: "tag" }, tag),
   );
 }
@@ -59,32 +69,56 @@ export function cost(costs, value) {
 }
 
 /**
- * Says "more" or "less", or "same" for a difference that is only rounding.
- * @param {number} value
- * @param {number} base
+ * Says "more" or "less", or "same" for a difference that may be chance or has only moved.
+ * @param {Sums} sums
+ * @param {"total" | "self"} measure
  */
-export function direction(value, base) {
+export function direction(sums, measure) {
+  const { value, base, judged } = compared(sums, measure);
+  if (judged?.verdict === "unclear" || judged?.verdict === "moved") return "same";
   if (Math.abs(value - base) <= 1e-9 * Math.max(value, base)) return "same";
   return value > base ? "more" : "less";
 }
 
 /**
- * The change from the base run. Its sign and arrow say all that its colour does.
- * @param {Costs} costs
- * @param {number} value
- * @param {number} base
+ * @param {Sums} sums
+ * @param {"total" | "self"} measure
  */
-export function change(costs, value, base) {
-  const way = direction(value, base);
-  const attributes = { class: `change ${way}`, "data-value": value - base };
-  if (way === "same") return h("span", attributes);
-  const arrow = way === "more" ? "▲" : "▼";
-  const size = Math.abs(value - base);
+export function compared(sums, measure) {
+  if (measure === "self") return { value: sums.self, base: sums.baseSelf, judged: sums.selfChange };
+  return { value: sums.total, base: sums.baseTotal, judged: sums.totalChange };
+}
+
+/** @type {Record<string, string | undefined>} */
+const verdictHints = {
+  unclear: "No clear change: it may be chance",
+  moved: "No gain or loss: much of it came from other code, or went there",
+  unknown: "There are no sample counts to tell it from chance by",
+};
+
+/**
+ * The change from the base run. Only a clear one has an arrow, which says all that its colour does.
+ * @param {Costs} costs
+ * @param {Sums} sums
+ * @param {"total" | "self"} measure
+ */
+export function change(costs, sums, measure) {
+  const { value, base, judged } = compared(sums, measure);
+  const way = direction(sums, measure);
+  const attributes = { class: `change ${way}`, "data-value": value - base, "data-verdict": judged?.verdict };
+  if (!judged || (value === 0 && base === 0)) return h("span", attributes);
+  const sign = way === "same" ? ["−", "", "+"][Math.sign(value - base) + 1] : way === "more" ? "▲ " : "▼ ";
+  const hints = [
+    `${amount(base, costs.event.unit)} in the base run`,
+    judged.interval && `95% interval: ${judged.interval}`,
+    verdictHints[judged.verdict],
+  ];
   return h(
     "span",
-    { ...attributes, title: `${amount(base, costs.event.unit)} in the base run` },
-    h("span", { class: "amount" }, `${arrow} ${amount(size, costs.event.unit)}`),
-    h("span", { class: "share" }, relativeChange(value, base)),
+    { ...attributes, title: hints.filter(Boolean).join("\n") },
+    h("span", { class: "amount" }, `${sign}${amount(Math.abs(value - base), costs.event.unit)}`),
+    h("span", { class: "share" }, judged.text),
+    h("span", { class: "interval" }, judged.interval),
   );
 }
 

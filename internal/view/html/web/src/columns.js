@@ -1,5 +1,5 @@
 // The columns of each view's table.
-import { change, cost, identity, name, vectorChip } from "#cells.js";
+import { change, cost, direction, identity, name, vectorChip } from "#cells.js";
 import { h } from "#dom.js";
 import { amount, count, place } from "#format.js";
 
@@ -14,6 +14,7 @@ import { amount, count, place } from "#format.js";
  * @property {string} width the least
  * @property {number} [grow] its share of the room that is left
  * @property {boolean} [numeric] it is set right
+ * @property {boolean} [isBrief] its changes have no intervals
  * @property {boolean} [largestFirst] as numeric columns are
  * @property {(row: Row) => number | string} value to sort by
  * @property {(row: Row) => import("#dom.js").Child} [cell] the value, if this is left out
@@ -31,7 +32,7 @@ export function columnsOf(view, costs) {
   const scope = {
     id: "name",
     title: { loops: "Loop", "bottom-up": "Loop or function, then its callers" }[view] ?? "Scope",
-    width: "14rem",
+    width: view === "loops" ? "13rem" : "14rem",
     grow: view === "loops" ? 1.4 : 3,
     value: (row) => identity(costs, row).title,
     cell: (row) => name(costs, row),
@@ -41,17 +42,47 @@ export function columnsOf(view, costs) {
     // Scopes are numbered by procedure, and then in source order.
     return { columns: [{ ...scope, value: (row) => row.scope }, where, loops, vector, versions], first: "name" };
   }
-  const total = costColumns(costs, "total", "Inclusive", "With all that it holds and calls");
-  const self = costColumns(costs, "self", "Own", "Without calls; for a loop, without its inner loops too");
+  const total = costColumns(costs, "total", "Inclusive", "With all that it holds and calls", view === "top-down");
+  const self = costColumns(
+    costs,
+    "self",
+    "Own",
+    "Without calls; for a loop, without its inner loops too",
+    view !== "top-down",
+  );
   if (view === "loops") {
-    const more = costs.base ? [] : [...savingColumn(costs), versions];
-    return { columns: [scope, inside, ...self, ...total, vector, ...more], first: "self" };
+    const more = costs.base ? [codeChangeColumn(costs)] : [vector, ...savingColumn(costs), versions];
+    return { columns: [scope, inside, ...self, ...total, ...more], first: "self" };
   }
   if (view === "bottom-up") {
     self[0].hint = "A loop's own cost, or that of a function's code outside loops and inlined calls";
     return { columns: [scope, where, ...self, ...total], first: "self" };
   }
   return { columns: [scope, where, ...total, ...self], first: view === "flat" ? "self" : "total" };
+}
+
+/**
+ * How a loop's code differs from the base's, or else its vector width.
+ * @param {Costs} costs
+ * @returns {Column}
+ */
+function codeChangeColumn({ program }) {
+  const matchOf = (/** @type {Row} */ row) => program.data.matches[row.scope];
+  return {
+    id: "code",
+    title: "Code",
+    hint: "What the two builds did differently",
+    width: "8rem",
+    grow: 2.2,
+    largestFirst: true,
+    value: (row) => (matchOf(row) ? 1 + Number(matchOf(row)?.devectorized) : 0),
+    cell(row) {
+      const { text, devectorized } = matchOf(row) ?? {};
+      return text
+        ? h("span", { class: devectorized && "change more", title: text }, text)
+        : vectorChip(program.scope(row.scope).vector);
+    },
+  };
 }
 
 /**
@@ -81,9 +112,10 @@ function savingColumn({ uneven, event }) {
  * @param {"total" | "self"} id
  * @param {string} title
  * @param {string} hint
+ * @param {boolean} isMain whether the view is about this cost; only then is there room for intervals
  * @returns {Column[]}
  */
-function costColumns(costs, id, title, hint) {
+function costColumns(costs, id, title, hint, isMain) {
   const base = id === "total" ? "baseTotal" : "baseSelf";
   /** @type {Column} */
   const now = {
@@ -101,11 +133,13 @@ function costColumns(costs, id, title, hint) {
     {
       id: `${id}-change`,
       title: `Δ ${title}`,
-      hint: "This run less the base run",
-      width: "var(--change-width)",
+      hint: "This run less the base run, with its 95% interval. ~ is no clear change",
+      width: isMain ? "calc(10.5rem + var(--interval-width))" : "10.5rem",
+      isBrief: !isMain,
       numeric: true,
-      value: (row) => row[id] - row[base],
-      cell: (row) => change(costs, row[id], row[base]),
+      // The clear losses come first, and the clear gains last.
+      value: (row) => (direction(row, id) === "same" ? 0 : row[id] - row[base]),
+      cell: (row) => change(costs, row, id),
     },
   ];
 }
@@ -122,7 +156,7 @@ function staticColumns(costs, view) {
     scopeOf(row).versions.reduce((sum, version) => sum + (version.size ?? 0), 0);
   return {
     where: { id: "place", title: "Place", width: "8rem", grow: 1.6, value: (row) => whereIs(costs, row, view) },
-    inside: { id: "in", title: "In", width: "8rem", grow: 2.2, value: (row) => functionsAround(program, row) },
+    inside: { id: "in", title: "In", width: "7rem", grow: 2.2, value: (row) => functionsAround(program, row) },
     vector: {
       id: "vector",
       title: "Vector width",

@@ -1,4 +1,5 @@
 // One event's costs by node, and which nodes folding hides.
+import { judge } from "#changes.js";
 import { startsFrame, startsLoop } from "#program.js";
 
 /** @typedef {import("#program.js").Program} Program */
@@ -28,6 +29,11 @@ export class Costs {
     const part = range && this.event.inTime && within(program, this.event.inTime, range);
     this.run = sumUp(program, part?.own ?? this.event.own);
     this.base = part ? null : this.event.baseOwn && sumUp(program, this.event.baseOwn);
+    this.evidence = this.base && this.event.evidence;
+    const { runs = [], moved } = this.evidence ?? {};
+    const more = moved ? [moved, ...runs.flatMap(({ samples, repeats }) => [samples, ...repeats])] : [];
+    /** All that is summed over nodes: the run's costs, and in a comparison the base's and the evidence. */
+    this.layers = [this.run, ...(this.base ? [this.base] : []), ...more.map((byNode) => sumUp(program, byNode))];
     /** What shares are of. */
     this.total = part ? this.run.total[0] : this.event.whole;
     // A profile that is itself a difference has negative costs, which may cancel.
@@ -53,7 +59,7 @@ export class Costs {
     const members = listed.map(() => /** @type {number[]} */ ([]));
     for (const [node, row] of nodes.listed.entries()) members[row].push(node);
     return listed.map(({ title }, row) =>
-      sums(this.sum(title ? "own" : "total", members[row]), this.sum("own", members[row])),
+      this.figures(this.sum(title ? "own" : "total", members[row]), this.sum("own", members[row])),
     );
   }
 
@@ -108,25 +114,35 @@ export class Costs {
   }
 
   /**
-   * Sums one kind of cost over some nodes, in the run and in the base.
+   * Sums one kind of cost over some nodes, in each layer.
    * @param {keyof RunCosts} kind
    * @param {number[]} nodes in preorder; recursion is counted once
-   * @returns {[run: number, base: number]}
    */
   sum(kind, nodes) {
     const counted = kind === "total" ? this.program.outermost(nodes) : nodes;
-    const of = (/** @type {RunCosts} */ run) => counted.reduce((sum, node) => sum + run[kind][node], 0);
-    return [of(this.run), this.base ? of(this.base) : 0];
+    return this.layers.map((layer) => counted.reduce((sum, node) => sum + layer[kind][node], 0));
   }
-}
 
-/**
- * @param {[run: number, base: number]} inclusive
- * @param {[run: number, base: number]} own
- * @returns {import("#data.js").Sums}
- */
-export function sums([total, baseTotal], [self, baseSelf]) {
-  return { total, self, baseTotal, baseSelf };
+  /**
+   * Makes a row's figures from its sums by layer.
+   * @param {number[]} inclusive
+   * @param {number[]} own
+   * @returns {import("#data.js").Sums}
+   */
+  figures(inclusive, own) {
+    const [[total, baseTotal = 0], [self, baseSelf = 0]] = [inclusive, own];
+    return { total, self, baseTotal, baseSelf, totalChange: this.#change(inclusive), selfChange: this.#change(own) };
+  }
+
+  /** @param {number[]} byLayer */
+  #change([now, base, moved, ...rest]) {
+    if (!this.evidence) return undefined;
+    const [a, b] = this.evidence.runs.map(({ period, repeats: { length } }, side) => {
+      const [samples, ...repeats] = rest.splice(0, 1 + length);
+      return { value: side === 0 ? now : base, samples, period, repeats };
+    });
+    return judge(a, b, moved, this.evidence.studentT);
+  }
 }
 
 /**

@@ -14,6 +14,8 @@ import { byId } from "#dom.js";
  * @property {Record<number, Version[]>} versions by a loop's scope
  * @property {Listed[]} listed
  * @property {Record<number, Imbalance | undefined>} uneven by scope, in the first event
+ * @property {Record<number, {text: string, devectorized: boolean} | undefined>} matches by scope: how the builds differ
+ * @property {(Listed & Sums)[]} changed the clear changes of the first event, the largest first
  * @property {Timeline | null} timeline
  * @property {number} pruned how many nodes were replaced by remainders
  */
@@ -38,6 +40,7 @@ import { byId } from "#dom.js";
  * @property {number} samples 0 if they are not counted
  * @property {number[]} own by node
  * @property {number[] | null} baseOwn
+ * @property {Evidence | null} evidence
  * @property {Spread} spread
  * @property {CostsInTime | null} inTime
  * @property {Sums[]} listed by row of Data.listed
@@ -68,10 +71,21 @@ import { byId } from "#dom.js";
  * @typedef {Spread & {interval: number[], samples: number[], byMember: boolean}} CostsInTime samples are by interval
  */
 
+/** @typedef {{verdict: string, text: string, interval: string}} Change worded as in the text report */
+
+/**
+ * What changes are judged by. The arrays are by node.
+ * @typedef {object} Evidence
+ * @property {{period: number, samples: number[], repeats: number[][]}[]} runs the new one and the base
+ * @property {number[]} moved
+ * @property {number} studentT
+ */
+
 /**
  * Inclusive and own cost, in the run and in the base.
  * @typedef {{total: number, self: number, baseTotal: number, baseSelf: number,
- *   totalSpread?: Balance, selfSpread?: Balance, selfThreads?: Balance & {rank: number}}} Sums
+ *   totalSpread?: Balance, selfSpread?: Balance, selfThreads?: Balance & {rank: number},
+ *   totalChange?: Change, selfChange?: Change}} Sums
  */
 
 /**

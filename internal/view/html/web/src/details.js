@@ -47,14 +47,14 @@ export function showDetails(costs, selection) {
   const around = kind === "line" ? program.around(inner) : program.around(shownAs.id).slice(1);
   const functions = around.filter((scope) => scope.id > 0 && scope.kind !== "loop").reverse();
   const uneven = costs.uneven[shownAs.id];
-  const cost = (/** @type {string} */ id, /** @type {number} */ value, /** @type {number} */ base) =>
+  const cost = (/** @type {string} */ id, /** @type {"total" | "self"} */ measure) =>
     program.data.measured &&
     h(
       "span",
-      { id, "data-value": value },
-      `${amount(value, costs.event.unit)} `,
-      h("span", { class: "label" }, percent(value, costs.total)),
-      costs.base && change(costs, value, base),
+      { id, "data-value": sums[measure] },
+      `${amount(sums[measure], costs.event.unit)} `,
+      h("span", { class: "label" }, percent(sums[measure], costs.total)),
+      costs.base && change(costs, sums, measure),
     );
   fill(byId("details-title"), [
     mark(kind),
@@ -64,11 +64,12 @@ export function showDetails(costs, selection) {
   fill(byId("details-body"), [
     h("p", { class: "subject", title }, ...breakable(title)),
     list([
-      ["Own", cost("own", sums.self, sums.baseSelf)],
-      ["Inclusive", cost("inclusive", sums.total, sums.baseTotal)],
+      ["Own", cost("own", "self")],
+      ["Inclusive", cost("inclusive", "total")],
     ]),
     spreadFigure(costs, selection),
     list([
+      ["Code", costs.base && program.data.matches[shownAs.id]?.text],
       ["Imbalance", uneven && describeImbalance(uneven, costs.event.unit)],
       ["For", label],
       ["In", functions.map(({ title }) => title).join(" › ")],

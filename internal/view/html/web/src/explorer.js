@@ -33,6 +33,8 @@ export class Explorer {
   /** @type {Search | null} */
   #search = null;
   #found = { results: /** @type {import("#search.js").Result[]} */ ([]), folded: 0, at: -1 };
+  /** What was selected when the search began. A query that finds nothing returns to it. */
+  #beforeSearch = { key: "", node: 0 };
   /** The tab that the URL last had. */
   #remembered = "";
 
@@ -89,6 +91,10 @@ export class Explorer {
 
   get #matches() {
     const search = this.#search;
+    if (search && this.view === "loops") {
+      const keys = new Set(this.#found.results.map(({ key }) => key));
+      return (/** @type {Row} */ row) => keys.has(row.subject);
+    }
     return search && ((/** @type {Row} */ row) => search.matchesRow(row, this.#listsLoops));
   }
 
@@ -104,7 +110,7 @@ export class Explorer {
       sort: this.#sort,
       isList,
       matches: this.#matches,
-      whenEmpty: isList && this.#search ? "No loop matches." : whenBare,
+      whenEmpty: isList && this.#search ? "No loop matches. The other views search the callers too." : whenBare,
     };
   }
 
@@ -191,8 +197,11 @@ export class Explorer {
 
   /** @param {string} query */
   find(query) {
+    if (!this.#search) this.#beforeSearch = { key: this.selection.subject.key, node: this.selection.node };
     this.#setQuery(query);
-    this.findNext(1);
+    const { key, node } = this.#beforeSearch;
+    if (query && key && this.#found.results.length === 0) this.selectSubject(key, node);
+    else this.findNext(1);
   }
 
   /** @param {1 | -1} step */
@@ -258,7 +267,7 @@ export class Explorer {
     }
     this.layout = columnsOf(this.view, this.costs);
     this.zoom = this.outline.root;
-    showSummary(this.costs);
+    showSummary(this.costs, (key) => this.selectSubject(key));
   }
 
   /** @param {string} query */
@@ -276,8 +285,8 @@ export class Explorer {
     const { outline, costs } = this;
     outline.sort(orderBy(this.layout.columns.find((column) => column.id === id) ?? this.layout.columns[0], reversed));
     this.#found = { results: [], folded: 0, at: -1 };
-    if (this.#matches && this.view === "loops") {
-      const rows = outline.children(outline.root).filter(this.#matches);
+    if (this.#search && this.view === "loops") {
+      const rows = this.#search.filter(costs, outline.children(outline.root));
       this.#found.results = rows.map((row) => ({ key: row.subject, node: costs.heaviest(row.nodes) }));
     } else {
       Object.assign(this.#found, this.#search?.find(costs, outline.view, this.#listsLoops));

@@ -121,7 +121,7 @@ export class Flame {
     const { kind, title, label } = identity(costs, row);
     const text = label ? `${title} ${label}` : title;
     const { total, baseTotal: base } = row;
-    const way = costs.base ? direction(total, base) : "";
+    const way = costs.base ? direction(row, "total") : "";
     const change = Math.abs(total - base) / (Math.max(total, base) || 1);
     const before = costs.base ? `, ${amount(base, costs.event.unit)} in the base run` : "";
     const attributes = {

@@ -53,21 +53,20 @@ export function amount(value, unit) {
 
 /**
  * Gives the digits that the text report does, which rounds a tie to even where toFixed would round it up.
+ * @param {number} value
+ * @param {number} decimals 0 or 1
+ */
+export function fixed(value, decimals) {
+  const roundsDown = decimals === 0 ? Math.abs(value) % 2 === 0.5 : Math.abs(value) % 1 === 0.25;
+  return (roundsDown ? value - 0.01 * Math.sign(value) : value).toFixed(decimals);
+}
+
+/**
  * @param {number} part
  * @param {number} total
  */
 export function percent(part, total) {
-  const share = total === 0 ? 0 : (100 * part) / total;
-  return `${(share % 1 === 0.25 ? share - 0.01 : share).toFixed(1)}%`;
-}
-
-/**
- * @param {number} value
- * @param {number} base
- */
-export function relativeChange(value, base) {
-  if (base === 0) return "new";
-  return value === 0 ? "gone" : `${value > base ? "+" : "−"}${percent(Math.abs(value - base), base)}`;
+  return `${fixed(total === 0 ? 0 : (100 * part) / total, 1)}%`;
 }
 
 /**

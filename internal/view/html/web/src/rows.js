@@ -1,5 +1,4 @@
 // What the views share: a row stands for some of a subject's nodes.
-import { sums } from "#costs.js";
 import { ascending } from "#program.js";
 import { describeKey, scopeKey } from "#subjects.js";
 
@@ -43,7 +42,7 @@ import { describeKey, scopeKey } from "#subjects.js";
  */
 export function scopeRow(costs, key, scope, nodes, figures) {
   return {
-    ...(figures ?? sums(costs.sum("total", nodes), costs.sum("self", nodes))),
+    ...(figures ?? costs.figures(costs.sum("total", nodes), costs.sum("self", nodes))),
     key,
     subject: scopeKey(costs.program, scope),
     scope,
@@ -72,7 +71,7 @@ export function groupRow(costs, key, nodes, figures = ownSums(costs, nodes)) {
  */
 export function ownSums(costs, nodes) {
   const own = costs.sum("own", nodes);
-  return sums(own, own);
+  return costs.figures(own, own);
 }
 
 /**

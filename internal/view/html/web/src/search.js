@@ -1,6 +1,6 @@
 // Finds what has every word of a query in its name, place, module or vector width, in any letter case.
 import { groupBy } from "#rows.js";
-import { scopeKey } from "#subjects.js";
+import { listedKey, scopeKey } from "#subjects.js";
 
 /** @typedef {import("#program.js").Program} Program */
 /** @typedef {import("#rows.js").Row} Row */
@@ -23,6 +23,22 @@ class Term {
     /** By index into the page's strings, so that each is searched once. */
     this.inText = within(word);
     this.inFile = line ? within(file) : this.inText;
+    if (line) this.line = this.#lineWithCode();
+  }
+
+  /**
+   * A line that has no code of its own in the page stands for the innermost loop around it.
+   * @returns {number}
+   */
+  #lineWithCode() {
+    const { file, line, lastLine, callFile, callLine } = this.program.data.scopes;
+    let around = 0;
+    for (const id of file.keys()) {
+      if (this.#isAt(file[id], line[id]) || this.#isAt(callFile[id], callLine[id])) return this.line;
+      if (this.inFile[file[id]] && line[id] < this.line && this.line <= lastLine[id])
+        around = Math.max(around, line[id]);
+    }
+    return around || this.line;
   }
 
   /**
@@ -99,6 +115,27 @@ export class Search {
   }
 
   /**
+   * Returns the rows of the list of loops that match, or else those whose own code does.
+   * @param {import("#costs.js").Costs} costs
+   * @param {Row[]} rows the list's
+   */
+  filter(costs, rows) {
+    const named = rows.filter((row) => this.matchesRow(row, true));
+    if (named.length > 0) return named;
+    const { program } = this;
+    const { scope, site, listed } = program.data.nodes;
+    const holders = new Set();
+    const found = new Uint8Array(program.size);
+    for (let node = 1; node < program.size; node++) {
+      // What lies in a matching function matches too, but not what that calls.
+      const isInside = program.frameOf[node] !== node && found[program.parent[node]];
+      found[node] = Number(isInside || this.#matches(scope[node], site[node], false));
+      if (found[node] && costs.run.own[node]) holders.add(listedKey(program, listed[node]));
+    }
+    return rows.filter(({ key }) => holders.has(key));
+  }
+
+  /**
    * Returns a result for each row of a view that matches, costliest first, and how many more nodes folding hides.
    * @param {import("#costs.js").Costs} costs
    * @param {import("#rows.js").View} view
@@ -113,7 +150,7 @@ export class Search {
     const shown = all.filter((node) => !costs.hidden[node]);
     const rows = Array.from(groupBy(shown, (node) => view.identify(node, keyOf(node))).values(), (nodes) => ({
       node: costs.heaviest(nodes),
-      weight: Math.max(...costs.sum("total", nodes)),
+      weight: Math.max(...costs.sum("total", nodes).slice(0, 2)),
     }));
     const results = rows.sort((a, b) => b.weight - a.weight).map(({ node }) => ({ key: keyOf(node), node }));
     return { results, folded: all.length - shown.length };

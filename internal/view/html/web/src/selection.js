@@ -21,11 +21,12 @@ export class Selection {
     const { program } = costs;
     const { view } = outline;
     this.subject = subjectOf(costs, key);
-    this.sums = sumSubject(costs, this.subject);
+    this.whole = sumSubject(costs, this.subject);
+    this.sums = this.whole.sums;
 
     /** @type {Context[]} costliest first */
     this.contexts = Array.from(groupBy(this.subject.nodes, (at) => view.identify(at, key)).values(), (nodes) => {
-      const [total, baseTotal] = costs.sum(this.subject.inclusive, nodes);
+      const [total, baseTotal = 0] = costs.sum(this.subject.inclusive, nodes);
       return { nodes, total, baseTotal };
     }).sort((a, b) => b.total - a.total || b.baseTotal - a.baseTotal);
     this.index = Math.max(

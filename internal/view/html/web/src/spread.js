@@ -53,12 +53,12 @@ function byMember(costs, kind, nodes, whole, known) {
  * @param {Costs} costs
  * @param {import("#selection.js").Selection} selection
  */
-export function spreadFigure(costs, { subject, sums, contexts, index, isPart }) {
+export function spreadFigure(costs, { subject, sums, whole, contexts, index, isPart }) {
   const { kind, names } = costs.program.data.members;
-  if (names.length < 2 || sums.total === 0) return null;
+  if (names.length < 2 || sums.total <= 0) return null;
   if (!costs.spread) return h("p", { class: "label" }, `The page has each ${kind}'s cost only for the whole run.`);
-  const own = byMember(costs, "own", subject.ownNodes(subject.nodes), sums.self, sums.selfSpread);
-  const inclusive = byMember(costs, subject.inclusive, subject.nodes, sums.total, sums.totalSpread);
+  const own = byMember(costs, "own", whole.own, sums.self, sums.selfSpread);
+  const inclusive = byMember(costs, subject.inclusive, whole.inclusive, sums.total, sums.totalSpread);
   /** @type {Series[]} */
   const all = [
     { id: "own", title: "Own", ...own },
@@ -68,7 +68,7 @@ export function spreadFigure(costs, { subject, sums, contexts, index, isPart }) 
     const { nodes, total } = contexts[index];
     all.push({ id: "context", title: "Here", ...byMember(costs, subject.inclusive, nodes, total) });
   }
-  const shown = all.filter(({ whole }) => whole > 0);
+  const shown = all.filter((one) => one.whole > 0);
   const figure = h("figure", { id: "spread" });
   function draw() {
     const chosen = shown.find(({ id }) => id === preferred) ?? shown[0];

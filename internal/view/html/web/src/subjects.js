@@ -1,6 +1,5 @@
 // What the reader can select: a loop, a function, a source line or a group of code, in all its contexts.
 // A subject is the same in every view. A key names it, in rows and in the URL.
-import { sums } from "#costs.js";
 import { place } from "#format.js";
 
 /** @typedef {import("#costs.js").Costs} Costs */
@@ -40,6 +39,18 @@ export const lineKey = (file, line) => `line-${file}-${line}`;
 export function listedKey(program, index) {
   const { scope, title } = program.data.listed[index];
   return title ? `group-${index}` : scopeKey(program, scope);
+}
+
+/**
+ * Names what a row of another list stands for.
+ * @param {Program} program
+ * @param {{scope: number, title?: string}} row
+ * @returns {string} empty for a group of code that the list of loops does not have
+ */
+export function keyOfRow(program, { scope, title }) {
+  if (!title) return scopeKey(program, scope);
+  const index = program.data.listed.findIndex((row) => row.title === title);
+  return index < 0 ? "" : listedKey(program, index);
 }
 
 /** @param {string} key */
@@ -115,24 +126,28 @@ export function subjectOf(costs, key) {
  * @param {number[]} nodes in preorder
  */
 export function sumContexts(costs, subject, nodes) {
-  return sums(costs.sum(subject.inclusive, nodes), costs.sum("own", subject.ownNodes(nodes)));
+  return costs.figures(costs.sum(subject.inclusive, nodes), costs.sum("own", subject.ownNodes(nodes)));
 }
 
 /**
- * Sums all of a subject. What was summed before the page was pruned is exact, and is taken first.
+ * Sums all of a subject, and gives the nodes that have its own and its inclusive cost.
+ * What was summed before the page was pruned is exact, and is taken first.
  * @param {Costs} costs
  * @param {Subject} subject
- * @returns {Sums}
+ * @returns {{sums: Sums, own: number[], inclusive: number[]}}
  */
 export function sumSubject(costs, subject) {
   const { program } = costs;
-  const { key, nodes, inclusive } = subject;
+  const { listed, runtime } = program.data.nodes;
+  const { key, nodes } = subject;
   // The list gives a runtime the cost of the loops that it calls, so their rows there are not the whole.
-  const isSplit = inclusive === "total" && nodes.some((node) => program.data.nodes.runtime[node]);
-  const isListed = (/** @type {number} */ index) => !isSplit && listedKey(program, index) === key;
-  return (
-    costs.lines.find(({ file, line }) => lineKey(file, line) === key) ??
-    costs.listed.find((_, index) => isListed(index)) ??
-    sumContexts(costs, subject, nodes)
-  );
+  const isSplit = subject.inclusive === "total" && nodes.some((node) => runtime[node]);
+  const row = isSplit ? -1 : costs.listed.findIndex((_, index) => listedKey(program, index) === key);
+  if (row >= 0) {
+    // In a comparison, a loop's row also has what the other build made of the same source.
+    const own = program.nodesWhere((node) => listed[node] === row);
+    return { sums: costs.listed[row], own, inclusive: own };
+  }
+  const exact = costs.lines.find(({ file, line }) => lineKey(file, line) === key);
+  return { sums: exact ?? sumContexts(costs, subject, nodes), own: subject.ownNodes(nodes), inclusive: nodes };
 }

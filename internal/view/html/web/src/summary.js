@@ -2,19 +2,24 @@
 import { change } from "#cells.js";
 import { byId, fill, h } from "#dom.js";
 import { amount, count, percent } from "#format.js";
+import { keyOfRow } from "#subjects.js";
 import { rangeText } from "#timeline.js";
 
 /** @typedef {import("#costs.js").Costs} Costs */
 
-/** @param {Costs} costs */
-export function showSummary(costs) {
+/**
+ * @param {Costs} costs
+ * @param {(key: string) => void} select
+ */
+export function showSummary(costs, select) {
   const { measured, members, baseTitle, scopes, strings } = costs.program.data;
   const { event, total, run, base } = costs;
+  const whole = costs.sum("total", [0]);
   const procedures = () => scopes.kind.filter((kind) => strings[kind] === "procedure").length;
   const figures = measured
     ? [
         h("b", { id: "total", "data-value": run.total[0] }, amount(run.total[0], event.unit)),
-        base && h("span", {}, change(costs, total, base.total[0]), ` against ${baseTitle}`),
+        base && h("span", {}, change(costs, costs.figures(whole, whole), "total"), ` against ${baseTitle}`),
         event.samples > 0 && count(costs.samples, "sample"),
         members.names.length > 1 && count(members.names.length, members.kind),
       ]
@@ -26,7 +31,35 @@ export function showSummary(costs) {
   document.body.classList.toggle("compared", base !== null);
   byId("range").hidden = !costs.range;
   fill(byId("range"), [h("code", {}, `--time ${rangeText(costs)}`), baseTitle && ", without the base", " ✕"]);
-  fill(byId("answer"), measured && total > 0 ? answer(costs) : []);
+  if (base && costs.eventIndex === 0 && total > 0) fill(byId("answer"), clearChanges(costs, select));
+  else fill(byId("answer"), measured && total > 0 ? answer(costs) : []);
+}
+
+/**
+ * A comparison leads with the changes that are clear, as its text does.
+ * @param {Costs} costs
+ * @param {(key: string) => void} select
+ */
+function clearChanges(costs, select) {
+  const { program } = costs;
+  const { changed } = program.data;
+  const buttons = changed.map((row) => {
+    const key = keyOfRow(program, row);
+    return h(
+      "button",
+      { type: "button", disabled: !key, onclick: () => select(key) },
+      `${row.title || program.scope(row.scope).title} `,
+      change(costs, row, "self"),
+    );
+  });
+  const canTell = costs.listed.some(({ selfChange }) => selfChange && selfChange.verdict !== "unknown");
+  const none = canTell
+    ? "No loop or procedure has clearly changed."
+    : "Without sample counts, any change may be noise.";
+  return [
+    h("p", {}, changed.length > 0 ? h("b", {}, count(changed.length, "clear change")) : none),
+    h("div", { id: "changes" }, ...buttons),
+  ];
 }
 
 /**

@@ -54,7 +54,8 @@ export class Table {
     const changed = state.columns !== this.#state.columns || state.sort !== this.#state.sort;
     if (toTop || state.outline !== this.#state.outline) this.#element.scrollTop = 0;
     this.#state = state;
-    const { style } = this.#element;
+    const { style, classList } = this.#element;
+    classList.toggle("list", state.isList);
     const tracks = state.columns.map(({ width, grow }) => (grow ? `minmax(${width}, ${grow}fr)` : width));
     style.setProperty("--columns", tracks.join(" "));
     style.setProperty("--least-width", `calc(12px + ${state.columns.map(({ width }) => width).join(" + ")})`);
@@ -154,10 +155,10 @@ export class Table {
   #drawRow(row, index) {
     const { outline, columns, selected, matches, isList, isNear } = this.#state;
     const opens = outline.children(row).length > 0;
-    const cells = columns.map(({ id, numeric, value, cell }) =>
+    const cells = columns.map(({ id, numeric, isBrief, value, cell }) =>
       h(
         "div",
-        { role: "gridcell", class: numeric && "numeric", "data-column": id },
+        { role: "gridcell", class: numeric && `numeric${isBrief ? " brief" : ""}`, "data-column": id },
         cell ? cell(row) : String(value(row)),
       ),
     );

@@ -1,7 +1,7 @@
 // The timeline: a row for each rank or thread, coloured by what held each interval. Dragging chooses a range.
 import { byId, fill, h, inputById } from "#dom.js";
 import { amount, count } from "#format.js";
-import { listedKey, scopeKey } from "#subjects.js";
+import { keyOfRow } from "#subjects.js";
 
 /** @typedef {import("#data.js").Range} Range */
 /** @typedef {{kind: "loop" | "code" | "wait", title: string, key: string, cells: number, color: string}} Activity */
@@ -54,12 +54,10 @@ export function rangeBetween({ start, step, count, grain }, from, to) {
  * @returns {Activity} its key is empty if nothing can be selected for it
  */
 function describe(program, { scope, wait }) {
-  if (wait) {
-    const listed = program.data.listed.findIndex(({ title }) => title === wait);
-    return { kind: "wait", title: wait, key: listed < 0 ? "" : listedKey(program, listed), cells: 0, color: "" };
-  }
+  const key = keyOfRow(program, { scope, title: wait });
+  if (wait) return { kind: "wait", title: wait, key, cells: 0, color: "" };
   const { kind, title } = program.scope(scope);
-  return { kind: kind === "loop" ? "loop" : "code", title, key: scopeKey(program, scope), cells: 0, color: "" };
+  return { kind: kind === "loop" ? "loop" : "code", title, key, cells: 0, color: "" };
 }
 
 export class TimelinePane {
