@@ -61,7 +61,8 @@ func (r *Result) addRepeat(repeat *Result) error {
 	}
 	g, moduleOf := r.newGrafter(repeat)
 	for id, module := range repeat.Modules {
-		if to := moduleOf[id]; g.rebuilt[to] && module.Binary != nil && r.Modules[to].Binary != nil {
+		// A module that only this repeat has samples in was adopted just now, with its binary.
+		if known := r.Modules[moduleOf[id]].Binary; g.rebuilt[moduleOf[id]] && module.Binary != nil && known != nil && known != module.Binary {
 			return fmt.Errorf("it has another build of %s", module.Name)
 		}
 	}
