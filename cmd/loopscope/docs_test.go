@@ -131,3 +131,17 @@ func TestMatchesOutput(t *testing.T) {
 		}
 	}
 }
+
+func TestTheArchitectureNamesFilesThatExist(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "architecture.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, match := range regexp.MustCompile("`([a-z_/0-9]+(/|\\.go))`").FindAllStringSubmatch(string(page), -1) {
+		_, atTop := os.Stat(filepath.Join(testenv.Root(), match[1]))
+		_, inInternal := os.Stat(filepath.Join(testenv.Root(), "internal", match[1]))
+		if atTop != nil && inInternal != nil && match[1] != "structs/" {
+			t.Errorf("there is no %s", match[1])
+		}
+	}
+}
