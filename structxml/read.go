@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"github.com/beevik/etree"
 
@@ -62,35 +63,35 @@ func (d *decoder) each(visit func(*Module, *inline.Proc) error) error {
 	}
 }
 
-// A decoder cuts a file into its procedures, since etree cannot stream.
+// A decoder cuts a file into its procedures, since the XML lexer cannot stream.
 type decoder struct {
-	in      *bufio.Reader
-	piece   []byte // the markup read since the last element was handled
-	line    int    // at which piece starts
-	inRoot  bool
-	module  *Module
-	file    inline.StringID
-	strings *inline.Strings
-	keep    func(markup []byte) bool // chooses the procedures to parse; nil for all
+	converter
+	in         *bufio.Reader
+	piece      []byte // the markup read since the last element was handled
+	lineNumber int    // at which piece starts
+	inRoot     bool
+	module     *Module
+	file       inline.StringID
+	keep       func(markup []byte) bool // chooses the procedures to parse; nil for all
 }
 
 func newDecoder(r io.Reader) *decoder {
-	return &decoder{in: bufio.NewReaderSize(text.Decode(r), 64<<10), line: 1, strings: new(inline.Strings)}
+	return &decoder{in: bufio.NewReaderSize(text.Decode(r), 64<<10), lineNumber: 1, converter: converter{strings: new(inline.Strings)}}
 }
 
 // step handles one tag outside the procedures, or one whole procedure. It gives io.EOF after the root.
 func (d *decoder) step() (*inline.Proc, error) {
-	d.line += bytes.Count(d.piece, []byte("\n"))
+	d.lineNumber += bytes.Count(d.piece, []byte("\n"))
 	d.piece = d.piece[:0]
 	tag, err := d.nextTag()
 	if err != nil {
 		return nil, err
 	}
-	d.line += bytes.Count(d.piece[:len(d.piece)-len(tag)], []byte("\n"))
+	d.lineNumber += bytes.Count(d.piece[:len(d.piece)-len(tag)], []byte("\n"))
 	d.piece = append(d.piece[:0], tag...)
 	p, err := d.handle(tagName(d.piece))
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, ErrNotStructure) {
-		err = fmt.Errorf("line %d: %w", d.line, err)
+		err = fmt.Errorf("line %d: %w", d.lineNumber, err)
 	}
 	return p, err
 }
@@ -108,7 +109,7 @@ func (d *decoder) handle(name string) (*inline.Proc, error) {
 	case name == "P" && d.module != nil:
 		return d.readProc()
 	}
-	element, err := parse(append(bytes.TrimSuffix(bytes.Clone(d.piece[:len(d.piece)-1]), []byte("/")), "/>"...))
+	element, err := parseTag(append(bytes.TrimSuffix(bytes.Clone(d.piece[:len(d.piece)-1]), []byte("/")), "/>"...))
 	if err != nil {
 		return nil, err
 	}
@@ -117,8 +118,9 @@ func (d *decoder) handle(name string) (*inline.Proc, error) {
 		d.inRoot = true
 	case name == "LM":
 		d.module = &Module{Path: value("n"), HasCalls: value("has-calls") == "1", BuildID: value("build-id"), Version: value("loopscope"), Recipe: value("recipe")}
+		d.label = d.module.Label()
 	case name == "F" && d.module != nil:
-		d.file = d.fileID(value("n"))
+		d.file = d.fileID([]byte(value("n")))
 	default:
 		return nil, fmt.Errorf("<%s> cannot stand here", name)
 	}
@@ -126,28 +128,57 @@ func (d *decoder) handle(name string) (*inline.Proc, error) {
 }
 
 func (d *decoder) readProc() (*inline.Proc, error) {
-	for ended := bytes.HasSuffix(d.piece, []byte("/>")); !ended; {
-		tag, err := d.nextTag()
-		if err != nil {
+	if !bytes.HasSuffix(d.piece, []byte("/>")) {
+		if err := d.readThroughProc(); err != nil {
 			return nil, err
 		}
-		ended = tag[1] == '/' && tagName(tag) == "/P"
 	}
 	if d.keep != nil && !d.keep(d.piece) {
 		return nil, nil
 	}
-	element, err := parse(d.piece)
-	if err != nil {
-		return nil, err
-	}
-	return d.convert(element)
+	return d.convert(validUTF8(d.piece), d.module, d.file)
 }
 
-func parse(markup []byte) (*etree.Element, error) {
+// readThroughProc appends to piece up to the end of the next </P>. It looks at no other
+// tag: no value holds a '<', so only a comment can hold a false end.
+func (d *decoder) readThroughProc() error {
+	for plain := 0; ; { // no comment is open at this offset
+		if err := d.readThroughText("</P"); err != nil {
+			return err
+		}
+		if !endsInComment(d.piece[plain:]) {
+			return d.readThrough('>')
+		}
+		if err := d.readThroughText("-->"); err != nil {
+			return err
+		}
+		plain = len(d.piece)
+	}
+}
+
+func endsInComment(markup []byte) bool {
+	return bytes.IndexByte(markup, '!') >= 0 && bytes.LastIndex(markup, []byte("<!--")) > bytes.LastIndex(markup, []byte("-->"))
+}
+
+func (d *decoder) readThroughText(end string) error {
+	for {
+		if err := d.readThrough(end[len(end)-1]); err != nil || bytes.HasSuffix(d.piece, []byte(end)) {
+			return err
+		}
+	}
+}
+
+// validUTF8 mends a path that hpcstruct copied in another encoding.
+func validUTF8(markup []byte) []byte {
+	if utf8.Valid(markup) {
+		return markup
+	}
+	return bytes.ToValidUTF8(markup, []byte("\ufffd"))
+}
+
+func parseTag(markup []byte) (*etree.Element, error) {
 	document := etree.NewDocument()
-	document.ReadSettings.MaxDepth = maxDepth
-	// hpcstruct copies the bytes of a path, whatever their encoding.
-	err := document.ReadFromBytes(bytes.ToValidUTF8(markup, []byte("\ufffd")))
+	err := document.ReadFromBytes(validUTF8(markup))
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
 		return nil, errors.New(syntax.Msg) // its line is within the markup, not the file
 	} else if err != nil {
@@ -158,9 +189,6 @@ func parse(markup []byte) (*etree.Element, error) {
 	}
 	return document.Root(), nil
 }
-
-// maxDepth is above the two elements for each of the 10,000 levels that an inline chain may have.
-const maxDepth = 50_000
 
 func tagName(tag []byte) string {
 	return string(tag[1 : 2+bytes.IndexAny(tag[2:], " \t\r\n/>")])

@@ -3,7 +3,6 @@ package structxml
 import (
 	"bytes"
 	"io"
-	"strconv"
 
 	"github.com/loopscope/loopscope/inline"
 )
@@ -33,11 +32,8 @@ func scanRanges(ranges []inline.Range, markup []byte) []inline.Range {
 			continue
 		}
 		inside, _, _ := bytes.Cut(rest[:min(len(rest), longest)], []byte(")"))
-		first, last, _ := bytes.Cut(inside, []byte("-"))
-		start, startErr := strconv.ParseUint(string(first), 0, 64)
-		end, endErr := strconv.ParseUint(string(last), 0, 64)
-		if startErr == nil && endErr == nil {
-			ranges = append(ranges, inline.Range{Start: start, End: end})
+		if r, ok := parseRange(inside); ok {
+			ranges = append(ranges, r)
 		}
 	}
 }

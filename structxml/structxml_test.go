@@ -217,10 +217,15 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"":                   "not an HPCToolkit structure file",
 		"<html><p>":          "not an HPCToolkit structure file",
 		plain[:len(plain)/2]: "cut short",
-		strings.TrimSuffix(strings.TrimSpace(plain), "</HPCToolkitStructure>"): "cut short",
-		strings.Replace(plain, `l="32"`, `l="x"`, 1):                           `line 5: procedure main: <S i="6"> has no line number`,
-		strings.Replace(plain, "0x10c1)", "oops)", 1):                          "has a bad range",
-		strings.Replace(plain, "</L>", "</A>", 1):                              "line 5: ",
+		strings.TrimSuffix(strings.TrimSpace(plain), "</HPCToolkitStructure>"):             "cut short",
+		strings.Replace(plain, `l="32"`, `l="x"`, 1):                                       `line 5: procedure main: <S i="6"> has no line number`,
+		strings.Replace(plain, "0x10c1)", "oops)", 1):                                      "has a bad range",
+		strings.Replace(plain, "</L>", "</A>", 1):                                          "line 5: procedure main: <L> is closed by </A>",
+		strings.Replace(plain, `l="32"`, `l=32`, 1):                                        `has no quoted value for "l"`,
+		strings.Replace(plain, `n="main"`, `n="a&b;"`, 1):                                  "&b is no reference",
+		strings.Replace(plain, `n="main"`, `n="a&#xd800;"`, 1):                             "&#xd800 is no reference",
+		strings.Replace(plain, "</L>", "\x00</L>", 1):                                      "NUL byte",
+		strings.Replace(plain, "</L>", strings.Repeat(`<L l="1" v="{[1-2)}">`, 50_000), 1): "more than 50000 elements deep",
 	} {
 		if _, err := read([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

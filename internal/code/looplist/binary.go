@@ -45,7 +45,13 @@ func (r *run[T]) binary(ctx context.Context) error {
 }
 
 func (o *Options) wants(target string) bool {
-	return len(o.Targets) == 0 || slices.ContainsFunc(o.Targets, func(t string) bool { return strings.EqualFold(t, target) })
+	return len(o.Targets) == 0 || slices.ContainsFunc(o.Targets, func(t string) bool { return meansTarget(t, target) })
+}
+
+// meansTarget reports whether --target means a target. "gfx90a" means "gfx90a:xnack+" and "gfx90a:xnack-" too.
+func meansTarget(option, target string) bool {
+	processor, _, _ := strings.Cut(target, ":")
+	return strings.EqualFold(option, target) || strings.EqualFold(option, processor)
 }
 
 func (s *Input) checkTargets(entries []fatbin.Entry) error {
@@ -56,7 +62,7 @@ func (s *Input) checkTargets(entries []fatbin.Entry) error {
 		}
 	}
 	for _, target := range s.Targets {
-		if !slices.ContainsFunc(present, func(t string) bool { return strings.EqualFold(t, target) }) {
+		if !slices.ContainsFunc(present, func(t string) bool { return meansTarget(target, t) }) {
 			return fmt.Errorf("%s: it has no machine code for %q, only for %s", s.path, target, strings.Join(present, ", "))
 		}
 	}
