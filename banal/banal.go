@@ -45,10 +45,11 @@ type Options struct {
 type Replacement struct{ Old, New string }
 
 // ReplacePath applies the first replacement whose Old is a whole number of path's leading elements.
+// An element * of Old stands for any one.
 func ReplacePath(replacements []Replacement, path string) string {
 	for _, r := range replacements {
 		old := strings.TrimSuffix(r.Old, "/")
-		if rest, ok := strings.CutPrefix(path, old); ok && (rest == "" || rest[0] == '/') {
+		if rest, ok := cutElements(path, old); ok {
 			if r.New == "" {
 				return strings.TrimPrefix(rest, "/")
 			}
@@ -56,6 +57,19 @@ func ReplacePath(replacements []Replacement, path string) string {
 		}
 	}
 	return path
+}
+
+// cutElements removes a prefix of whole elements.
+func cutElements(path, prefix string) (rest string, found bool) {
+	for element := range strings.SplitAfterSeq(prefix, "/") {
+		if name, _, _ := strings.Cut(path, "/"); name != "" && strings.TrimSuffix(element, "/") == "*" {
+			path, element = path[len(name):], element[1:]
+		}
+		if path, found = strings.CutPrefix(path, element); !found {
+			return "", false
+		}
+	}
+	return path, path == "" || path[0] == '/'
 }
 
 // A Binary is an open ELF executable, shared library, relocatable file or GPU binary.

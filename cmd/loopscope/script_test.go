@@ -15,8 +15,8 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected output of scripts")
 
 func TestMain(m *testing.M) {
-	// Only under its own name: a test that wants the real addr2line must find it.
-	testscript.Main(m, map[string]func(){"loopscope": main})
+	// Not as addr2line: a test that wants the real one must find it.
+	testscript.Main(m, map[string]func(){"loopscope": main, "hpcprof-mpi": main})
 }
 
 // TestScripts runs each script against the real command. $TESTDATA is the

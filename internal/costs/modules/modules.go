@@ -31,6 +31,8 @@ type Finder struct {
 	Listings   Listings
 	// IgnoreStructs passes over the structure files of measurement directories.
 	IgnoreStructs bool
+	// KeepGPUStructs uses hpcstruct's file of a GPU binary even if it lacks the calls and loops, as hpcprof does.
+	KeepGPUStructs bool
 	// OnlyByBuildID is for a second run, which those files may not be of: it
 	// leaves out the listings, and the structure files without its build ID.
 	// It may be set between calls.

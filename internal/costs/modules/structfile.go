@@ -197,7 +197,7 @@ func (f *Finder) twin(m profile.Module, h header, sites []Site) *Structure {
 }
 
 func (f *Finder) openFile(m profile.Module, format profile.Format, h header, sites []Site) (*Structure, error) {
-	if m.Kind == profile.GPU && m.File != "" && !h.module.HasCalls && !h.given {
+	if m.Kind == profile.GPU && m.File != "" && !h.module.HasCalls && !h.given && !f.KeepGPUStructs {
 		if s, err := f.openBinary(m, format, sites); err == nil {
 			return s, nil // the copy that hpcrun saved is the right build, and gives the loops that the file lacks
 		}

@@ -89,7 +89,7 @@ func (g *grid) newPropagator() *propagator {
 	return &propagator{grid: g, values: make([][scopeCount]float64, len(g.cells)), marked: make([]uint64, len(g.cells)/64+1)}
 }
 
-// propagate appends a thread's rows to a list, in order of their cells.
+// propagate returns a thread's rows in order of their cells, in the space of earlier ones.
 func (p *propagator) propagate(rows []row, costs []Cost) ([]row, error) {
 	for _, cost := range costs {
 		if cost.Value == 0 {
@@ -107,6 +107,11 @@ func (p *propagator) propagate(rows []row, costs []Cost) ([]row, error) {
 		p.mark(id)
 	}
 	slices.Sort(p.words)
+	count := 0
+	for _, word := range p.words {
+		count += bits.OnesCount64(p.marked[word])
+	}
+	rows = slices.Grow(rows[:0], count)
 	for _, word := range slices.Backward(p.words) {
 		for p.marked[word] != 0 {
 			highest := bits.Len64(p.marked[word]) - 1

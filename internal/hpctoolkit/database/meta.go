@@ -15,6 +15,8 @@ const (
 	contextSize       = 32 // without its flexible words
 )
 
+const metaFooter = "_meta.db"
+
 var entryNames = [...]string{UnknownEntry: "unknown entry", MainThread: "main thread", OtherThread: "application thread"}
 
 // A metaWriter lays out each section before those that point into it.
@@ -32,7 +34,7 @@ func (db *Database) meta() record {
 	strings, modules, files := w.section(w.stringTable), w.section(w.moduleTable), w.section(w.fileTable)
 	functions, contexts := w.section(w.functionTable), w.section(w.contextTree)
 	copy(w.out, header("meta", general, kinds, metrics, contexts, strings, modules, files, functions))
-	return append(w.out.pad(8), "_meta.db"...)
+	return append(w.out.pad(8), metaFooter...)
 }
 
 // section calls fill, which appends the section's body and returns its header.
@@ -189,7 +191,9 @@ func (w *metaWriter) contextTree(reserve func(int)) record {
 	for id := range w.Contexts {
 		starts[id+1] += starts[id]
 	}
-	reserve(int(starts[len(w.Contexts)] - starts[0]))
+	size := int(starts[len(w.Contexts)] - starts[0])
+	w.out = slices.Grow(w.out, size+len(metaFooter))
+	reserve(size)
 	next := slices.Clone(starts)
 	for id := 1; id < len(w.Contexts); id++ {
 		c := &w.Contexts[id]

@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"os"
+	"slices"
 
 	"github.com/loopscope/loopscope/internal/base/parallel"
 	"github.com/loopscope/loopscope/internal/base/progress"
@@ -52,9 +53,9 @@ type threadWorker struct {
 func (w *threadWorker) fill(t *threadValues, thread int) error {
 	costs, err := w.Costs(thread)
 	if err == nil {
-		t.rows, err = w.propagate(t.rows[:0], costs)
+		t.rows, err = w.propagate(t.rows, costs)
 	}
-	t.block = block{values: t.values[:0], index: t.index[:0]}
+	t.block = block{values: slices.Grow(t.values[:0], 2*profileValueSize*len(t.rows)), index: slices.Grow(t.index[:0], profileIndexSize*len(t.rows))}
 	for i := range t.rows {
 		c := &w.cells[t.rows[i].cell]
 		for s, value := range t.rows[i].values {

@@ -42,7 +42,7 @@ func (t *totals) block() *block {
 	for m := range lists {
 		lists[m] = t.summariesOf(MetricID(m))
 	}
-	b := new(block)
+	b := &block{values: make(record, 0, 2*profileValueSize*len(t.cells)), index: make(record, 0, profileIndexSize*len(t.Contexts))}
 	for id, c := range t.cells {
 		for nth, which := range lists[c.metric] {
 			for s, value := range t.values[which][id] {

@@ -32,6 +32,7 @@ type Maker struct {
 // steps returns the pipeline as a database needs it.
 func (m *Maker) steps() pipeline.Pipeline {
 	steps := m.Steps
+	steps.Finder.KeepGPUStructs = true
 	steps.Read.Verbatim, steps.Read.NoTraces = true, m.NoTraces
 	own, _ := nest.NewOwn(nil) // only a pattern can be wrong
 	steps.Attribution = attribute.Options{Own: own, MachineScopes: true, KeepOrigin: true, OnlyMeasured: true, Verbose: steps.Attribution.Verbose}

@@ -19,7 +19,7 @@ type tree struct {
 	places   []place // by attribute.NodeID
 
 	entries   [3]database.ContextID // by database.Entry
-	lines     map[database.Context]database.ContextID
+	lines     map[lineKey]database.ContextID
 	modules   []database.ModuleID   // by attribute.ModuleID
 	functions []database.FunctionID // by attribute.ScopeID
 	files     map[string]database.FileID
@@ -31,11 +31,20 @@ type place struct {
 	context database.ContextID
 	frame   database.ContextID // that of its machine frame
 	below   bool               // the node is an instruction of the context
+	// lines is how the context leads to its lines. The top level of a script has no function, so its lines are called.
+	lines database.Relation
+}
+
+// A lineKey has no padding, which makes it quick to hash.
+type lineKey struct {
+	parent         database.ContextID
+	file           database.FileID
+	line, relation int32
 }
 
 func newTree(r *attribute.Result) *tree {
 	t := &tree{r: r, verbatim: r.Origin.Profile.Verbatim != nil, places: make([]place, len(r.Nodes)),
-		lines: map[database.Context]database.ContextID{}, files: map[string]database.FileID{}, namedBy: make([]attribute.ModuleID, 1),
+		lines: make(map[lineKey]database.ContextID, len(r.Nodes)/2), files: map[string]database.FileID{}, namedBy: make([]attribute.ModuleID, 1),
 		modules: make([]database.ModuleID, len(r.Modules)), functions: make([]database.FunctionID, len(r.Scopes))}
 	t.Modules, t.Files, t.Functions = make([]string, 1), make([]database.File, 1), make([]database.Function, 1)
 	t.Contexts = make([]database.Context, 1, 2*len(r.Nodes))
@@ -50,16 +59,20 @@ func (t *tree) place(node attribute.Node) place {
 	switch scope.Kind {
 	case attribute.KindLine:
 		isInstruction := t.r.Modules[scope.Module].Kind != profile.Generated
-		return place{t.line(around.context, scope.Position, scope.Module), around.frame, isInstruction}
+		return place{context: t.line(around, scope.Position, scope.Module), frame: around.frame, below: isInstruction}
 	case attribute.KindLoop:
 		return place{frame: around.frame, context: t.add(database.Context{Parent: around.context, Kind: database.InLoop,
 			File: t.file(scope.File, scope.Module), Line: scope.Line, Module: t.module(scope.Module), Address: scope.Address})}
 	case attribute.KindInline:
-		return place{frame: around.frame, context: t.add(database.Context{Parent: t.line(around.context, scope.Call, scope.Module),
+		return place{frame: around.frame, context: t.add(database.Context{Parent: t.line(around, scope.Call, scope.Module),
 			Relation: database.Inlined, Function: t.function(node.Scope)})}
 	}
 	site := &t.r.Scopes[node.Site]
-	frame := t.frame(t.line(around.context, site.Position, site.Module), node.Scope)
+	caller := t.line(around, site.Position, site.Module)
+	if t.verbatim && t.r.Modules[scope.Module].Kind == profile.Generated && scope.FullName == "" && caller != database.Global {
+		return place{context: caller, frame: caller, lines: database.Called}
+	}
+	frame := t.frame(caller, node.Scope)
 	return place{context: frame, frame: frame}
 }
 
@@ -112,14 +125,14 @@ func (t *tree) add(c database.Context) database.ContextID {
 }
 
 // line returns the context of a line, or the one around it if the position is unknown.
-func (t *tree) line(around database.ContextID, at attribute.Position, module attribute.ModuleID) database.ContextID {
+func (t *tree) line(around place, at attribute.Position, module attribute.ModuleID) database.ContextID {
 	if at.File == "" {
-		return around
+		return around.context
 	}
-	key := database.Context{Parent: around, Kind: database.AtLine, File: t.file(at.File, module), Line: at.Line}
+	key := lineKey{around.context, t.file(at.File, module), at.Line, int32(around.lines)}
 	id, known := t.lines[key]
 	if !known {
-		id = t.add(key)
+		id = t.add(database.Context{Parent: key.parent, Kind: database.AtLine, Relation: around.lines, File: key.file, Line: key.line})
 		t.lines[key] = id
 	}
 	return id

@@ -83,7 +83,7 @@ func (m *merger) logical(name, file string) *module {
 		switch {
 		case !ok || record.Function == "" && record.File == "":
 			return unnamed(id)
-		case record.Function == "":
+		case record.Function == "" && !m.verbatim:
 			record.Function = "<top level of " + path.Base(record.File) + ">"
 		}
 		if line == 0 && !m.verbatim {

@@ -169,6 +169,11 @@ func FuzzReadPart(f *testing.F) {
 	part, err := os.ReadFile(writeParts(f, withTimes(), []string{testenv.Fixture("report", "after", "app.data")}, 1)[0])
 	must(f, err)
 	f.Add(part)
+	verbatim := withTimes()
+	verbatim.Verbatim = true
+	part, err = os.ReadFile(writeParts(f, verbatim, []string{testenv.Fixture("heat", "heat.m")}, 1)[0])
+	must(f, err)
+	f.Add(part)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		p, err := readPart(bytes.NewReader(data), new(spool.Spool))
 		if err != nil {
