@@ -14,9 +14,14 @@ type Analysis struct {
 	Binary *Binary
 	// Graph is the one that the loops were found in. It is nil if there are none, and may lack Calls.
 	Graph *Graph
+	// Debug is what the debug information says of it. It is set only with a Graph.
+	Debug Function
 
 	rows []debuginfo.Row // of the line table, by address; only with a Graph
 }
+
+// A Function has the Producer and the Language of a procedure's unit. Its method Locals reads its variables.
+type Function = debuginfo.Function
 
 // Columns returns the columns that some code has on a line, ascending. It needs a Graph.
 func (a Analysis) Columns(code []inline.Range, line int32) (columns []uint16) {
@@ -48,11 +53,13 @@ func (a Analysis) Clone() Analysis {
 // BatchAnalyses is Batch for callers who go on to read the loops' instructions.
 func (p *Plan) BatchAnalyses(i int, visit func(Analysis) error) error {
 	return p.runBatch(i, withLoops, func(a *analyzer) error {
+		var function Function
 		if a.rows = a.rows[:0]; a.graph != nil {
+			function = a.unit.FunctionAt(a.proc.Entry())
 			for _, r := range a.proc.Ranges() {
 				a.rows = append(a.rows, a.unit.RowsIn(r)...)
 			}
 		}
-		return visit(Analysis{&a.result, a.Binary, a.graph, a.rows})
+		return visit(Analysis{&a.result, a.Binary, a.graph, function, a.rows})
 	})
 }

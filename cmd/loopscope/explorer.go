@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loopscope/loopscope/banal"
+	"github.com/loopscope/loopscope/internal/code/findings"
 	"github.com/loopscope/loopscope/internal/code/looplist"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/source"
@@ -56,6 +57,8 @@ func (e *explorerFlags) writeReport(cmd *cobra.Command, w io.Writer, r *attribut
 	return html.WriteReport(cmd.Context(), w, r, e.options(cmd, o))
 }
 
-func (e *explorerFlags) writeLoops(cmd *cobra.Command, w io.Writer, path string, input *looplist.Input) (*looplist.Outcome, error) {
-	return html.WriteLoops(cmd.Context(), w, filepath.Base(path), input, e.options(cmd, input.Binary))
+func (e *explorerFlags) writeLoops(cmd *cobra.Command, w io.Writer, path string, input *looplist.Input, d *findings.Diagnoser) (*looplist.Outcome, error) {
+	o := e.options(cmd, input.Binary)
+	o.Diagnoser = d
+	return html.WriteLoops(cmd.Context(), w, filepath.Base(path), input, o)
 }

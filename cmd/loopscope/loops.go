@@ -22,9 +22,11 @@ type loopsCommand struct {
 	page explorerFlags
 	gate gateFlag
 
+	diagnosis diagnosisFlags
+
 	output, format, base                  string
 	functions, files, addresses, ownFiles []string
-	cfg                                   bool
+	cfg, diagnose                         bool
 }
 
 func newLoopsCommand() *cobra.Command {
@@ -37,6 +39,7 @@ AArch64, each loop also has its vector width and static counts of its
 instructions: nothing is run. GPU kernels that the binary carries are included.`,
 		Example: `  loopscope loops ./app
   loopscope loops --file solver.f90 --innermost ./app   # which of these were vectorized?
+  loopscope loops --func relax --diagnose --cpu zen5 ./app
   loopscope loops --func relax --asm ./app
   loopscope loops ./app --base ./app.old --fail-if devectorized
   loopscope loops --func '^main$' --cfg ./app | dot -Tsvg > main.svg`,
@@ -53,6 +56,8 @@ instructions: nothing is run. GPU kernels that the binary carries are included.`
 	flags.BoolVar(&l.view.Full, "full", false, "show whole names and paths, and every inlined call")
 	flags.BoolVar(&l.view.Explain, "explain", false, "say which evidence placed each loop on its line")
 	flags.BoolVar(&l.view.Asm, "asm", false, "list each loop's instructions, with source lines")
+	flags.BoolVar(&l.diagnose, "diagnose", false, "say why each loop may be slow, and what to try")
+	l.diagnosis.register(cmd, "the one that the code was built for, or a common one")
 	flags.BoolVar(&l.cfg, "cfg", false, "write control-flow graphs in DOT, with loops as clusters")
 	addChoiceFlag(cmd, &l.format, "format", "the form of the output", "text", "json", "csv", "html")
 	flags.StringVar(&l.base, "base", "", "list only the loops that appeared, went or changed since an earlier `BINARY`")
@@ -66,7 +71,7 @@ instructions: nothing is run. GPU kernels that the binary carries are included.`
 }
 
 func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
-	if err := errors.Join(l.parseFilters(), l.chooseView(cmd), l.checkBase(cmd), l.page.check(l.format)); err != nil {
+	if err := errors.Join(l.parseFilters(), l.chooseView(cmd), l.checkDiagnosis(), l.checkBase(cmd), l.page.check(l.format)); err != nil {
 		return usageError{err}
 	}
 	l.list.Binary, l.list.Verbose = l.banalOptions(cmd), l.verbose > 0
@@ -81,8 +86,13 @@ func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
 	if l.base != "" {
 		return l.compare(cmd, input)
 	}
-	if input.IsStructureFile() && (l.view.Asm || l.cfg || l.view.Explain) {
-		return fmt.Errorf("%s: a structure file has no code; --asm, --cfg and --explain need the binary", path)
+	if input.IsStructureFile() && (l.view.Asm || l.cfg || l.view.Explain || l.diagnose) {
+		return fmt.Errorf("%s: a structure file has no code; --asm, --cfg, --explain and --diagnose need the binary", path)
+	}
+	if l.showsDiagnoses() {
+		if l.view.Diagnoser, err = l.diagnosis.diagnoser(); err != nil {
+			return err
+		}
 	}
 	return output.Write(cmd.Context(), l.output, cmd.OutOrStdout(), func(w io.Writer) error {
 		outcome, err := l.write(cmd, w, path, input)
@@ -93,7 +103,7 @@ func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
 
 func (l *loopsCommand) write(cmd *cobra.Command, w io.Writer, path string, input *looplist.Input) (*looplist.Outcome, error) {
 	if l.format == "html" {
-		return l.page.writeLoops(cmd, w, path, input)
+		return l.page.writeLoops(cmd, w, path, input, l.view.Diagnoser)
 	}
 	return nestview.Write(cmd.Context(), w, input, l.view)
 }
@@ -137,4 +147,18 @@ func (l *loopsCommand) chooseView(cmd *cobra.Command) error {
 		return errors.New("the HTML page takes no --asm or --explain; --source puts listings in it")
 	}
 	return nil
+}
+
+func (l *loopsCommand) showsDiagnoses() bool {
+	return l.base == "" && (l.diagnose || l.format == "json" || l.format == "html")
+}
+
+func (l *loopsCommand) checkDiagnosis() error {
+	switch {
+	case l.diagnose && (l.cfg || l.format == "csv" || l.base != ""):
+		return errors.New("--diagnose is for the text, JSON or HTML of one build")
+	case !l.showsDiagnoses() && (l.diagnosis.cpu != "" || len(l.diagnosis.remarks) > 0):
+		return errors.New("--cpu and --remarks need --diagnose")
+	}
+	return l.diagnosis.check()
 }

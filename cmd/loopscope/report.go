@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loopscope/loopscope/internal/base/output"
+	"github.com/loopscope/loopscope/internal/code/processor"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/gate"
 	"github.com/loopscope/loopscope/internal/costs/pipeline"
@@ -27,6 +28,7 @@ directory or .hpcrun file, a pprof profile, a V8 tick log, a list of addresses,
 or the parts that --shard wrote. Several perf recordings are the ranks of one run.
 The default is the newest of ./loopscope-run* and ./perf.data.`,
 		Example: `  loopscope record -q ./app && loopscope report
+  loopscope report --view diagnosis
   loopscope report --view top-down hpctoolkit-app-measurements
   loopscope report --sort dso,symbol --format csv -o costs.csv
   loopscope report --view timeline && loopscope report --time 2.5,10
@@ -62,6 +64,10 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
 	if cmd.Flags().Changed("shard") {
 		return steps.WritePart(cmd.Context(), args, r.shard, r.output)
 	}
+	diagnoser, err := r.diagnosis.diagnoser()
+	if err != nil {
+		return err
+	}
 	result, err := steps.Run(cmd.Context(), args, r.base)
 	if err != nil {
 		return err
@@ -70,6 +76,13 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	sayAll(cmd, result.Warnings)
+	diagnoser.NoNames = r.format == "text" && r.view.View == report.Summary
+	r.view.Diagnose = func(loops []attribute.ScopeID) error {
+		if diagnoser.Processor == nil {
+			diagnoser.Processor = processor.Identify(result.Processor.ID)
+		}
+		return result.Diagnose(cmd.Context(), finder.Jobs, diagnoser, loops)
+	}
 	if r.gate.given {
 		if r.view.Gate, err = gate.Check(result, r.gate.conditions); err != nil {
 			return err
@@ -91,6 +104,9 @@ func (r *reportCommand) write(cmd *cobra.Command, result *attribute.Result) erro
 		case "folded":
 			return stacks.Folded(w, result, r.view.Full)
 		case "html":
+			if err := r.view.Diagnose(result.Loops()); err != nil {
+				return err
+			}
 			return r.page.writeReport(cmd, w, result, r.options)
 		case "pprof":
 			return stacks.Pprof(w, result, r.view.Full)

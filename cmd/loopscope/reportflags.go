@@ -22,14 +22,16 @@ import (
 // Default thresholds, in percent. Lists, and what programs read, are whole, but
 // for the callers of the bottom-up view: all of them can be a thousand times the profile.
 const (
-	textThreshold   = 0.5
-	callerThreshold = 0.01
+	textThreshold      = 0.5
+	diagnosisThreshold = 1
+	callerThreshold    = 0.01
 )
 
 type reportCommand struct {
 	finderFlags
 	readerFlags
 	page        explorerFlags
+	diagnosis   diagnosisFlags
 	gate        gateFlag
 	repeats     bool
 	attribution attribute.Options
@@ -47,12 +49,12 @@ func (r *reportCommand) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	addChoiceFlag(cmd, &r.viewName, "view", "what to show", string(report.Summary), string(report.Loops),
-		string(report.TopDown), string(report.BottomUp), string(report.Flat), string(report.Source), string(report.Imbalance), string(report.Timeline))
+		string(report.TopDown), string(report.BottomUp), string(report.Flat), string(report.Source), string(report.Diagnosis), string(report.Imbalance), string(report.Timeline))
 	flags.IntVar(&r.view.Intervals, "intervals", 0, "cut the timeline into at most `N` intervals (default: 100, if the samples fill them)")
 	flags.StringSliceVarP(&r.keys, "sort", "s", nil, "show the flat view, summed by `KEYS` among "+table.KeyNames+" (default comm,pid,dso)")
 	addChoiceFlag(cmd, &r.format, "format", "how to write it", "text", "json", "csv", "folded", "pprof", "html")
 	addOutputFlag(cmd, &r.output, "stdout")
-	flags.StringVar(&r.threshold, "threshold", "", "leave out rows below `PERCENT` (default: 0.5 in the text of the summary, trees and source; else 0)")
+	flags.StringVar(&r.threshold, "threshold", "", "leave out rows below `PERCENT` (default: 0.5 in the text of the summary, trees and source; 1 in the diagnosis; else 0)")
 	flags.BoolVar(&r.view.Full, "full", false, "show whole names and paths, and every inlined call within libraries")
 	addOwnCodeFlag(cmd, &r.ownCode)
 	flags.Lookup("own-code").Usage = "your own source files, as a `GLOB`; a library's inlined code is then charged to your line; repeatable"
@@ -61,6 +63,7 @@ func (r *reportCommand) addFlags(cmd *cobra.Command) {
 	flags.StringArrayVar(&r.base, "base", nil, "compare with an earlier `PROFILE`; repeat it for each rank")
 	flags.BoolVar(&r.repeats, "repeats", false, "each PROFILE and each --base is a whole run, not a rank: give their mean, and judge changes by their spread")
 	r.gate.register(cmd, "slower=PERCENT, devectorized")
+	r.diagnosis.register(cmd, "the profile's")
 	r.page.register(cmd)
 	r.addFilterFlags(flags)
 	flags.StringArrayVarP(&r.inputs, "input", "i", nil, "a `PROFILE`, as for perf report")
@@ -103,7 +106,7 @@ func (r *reportCommand) checkFlags(cmd *cobra.Command) (err error) {
 	if (r.format == "pprof" || r.format == "html") && (r.output == "" || r.output == output.Stdout) && progress.IsTerminal(cmd.OutOrStdout()) {
 		return fmt.Errorf("--format %s is not for a terminal: name a file with -o", r.format)
 	}
-	return errors.Join(r.gate.check(cmd), r.checkRepeats(cmd.Flags()), r.page.check(r.format), r.checkView(cmd.Flags()), r.checkThreshold(), r.checkTime(cmd.Flags()))
+	return errors.Join(r.gate.check(cmd), r.checkRepeats(cmd.Flags()), r.page.check(r.format), r.diagnosis.check(), r.checkView(cmd.Flags()), r.checkThreshold(), r.checkTime(cmd.Flags()))
 }
 
 func (r *reportCommand) checkView(flags *pflag.FlagSet) (err error) {
@@ -120,6 +123,10 @@ func (r *reportCommand) checkView(flags *pflag.FlagSet) (err error) {
 		return fmt.Errorf("--sort is for the flat view, not for %s", r.view.View)
 	case !hasViews && (r.view.View != report.Summary && r.view.View != report.TopDown || r.threshold != ""):
 		return fmt.Errorf("--format %s holds whole stacks, so --view, --sort and --threshold do not apply", r.format)
+	case r.view.View == report.Diagnosis && r.format == "csv":
+		return errors.New("the diagnosis view is text or JSON")
+	case len(r.diagnosis.remarks) > 0 && r.format != "json" && r.format != "html" && r.view.View != report.Diagnosis:
+		return errors.New("--remarks shows in --view diagnosis, and with --format json or html")
 	case len(r.keys) > 0:
 		r.view.Keys, err = table.ParseKeys(r.keys)
 	case len(r.base) > 0: // no process is in both runs
@@ -152,7 +159,9 @@ func (r *reportCommand) checkTime(flags *pflag.FlagSet) error {
 func (r *reportCommand) checkThreshold() (err error) {
 	if r.threshold == "" {
 		r.view.CallerThreshold = callerThreshold
-		if r.format == "text" && r.view.View != report.Flat && r.view.View != report.Loops {
+		if r.view.View == report.Diagnosis {
+			r.view.Threshold = diagnosisThreshold
+		} else if r.format == "text" && r.view.View != report.Flat && r.view.View != report.Loops {
 			r.view.Threshold = textThreshold
 		}
 		return nil
@@ -168,7 +177,7 @@ func (r *reportCommand) checkShardFlags(flags *pflag.FlagSet) (err error) {
 	if r.output == "" || r.output == output.Stdout {
 		return errors.New("--shard writes a part: name a directory for it with -o")
 	}
-	for _, name := range strings.Fields("view sort format threshold full own-code event ratio base repeats fail-if time base-time intervals pid tid rank comm module structure symbols no-demangle source source-dir") {
+	for _, name := range strings.Fields("view sort format threshold full own-code event ratio base repeats fail-if time base-time intervals pid tid rank comm module structure symbols no-demangle source source-dir cpu remarks") {
 		if flags.Changed(name) {
 			return fmt.Errorf("--%s does nothing in a shard: give it when you report the parts", name)
 		}

@@ -9,6 +9,7 @@ package debuginfo
 
 import (
 	"cmp"
+	"debug/dwarf"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -76,6 +77,9 @@ type source struct {
 	sharedAbbrevs parallel.Memo[abbrevKey, *abbrevTable]
 	paths         pathCache
 	sharedFiles   sync.Map // to *fileTable
+
+	locationLists parallel.Memo[string, []byte] // by section
+	wholeData     parallel.Memo[struct{}, *dwarf.Data]
 }
 
 // A MissingError names a file that the debug information refers to but that was not found.

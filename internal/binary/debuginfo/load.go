@@ -24,6 +24,7 @@ type Unit struct {
 	owners                    []functionRange // disjoint, by address
 	ranges                    []inline.Range
 	noReturn                  func() map[string]bool
+	variableUnit              func() *variableUnit
 	lineBytes                 inline.Range // of its table, in .debug_line
 }
 
@@ -86,6 +87,7 @@ func (u *Unit) scanFunctions() error {
 		return err
 	}
 	u.noReturn = sync.OnceValue(func() map[string]bool { return u.entries.addNoReturns(map[string]bool{}, &u.outline) })
+	u.variableUnit = sync.OnceValue(u.main.forVariables)
 	var e entry
 	for i, f := range u.outline.functions {
 		err := u.entries.decode(f.offset, &e)

@@ -40,6 +40,7 @@ type Step struct {
 	isa.Instruction
 	Addr        uint64
 	Conditional bool    // a pass of its loop may skip it
+	ForErrno    bool    // it is a branch to a call that only sets errno after a square root
 	Leaves      bool    // it is a branch out of its loop
 	Stream      *Stream // nil if it accesses no memory, or only the stack frame or a constant
 
@@ -66,6 +67,12 @@ func (l *Loop) Result(s *Step) Variation { return l.changeOf(s.result).Variation
 
 // Address says the same of the address that the step accesses.
 func (l *Loop) Address(s *Step) Variation { return l.changeOf(s.address).Variation }
+
+// Inner returns the loops directly inside; pass each one's Loop to [Procedure.Loop] before reading its fields.
+func (l *Loop) Inner() []*Loop { return l.inner }
+
+// AlwaysEnters reports whether every pass enters an inner loop.
+func (l *Loop) AlwaysEnters(inner *Loop) bool { return l.always[inner.header] }
 
 func (l *Loop) depth() int {
 	if l == nil {
@@ -118,6 +125,7 @@ func (l *Loop) describe() {
 			s := &b.steps[i]
 			s.Conditional, l.Body = !l.always[b], append(l.Body, s)
 			s.Leaves = s.Flow == isa.Branch && slices.ContainsFunc(p.successors(b), func(to *block) bool { return !l.holds(to.loop) })
+			s.ForErrno = s.Flow == isa.Branch && slices.ContainsFunc(p.successors(b), func(to *block) bool { return rare[to] })
 		}
 	}
 	l.findCounter()

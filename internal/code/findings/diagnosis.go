@@ -6,17 +6,24 @@
 package findings
 
 import (
+	"cmp"
+	"fmt"
+
 	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/code/dataflow"
 	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/code/processor"
+	"github.com/loopscope/loopscope/internal/code/remarks"
 )
 
 // A Diagnosis is what the data flow of one machine loop shows. Its JSON is part of a loop's row.
 type Diagnosis struct {
 	Loop *nest.Loop `json:"-"` // the version of the source loop that was analysed
 
-	Accesses []Access  `json:"accesses"`
-	Bound    *Bound    `json:"bound,omitempty"` // nil without a model, or for a loop with calls or inner loops
-	Findings []Finding `json:"findings"`        // the greatest likely gain first
+	Accesses []Access         `json:"accesses"`
+	Bound    *Bound           `json:"bound,omitempty"` // nil for a loop with calls or inner loops
+	Findings []Finding        `json:"findings"`        // the greatest likely gain first
+	Remarks  []remarks.Remark `json:"remarks,omitempty"`
 }
 
 // Brief gives the first finding in a few words, or "". The diagnosis may be nil.
@@ -29,21 +36,44 @@ func (d *Diagnosis) Brief() string {
 
 // An Access is one stream of loads or of stores, with its unrolled copies.
 type Access struct {
-	Kind    string `json:"kind"`  // "load" or "store"
-	Bytes   int    `json:"bytes"` // in each source iteration
-	Pattern string `json:"pattern"`
-	Stride  *int64 `json:"stride,omitempty"` // in bytes for each source iteration, if it is known
-	Name    string `json:"name,omitempty"`
-	Line    int32  `json:"line,omitempty"`
+	Kind    string           `json:"kind"`  // "load" or "store"
+	Bytes   int              `json:"bytes"` // in each source iteration
+	Pattern dataflow.Pattern `json:"pattern"`
+	Stride  *int64           `json:"stride,omitempty"` // in bytes for each source iteration, if it is known
+	Name    string           `json:"name,omitempty"`
+	Line    int32            `json:"line,omitempty"`
+}
 
-	Instructions []uint64 `json:"-"`
+func (a Access) String() string {
+	return fmt.Sprintf("%s of %s (%s)", a.Kind, cmp.Or(a.Name, "unnamed data"), a.Walk())
+}
+
+// Walk words all but the kind and the name: "unit, 8 bytes" or "stride 800, 8 bytes".
+func (a Access) Walk() string {
+	pattern := string(a.Pattern)
+	if a.Pattern == dataflow.Strided && a.Stride != nil {
+		pattern = fmt.Sprintf("stride %d", *a.Stride)
+	} else if a.Pattern == dataflow.Strided {
+		pattern = "stride set at run time"
+	}
+	return pattern + ", " + text.Count(a.Bytes, "byte")
 }
 
 // A Bound is the least time of a source iteration, with its data in the nearest cache.
 type Bound struct {
-	Cycles    float64 `json:"cycles"`
-	Limit     string  `json:"limit"`
-	Processor string  `json:"processor"` // the name of the model
+	Cycles    float64         `json:"cycles"`
+	Limit     processor.Limit `json:"limit"`
+	Processor string          `json:"processor"` // the name of the model
+	// Assumed says that neither the profile nor the user named the processor.
+	Assumed bool `json:"assumed,omitempty"`
+}
+
+func (b *Bound) String() string {
+	on := b.Processor
+	if b.Assumed {
+		on += " (assumed; see --cpu)"
+	}
+	return fmt.Sprintf("%s an iteration on %s; limit: %s", cycles(b.Cycles), on, b.Limit)
 }
 
 // An ID names a kind of finding. Scripts rely on it.

@@ -37,3 +37,16 @@ func (n *Nest) findLines() {
 func byLine(a, b inline.Position) int {
 	return cmp.Or(cmp.Compare(a.Line, b.Line), strings.Compare(a.File, b.File))
 }
+
+// LineAt returns the user's innermost line at an address, or else any that it has.
+func (n *Nest) LineAt(addr uint64) inline.Position {
+	s, _ := n.Proc.Tree.Find(addr)
+	at, _, ok := n.own.OwnLine(n.Proc, s)
+	if !ok {
+		at = n.Proc.Position(s.File, s.Line)
+	}
+	if at.Line == 0 {
+		return inline.Position{}
+	}
+	return at
+}

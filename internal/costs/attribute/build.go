@@ -84,7 +84,7 @@ func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) 
 	if err := b.startTimes(); err != nil {
 		return nil, err
 	}
-	b.r.Run.Title = b.title()
+	b.r.Run.Title, b.r.Processor = b.title(), p.Processor
 	b.needForkingThreads()
 	if err := b.locateFrames(ctx); err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) 
 	if err := b.rearrangeStacks(); err != nil {
 		return nil, err
 	}
-	if o.Finder.Strict && len(b.damage) > 0 {
+	if len(b.damage) > 0 && o.Finder.Strict {
 		return nil, errors.New(strings.Join(b.damage, "\n") + "\nsome costs cannot be attributed, and --strict is set")
 	}
 	b.growTree()

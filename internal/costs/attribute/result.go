@@ -52,10 +52,11 @@ type Result struct {
 
 // A Run is what was measured.
 type Run struct {
-	Title   string   // the program's name
-	Threads []Thread // ordered by rank, process and thread; idle ones included
-	Events  []Event  // never empty; the first is the one to sort by
-	Times   *Times   // nil if the samples have none
+	Title     string   // the program's name
+	Threads   []Thread // ordered by rank, process and thread; idle ones included
+	Events    []Event  // never empty; the first is the one to sort by
+	Processor profile.Processor
+	Times     *Times // nil if the samples have none
 }
 
 // A Thread is one thread of one process, or a GPU stream.

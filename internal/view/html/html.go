@@ -10,6 +10,7 @@ import (
 	"io"
 	"path"
 
+	"github.com/loopscope/loopscope/internal/code/findings"
 	"github.com/loopscope/loopscope/internal/code/looplist"
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
@@ -19,9 +20,10 @@ import (
 
 // Options say what goes into a page.
 type Options struct {
-	Source bool // source text and instructions; give attribute.Options.KeepNests too
-	Finder source.Finder
-	Note   func(string) // told what became of the source files; may be nil
+	Diagnoser *findings.Diagnoser // for WriteLoops; may be nil
+	Source    bool                // source text and instructions; give attribute.Options.KeepNests too
+	Finder    source.Finder
+	Note      func(string) // told what became of the source files; may be nil
 }
 
 // Limits that keep a page under 10 MB, and quick to open.
@@ -65,7 +67,13 @@ func WriteLoops(ctx context.Context, w io.Writer, title string, input *looplist.
 	if err != nil {
 		return outcome, err
 	}
-	s := newSubject(nests.Result(title), false)
+	r := nests.Result(title)
+	if o.Diagnoser != nil {
+		if err := r.Diagnose(ctx, input.Binary.Jobs, o.Diagnoser, r.Loops()); err != nil {
+			return outcome, err
+		}
+	}
+	s := newSubject(r, false)
 	s.r.Warnings = outcome.Notes
 	return outcome, s.write(ctx, w, o, maxNodes)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/internal/code/findings"
 	"github.com/loopscope/loopscope/internal/code/looplist"
 	"github.com/loopscope/loopscope/internal/code/nest"
 )
@@ -51,6 +52,7 @@ type jsonLoop struct {
 	Rule        string            `json:"rule,omitempty"`
 	Explanation string            `json:"explanation,omitempty"`
 	Listing     []jsonInstruction `json:"listing,omitempty"`
+	*findings.Diagnosis
 }
 
 type jsonCall struct {
@@ -100,9 +102,15 @@ func marshal[T any](value T) ([]byte, error) {
 func (l *jsonLayout) procedure(m *looplist.Module, n *nest.Nest) ([]byte, error) {
 	p := jsonProcedure{Module: m.Name, Name: l.name(n.Proc.Name, n.Proc.LinkName), LinkName: n.Proc.LinkName,
 		jsonPosition: jsonPosition(n.Proc.Position(n.Proc.File, n.Proc.Line)), Address: text.Hex(n.Proc.Entry), Partial: n.Proc.Partial}
+	diagnoses, err := l.diagnose(n, true)
+	if err != nil {
+		return nil, err
+	}
 	for _, loop := range n.Loops {
 		if loop.Choice == nest.Chosen {
-			p.Loops = append(p.Loops, l.loop(n, loop))
+			j := l.loop(n, loop)
+			j.Diagnosis = diagnoses[loop]
+			p.Loops = append(p.Loops, j)
 		}
 	}
 	return marshal(p)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/binary/names"
+	"github.com/loopscope/loopscope/internal/code/findings"
 	"github.com/loopscope/loopscope/internal/code/looplist"
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/costs/source"
@@ -33,7 +34,8 @@ type Options struct {
 	NoDemangle bool
 	Explain    bool
 	Asm        bool
-	Sources    source.Finder // for the text of source lines in listings
+	Sources    source.Finder       // for the text of source lines in listings
+	Diagnoser  *findings.Diagnoser // nil for no diagnoses
 }
 
 // A layout is one format. Only procedure is called concurrently.

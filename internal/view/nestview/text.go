@@ -10,6 +10,7 @@ import (
 	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/internal/code/findings"
 	"github.com/loopscope/loopscope/internal/code/isa"
 	"github.com/loopscope/loopscope/internal/code/looplist"
 	"github.com/loopscope/loopscope/internal/code/nest"
@@ -53,6 +54,8 @@ type textTree struct {
 	nest   *nest.Nest
 	shown  []bool // by node: it is a loop to print, or leads to one
 	out    []byte
+
+	diagnoses map[*nest.Loop]*findings.Diagnosis
 }
 
 func (l *textLayout) procedure(m *looplist.Module, n *nest.Nest) ([]byte, error) {
@@ -61,6 +64,10 @@ func (l *textLayout) procedure(m *looplist.Module, n *nest.Nest) ([]byte, error)
 		for node := loop.Node; loop.Choice != nest.Omitted && !t.shown[node]; node = n.Proc.Tree.Parent(node) {
 			t.shown[node] = true
 		}
+	}
+	var err error
+	if t.diagnoses, err = l.diagnose(n, false); err != nil {
+		return nil, err
 	}
 	if t.Asm {
 		if err := t.sources.load(t.Sources, m, n); err != nil {
@@ -179,6 +186,11 @@ func (t *textTree) details(indent string, loop *nest.Loop) {
 			return t.nest.Wrapper(call) || loop.Label != nil && loop.Label.Node == call
 		})
 		t.list(indent, "inline ", len(calls), func(i int) string { return t.callText(calls[i]) })
+	}
+	if d := t.diagnoses[loop]; d != nil && (loop.Innermost || len(d.Findings)+len(d.Remarks) > 0) {
+		for _, line := range t.DiagnosisLines(d) {
+			t.line(indent, line)
+		}
 	}
 	if t.Asm {
 		t.listing(indent, loop)

@@ -150,4 +150,6 @@ func (out *jsonRow) setMatch(m attribute.Match) {
 }
 
 // listsHolders reports whether the view's rows are those that Result.Matches describes.
-func (o Options) listsHolders() bool { return o.View == Summary || o.View == Loops }
+func (o Options) listsHolders() bool {
+	return o.View == Summary || o.View == Loops || o.View == Diagnosis
+}

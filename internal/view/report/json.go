@@ -8,6 +8,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/internal/code/findings"
 	"github.com/loopscope/loopscope/internal/code/rates"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/table"
@@ -78,6 +79,9 @@ func JSON(w io.Writer, r *attribute.Result, o Options) error {
 	t := o.table(r)
 	files, err := o.readSources(r, t)
 	if err != nil {
+		return err
+	}
+	if err := o.diagnose(r, t.Rows); err != nil {
 		return err
 	}
 	doc.Keys = t.Keys
@@ -185,6 +189,7 @@ type jsonRow struct {
 	Imbalance  *jsonImbalance       `json:"imbalance,omitempty"`
 	Costs      []jsonCost           `json:"costs"`
 	Ratios     []jsonRatio          `json:"ratios,omitempty"`
+	*findings.Diagnosis
 }
 
 type jsonVersion struct {
@@ -264,6 +269,7 @@ func (out *jsonRow) setScope(r *attribute.Result, row table.Row) {
 	}
 	if scope.Kind == attribute.KindLoop {
 		out.Facts, out.Measured = scope.MainVersion().Facts, scope.Measured
+		out.Facts, out.Diagnosis = scope.MainVersion().Facts, scope.Diagnosis
 	}
 	for _, v := range scope.Versions {
 		out.Versions = append(out.Versions, jsonVersion{text.Hex(v.Header), string(v.Role), v.Vector(), rounded(v.Share)})

@@ -22,6 +22,7 @@ const (
 	BottomUp  View = "bottom-up"
 	Flat      View = "flat"
 	Source    View = "source"
+	Diagnosis View = "diagnosis"
 	Imbalance View = "imbalance"
 	Timeline  View = "timeline" // needs a result with Times and an Origin
 )
@@ -37,6 +38,8 @@ type Options struct {
 	Gate      *gate.Verdict // shown in text and JSON; may be nil
 	Intervals int           // of the timeline, at most; 0 for as many as the samples support
 	Sources   source.Finder // for the source view
+	// Diagnose fills in the diagnoses of the loops that a view is about to show. It may be nil.
+	Diagnose func([]attribute.ScopeID) error
 }
 
 func (o Options) table(r *attribute.Result) *table.Table {

@@ -130,7 +130,7 @@ func smallPercent(share float64) string {
 }
 
 // screen prints the hottest loops, the hottest code outside them, and the hot path.
-func (p *printer) screen() {
+func (p *printer) screen() error {
 	if p.r.Base != nil {
 		p.changes()
 	}
@@ -143,10 +143,17 @@ func (p *printer) screen() {
 	hotOthers := len(slices.DeleteFunc(spots.Top(p.r, summaryRows), isLoop))
 	loopCount := min(len(loops.Rows), max(summaryLoops, summaryRows-hotOthers))
 	topLoops, topOthers := loops.Top(p.r, loopCount), others.Top(p.r, summaryRows-loopCount)
+	if err := p.o.diagnose(p.r, topLoops); err != nil {
+		return err
+	}
 	p.say("")
 	if loopCount > 0 {
 		p.say("Hottest loops")
-		p.rows(&loops, topLoops, p.loopColumns()...)
+		finding := p.findingColumn(topLoops)
+		p.rows(&loops, topLoops, append(p.loopColumns(), finding...)...)
+		if finding != nil {
+			p.say("See --view diagnosis for the evidence, and for what to try.")
+		}
 	} else {
 		p.say(fmt.Sprintf("No loop has %g%% or more of the cost as its own.", p.o.Threshold))
 	}
@@ -157,6 +164,7 @@ func (p *printer) screen() {
 	}
 	p.leftOut(all, table.Rest(p.r, slices.Concat(topLoops, topOthers)))
 	p.hotPath()
+	return nil
 }
 
 // leftOut says how many rows the summary has no room for, and what they cost.

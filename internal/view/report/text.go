@@ -37,7 +37,13 @@ func Text(w io.Writer, r *attribute.Result, o Options) error {
 	switch {
 	case len(r.Nodes) == 1:
 	case o.View == Summary:
-		p.screen()
+		if err := p.screen(); err != nil {
+			return err
+		}
+	case o.View == Diagnosis:
+		if err := p.diagnosis(); err != nil {
+			return err
+		}
 	case o.View == Imbalance:
 		p.imbalance(o.table(r))
 	case o.View == Timeline:
