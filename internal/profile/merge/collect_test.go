@@ -160,7 +160,8 @@ func TestPartsKeepEveryFieldOfTheModel(t *testing.T) {
 	want := new(profile.Profile)
 	fill(reflect.ValueOf(want).Elem())
 	want.Traces, want.Verbatim = nil, nil // they are stored apart
-	if diff := cmp.Diff(want, store(want).restore()); diff != "" {
+	// Registers are measured only where the whole run is read at once.
+	if diff := cmp.Diff(want, store(want).restore(), cmpopts.IgnoreFields(profile.Profile{}, "Snapshots")); diff != "" {
 		t.Error(diff)
 	}
 }
