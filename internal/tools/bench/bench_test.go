@@ -33,3 +33,19 @@ func TestAFailedRunIsNotAFigure(t *testing.T) {
 		t.Error("a command that failed was timed")
 	}
 }
+
+func TestATargetHoldsOnlyIfMeasuredAndMetInBothParts(t *testing.T) {
+	for means, want := range map[ratios]string{
+		{speed: 2, memory: 1}:                    "| 2.00 | 1.00 | yes |",
+		{speed: 1.9, memory: 0.5}:                "| no |",
+		{speed: 3, memory: 1.1}:                  "| no |",
+		{speed: 1.5, memory: 0.5, bounded: true}: "| over 1.50 | under 0.50 | unknown |",
+		{}:                                       "| not measured | unknown |",
+	} {
+		var out strings.Builder
+		printTargets(&out, []outcome{{suite{target: target{speed: 2, memory: 1}}, means}})
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("no %q in:\n%s", want, &out)
+		}
+	}
+}

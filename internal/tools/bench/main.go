@@ -12,7 +12,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
@@ -23,6 +22,8 @@ import (
 type bench struct {
 	corpus    string
 	loopscope string // the binary under test
+	baseline  string // a build of baselineCommit
+	hpcstruct string // the real one, or ""
 	scratch   string
 	runs      int
 	limit     time.Duration // a peer is stopped after this, and its time is then a lower bound
@@ -33,6 +34,8 @@ func main() {
 	var b bench
 	flag.StringVar(&b.corpus, "corpus", os.Getenv("LOOPSCOPE_CORPUS"), "the `folder` that internal/tools/check/corpus filled (default $LOOPSCOPE_CORPUS)")
 	flag.StringVar(&b.loopscope, "loopscope", "", "the `binary` to measure (default: build this checkout)")
+	flag.StringVar(&b.baseline, "baseline", "", "a `binary` of loopscope 0.1.0 (default: build it from this repository's history)")
+	flag.StringVar(&b.hpcstruct, "hpcstruct", "", "HPCToolkit's hpcstruct, for the suite that needs this `program`")
 	flag.IntVar(&b.runs, "runs", 5, "timed runs of each side, after one that warms the page cache")
 	flag.DurationVar(&b.limit, "limit", 100*time.Second, "stop a peer after this long")
 	flag.StringVar(&b.only, "only", "", "run only the rows whose name matches this `glob`")
@@ -51,8 +54,9 @@ func main() {
 func usage() {
 	fmt.Fprint(os.Stderr, "Usage: go run ./internal/tools/bench -corpus DIR [SUITE...]\n\nSuites (default: all):\n")
 	for _, s := range suites() {
-		fmt.Fprintf(os.Stderr, "  %-11s %s\n", s.name, s.title)
+		fmt.Fprintf(os.Stderr, "  %-17s %s\n", s.name, s.title)
 	}
+	fmt.Fprintf(os.Stderr, "  %-17s every suite that has a target\n", allTargets)
 	fmt.Fprint(os.Stderr, "\nOptions:\n")
 	flag.PrintDefaults()
 }
@@ -75,13 +79,23 @@ func (b *bench) run(ctx context.Context, names []string) error {
 		}
 	}
 	var failures []error
+	var outcomes []outcome
 	for _, s := range chosen {
-		if err := b.runSuite(ctx, s); err != nil {
+		means, err := b.runSuite(ctx, s)
+		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", s.name, err))
+			means = ratios{}
+		}
+		if s.target != (target{}) {
+			outcomes = append(outcomes, outcome{s, means})
 		}
 	}
+	printTargets(os.Stdout, outcomes)
 	return errors.Join(failures...)
 }
+
+// allTargets stands for the suites that have a target.
+const allTargets = "targets"
 
 func choose(names []string) ([]suite, error) {
 	all := suites()
@@ -90,6 +104,10 @@ func choose(names []string) ([]suite, error) {
 	}
 	var chosen []suite
 	for _, name := range names {
+		if name == allTargets {
+			chosen = append(chosen, slices.DeleteFunc(suites(), func(s suite) bool { return s.target == target{} })...)
+			continue
+		}
 		i := slices.IndexFunc(all, func(s suite) bool { return s.name == name })
 		if i < 0 {
 			return nil, fmt.Errorf("no suite is called %q; -help lists them", name)
@@ -99,21 +117,11 @@ func choose(names []string) ([]suite, error) {
 	return chosen, nil
 }
 
-// build compiles a command of this checkout as a release does, and returns its path.
-func (b *bench) build(ctx context.Context, pkg string) (string, error) {
-	path := filepath.Join(b.scratch, filepath.Base(pkg))
-	cmd := exec.CommandContext(ctx, "go", "build", "-o", path, pkg)
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building %s (run from the repository's root): %w\n%s", pkg, err, out)
-	}
-	return path, nil
-}
-
-func (b *bench) runSuite(ctx context.Context, s suite) error {
+// runSuite prints a suite's table, and returns its geometric means.
+func (b *bench) runSuite(ctx context.Context, s suite) (ratios, error) {
 	pairs, err := s.pairs(ctx, b)
-	if err != nil {
-		return err
+	if err != nil || len(pairs) == 0 {
+		return ratios{}, err
 	}
 	t := newTable(os.Stdout, s.title)
 	defer t.finish()
@@ -123,9 +131,9 @@ func (b *bench) runSuite(ctx context.Context, s suite) error {
 		}
 		ours, peer, err := b.compare(ctx, p)
 		if err != nil {
-			return err
+			return ratios{}, err
 		}
 		t.add(p.name, ours, peer)
 	}
-	return nil
+	return t.means(), nil
 }

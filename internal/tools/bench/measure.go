@@ -36,6 +36,9 @@ const (
 	maxRuns     = 200
 )
 
+// slowPeer is the time past which one run of a peer stands for all.
+const slowPeer = 30 * time.Second
+
 // compare returns the median cost of each side.
 func (b *bench) compare(ctx context.Context, p pair) (ours, peer sample, err error) {
 	var ourRuns, peerRuns []sample
@@ -47,7 +50,7 @@ func (b *bench) compare(ctx context.Context, p pair) (ours, peer sample, err err
 		if ours.stopped {
 			return ours, peer, fmt.Errorf("%s: not done after %v", strings.Join(p.ours, " "), b.limit)
 		}
-		if !peer.stopped {
+		if !peer.stopped && peer.wall < slowPeer {
 			if peer, err = b.measure(ctx, p.peer, p.stdin); err != nil {
 				return ours, peer, err
 			}

@@ -12,31 +12,40 @@ import (
 // A suite is one table.
 type suite struct {
 	name, title string
-	pairs       func(context.Context, *bench) ([]pair, error)
+	pairs       pairMaker
+	target      target // zero for none
 }
+
+type pairMaker func(context.Context, *bench) ([]pair, error)
 
 func suites() []suite {
 	const gsymutil = " against llvm-gsymutil-19 --convert"
+	large, further := []string{"librados", "libpetsc", "libjvm", "ceph-osd", "vmlinux"}, []string{"ceph-mon", "librbd", "python"}
 	return []suite{
-		{"struct", "struct" + gsymutil, onCorpus(structPair, "librados", "libpetsc", "libjvm", "ceph-osd", "vmlinux")},
-		{"compressed", "struct on compressed debug info" + gsymutil, onCorpus(structPair, "libjvm.z", "ceph-osd.z")},
-		{"small", "struct on a 20 KB binary" + gsymutil, smallPairs},
-		{"threads", "struct -j2 against our -j1", onCorpus(threadsPair, "libjvm", "ceph-osd")},
-		{"others", "struct on further binaries" + gsymutil, onCorpus(structPair, "libc", "ceph-mon", "librbd", "python", "go", "rust")},
-		{"library", "package banal analysing every procedure" + gsymutil, libraryPairs},
-		{"loops", "loops --func for one function against our struct on the whole binary", loopsPairs},
-		{"report", "report against perf report --stdio --no-inline", reportPairs([]string{"jvm.data", "jvm-long.data", "jvm-dwarf.data"}, "--no-inline")},
-		{"srcline", "report against perf report --stdio --sort sym,srcline", reportPairs([]string{"jvm.data"}, "--sort", "sym,srcline")},
-		{"addr2line", "addr2line -afiC on 100,000 addresses against llvm-addr2line-19", addressPairs(100_000)},
-		{"address", "addr2line -afiC on one address against llvm-addr2line-19", addressPairs(1)},
-		{"symbols", "symbols against llvm-nm-19 -nSC", onCorpus(symbolsPair, "libjvm", "ceph-osd", "vmlinux")},
-		{"v8", "report against node --prof-process", v8Pairs},
-		{"cubins", "struct against nvdisasm -bbcfg", cubinPairs},
+		{"struct-0.1", "struct on large binaries against 0.1.0", againstBaseline(onCorpus(structPair, large...)), target{speed: 2, memory: 1}},
+		{"others-0.1", "struct on further binaries against 0.1.0", againstBaseline(onCorpus(structPair, further...)), target{speed: 2, memory: 1}},
+		{"hpcstruct", "struct against hpcstruct", hpcstructPairs, target{speed: 100}},
+		{"compressed-0.1", "struct on compressed debug info against 0.1.0", againstBaseline(onCorpus(structPair, "libjvm.z")), target{speed: 1.5}},
+		{"small-0.1", "struct on a 20 KB binary against 0.1.0", againstBaseline(smallPairs), target{speed: 3}},
+		{"struct", "struct" + gsymutil, onCorpus(structPair, large...), target{}},
+		{"compressed", "struct on compressed debug info" + gsymutil, onCorpus(structPair, "libjvm.z", "ceph-osd.z"), target{}},
+		{"small", "struct on a 20 KB binary" + gsymutil, smallPairs, target{}},
+		{"threads", "struct -j2 against our -j1", onCorpus(threadsPair, "libjvm", "ceph-osd"), target{}},
+		{"others", "struct on further binaries" + gsymutil, onCorpus(structPair, "libc", "ceph-mon", "librbd", "python", "go", "rust"), target{}},
+		{"library", "package banal analysing every procedure" + gsymutil, libraryPairs, target{}},
+		{"loops", "loops --func for one function against our struct on the whole binary", loopsPairs, target{}},
+		{"report", "report against perf report --stdio --no-inline", reportPairs([]string{"jvm.data", "jvm-long.data", "jvm-dwarf.data"}, "--no-inline"), target{speed: 5, memory: 1}},
+		{"srcline", "report against perf report --stdio --sort sym,srcline", reportPairs([]string{"jvm.data"}, "--sort", "sym,srcline"), target{}},
+		{"addr2line", "addr2line -afiC on 100,000 addresses against llvm-addr2line-19", addressPairs(100_000), target{speed: 12}},
+		{"address", "addr2line -afiC on one address against llvm-addr2line-19", addressPairs(1), target{}},
+		{"symbols", "symbols against llvm-nm-19 -nSC", onCorpus(symbolsPair, "libjvm", "ceph-osd", "vmlinux"), target{}},
+		{"v8", "report against node --prof-process", v8Pairs, target{}},
+		{"cubins", "struct against nvdisasm -bbcfg", cubinPairs, target{}},
 	}
 }
 
 // onCorpus makes a pair for each of the corpus's binaries that is named.
-func onCorpus(pairFor func(b *bench, path string) pair, names ...string) func(context.Context, *bench) ([]pair, error) {
+func onCorpus(pairFor func(b *bench, path string) pair, names ...string) pairMaker {
 	return func(_ context.Context, b *bench) ([]pair, error) {
 		var pairs []pair
 		for _, name := range names {
@@ -46,6 +55,30 @@ func onCorpus(pairFor func(b *bench, path string) pair, names ...string) func(co
 		}
 		return pairs, nil
 	}
+}
+
+// againstBaseline gives each pair, for its peer, release 0.1.0 with our own arguments.
+func againstBaseline(makePairs pairMaker) pairMaker {
+	return func(ctx context.Context, b *bench) ([]pair, error) {
+		if err := b.needBaseline(ctx); err != nil {
+			return nil, err
+		}
+		pairs, err := makePairs(ctx, b)
+		for i, p := range pairs {
+			pairs[i].peer = append([]string{b.baseline}, p.ours[1:]...)
+		}
+		return pairs, err
+	}
+}
+
+// hpcstructPairs leaves out libpetsc, on which hpcstruct aborts, and vmlinux, which takes it too long.
+func hpcstructPairs(ctx context.Context, b *bench) ([]pair, error) {
+	if b.hpcstruct == "" {
+		return nil, nil
+	}
+	return onCorpus(func(b *bench, path string) pair {
+		return pair{ours: b.structCommand("2", path), peer: []string{b.hpcstruct, "--nocache", "-j", "2", "-o", b.output(), path}}
+	}, "libc", "librados", "libjvm", "ceph-osd")(ctx, b)
 }
 
 func (b *bench) structCommand(jobs, path string) []string {
@@ -84,7 +117,7 @@ func loopsPairs(ctx context.Context, b *bench) ([]pair, error) {
 	}, "ceph-osd")(ctx, b)
 }
 
-func reportPairs(recordings []string, perfFlags ...string) func(context.Context, *bench) ([]pair, error) {
+func reportPairs(recordings []string, perfFlags ...string) pairMaker {
 	return func(_ context.Context, b *bench) ([]pair, error) {
 		var pairs []pair
 		for _, name := range recordings {
@@ -99,7 +132,7 @@ func reportPairs(recordings []string, perfFlags ...string) func(context.Context,
 	}
 }
 
-func addressPairs(count int) func(context.Context, *bench) ([]pair, error) {
+func addressPairs(count int) pairMaker {
 	return func(_ context.Context, b *bench) ([]pair, error) {
 		var pairs []pair
 		for _, name := range []string{"libjvm", "ceph-osd", "vmlinux"} {

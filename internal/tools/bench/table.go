@@ -23,25 +23,42 @@ func newTable(w io.Writer, title string) *table {
 
 func (t *table) add(name string, ours, peer sample) {
 	speed, memory := peer.wall.Seconds()/ours.wall.Seconds(), float64(ours.peakBytes)/float64(peer.peakBytes)
-	fmt.Fprintf(t.w, "| %s | %v | %v | %s |\n", name, ours, peer, ratios(speed, memory, peer.stopped))
+	fmt.Fprintf(t.w, "| %s | %v | %v | %v |\n", name, ours, peer, ratios{speed, memory, peer.stopped})
 	t.rows++
 	t.logSpeed += math.Log(speed)
 	t.logMemory += math.Log(memory)
 	t.bounded = t.bounded || peer.stopped
 }
 
+func (t *table) means() ratios {
+	if t.rows == 0 {
+		return ratios{}
+	}
+	return ratios{math.Exp(t.logSpeed / float64(t.rows)), math.Exp(t.logMemory / float64(t.rows)), t.bounded}
+}
+
 func (t *table) finish() {
-	if n := float64(t.rows); n > 1 {
-		fmt.Fprintf(t.w, "| geometric mean | | | %s |\n", ratios(math.Exp(t.logSpeed/n), math.Exp(t.logMemory/n), t.bounded))
+	if t.rows > 1 {
+		fmt.Fprintf(t.w, "| geometric mean | | | %v |\n", t.means())
 	}
 	fmt.Fprintln(t.w)
 }
 
-func ratios(speed, memory float64, bounded bool) string {
-	if bounded {
-		return fmt.Sprintf("over %.2f | under %.2f", speed, memory)
+// ratios hold our cost against a peer's.
+type ratios struct {
+	speed, memory float64
+	bounded       bool // the peer was stopped, so we may be further ahead
+}
+
+// String gives two cells of a table.
+func (r ratios) String() string {
+	switch {
+	case r == ratios{}:
+		return "not measured | not measured"
+	case r.bounded:
+		return fmt.Sprintf("over %.2f | under %.2f", r.speed, r.memory)
 	}
-	return fmt.Sprintf("%.2f | %.2f", speed, memory)
+	return fmt.Sprintf("%.2f | %.2f", r.speed, r.memory)
 }
 
 func (s sample) String() string {
