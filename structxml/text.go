@@ -12,23 +12,31 @@ import (
 	"github.com/loopscope/loopscope/inline"
 )
 
-// plainPrefix counts the bytes that can be copied into an attribute as they are, eight at a time.
-func plainPrefix(s string) int {
+// appendPlain copies the start of s that needs no escape but that of '<', which fills
+// C++'s names. It goes eight bytes at a time, and returns the rest of s.
+func appendPlain(out []byte, s string) (_ []byte, rest string) {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for i := 0; ; i += 8 {
+	for {
 		var word uint64
-		if len(s)-i >= 8 {
-			word = binary.LittleEndian.Uint64([]byte(s[i : i+8]))
+		if len(s) >= 8 {
+			word = binary.LittleEndian.Uint64([]byte(s[:8]))
 		} else {
-			var padded [8]byte // with zeros, which end the count
-			copy(padded[:], s[i:])
-			word = binary.LittleEndian.Uint64(padded[:])
+			for i := range len(s) { // the zeros above it end the copy
+				word |= uint64(s[i]) << (8 * i & 63)
+			}
 		}
+		out = binary.LittleEndian.AppendUint64(out, word)
 		// A byte's high bit is set if it is a control, not ASCII, '<', or '"' or '&', which differ in one bit.
 		marks := word | (word + ones) | (word - ones*' ') | (word ^ ones*'<' - ones) | ((word | ones*4) ^ ones*'&' - ones)
-		if marks &= highs; marks != 0 {
-			return i + bits.TrailingZeros64(marks)/8
+		if marks &= highs; marks == 0 {
+			s = s[8:]
+			continue
 		}
+		plain := bits.TrailingZeros64(marks) / 8
+		if out, s = out[:len(out)-8+plain], s[plain:]; uint8(word>>(8*plain&63)) != '<' {
+			return out, s
+		}
+		out, s = append(out, "&lt;"...), s[1:]
 	}
 }
 
@@ -36,14 +44,11 @@ func plainPrefix(s string) int {
 // to hold most control characters or broken UTF-8, so those are spelled \xNN.
 func appendEscaped(out []byte, s string) []byte {
 	for {
-		plain := plainPrefix(s)
-		if out = append(out, s[:plain]...); plain == len(s) {
+		if out, s = appendPlain(out, s); s == "" {
 			return out
 		}
 		size := 1
-		switch c := s[plain]; c {
-		case '<':
-			out = append(out, "&lt;"...)
+		switch c := s[0]; c {
 		case '&':
 			out = append(out, "&amp;"...)
 		case '"':
@@ -52,16 +57,16 @@ func appendEscaped(out []byte, s string) []byte {
 			out = fmt.Appendf(out, "&#%d;", c)
 		default:
 			var r rune
-			switch r, size = utf8.DecodeRuneInString(s[plain:]); {
+			switch r, size = utf8.DecodeRuneInString(s); {
 			case size == 1 || r == 0xfffe || r == 0xffff:
 				out, size = fmt.Appendf(out, `\x%02x`, c), 1
 			case unicode.IsGraphic(r):
-				out = append(out, s[plain:plain+size]...)
+				out = append(out, s[:size]...)
 			default: // a terminal or an editor would act on it, but a parser gives it back
 				out = fmt.Appendf(out, "&#x%x;", r)
 			}
 		}
-		s = s[plain+size:]
+		s = s[size:]
 	}
 }
 

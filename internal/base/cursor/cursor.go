@@ -134,13 +134,33 @@ func (c *Cursor) uintNearEnd(size int) uint64 {
 	return value
 }
 
-// ULEBPair reads two unsigned LEB128 numbers, faster than two calls if both are small.
+// ULEBPair reads two unsigned LEB128 numbers, faster than two calls.
 func (c *Cursor) ULEBPair() (first, second uint64) {
-	if rest := c.data[c.off:]; len(rest) >= 2 && rest[0]|rest[1] < 0x80 {
-		c.off += 2
-		return uint64(rest[0]), uint64(rest[1])
+	if rest := c.data[c.off:]; len(rest) >= 8 {
+		word := binary.LittleEndian.Uint64(rest)
+		if word&0x8080 == 0 {
+			c.off += 2
+			return word & 0xff, word >> 8 & 0xff
+		}
+		first, firstSize := ShortULEB(uint32(word))
+		second, secondSize := ShortULEB(uint32(word >> (8 * firstSize & 63)))
+		if max(firstSize, secondSize) <= MaxShortLEB {
+			c.off += firstSize + secondSize
+			return uint64(first), uint64(second)
+		}
 	}
 	return c.ULEB(), c.ULEB()
+}
+
+// MaxShortLEB is the size in bytes of the longest number that ShortULEB reads.
+const MaxShortLEB = 4
+
+// ShortULEB reads, without a branch, the unsigned LEB128 number that starts in the low byte
+// of word. A size above MaxShortLEB means that it is longer, and the value is then not to be used.
+func ShortULEB(word uint32) (value uint32, size int) {
+	ends := ^word & 0x80808080
+	word &= ends ^ (ends - 1)
+	return word&0x7f | word>>1&0x3f80 | word>>2&0x1fc000 | word>>3&0xfe00000, bits.TrailingZeros32(ends)>>3 + 1
 }
 
 // ULEB reads an unsigned LEB128 number. Bits past the 64th are dropped.

@@ -2,6 +2,7 @@ package debuginfo
 
 import (
 	"debug/dwarf"
+	"math"
 
 	"github.com/loopscope/loopscope/internal/base/cursor"
 )
@@ -45,6 +46,13 @@ type abbrev struct {
 	stepsTail            uint32
 }
 
+func (a *abbrev) inertSize() uint8 {
+	if a.children || a.imports || a.role >= roleAbstract || a.firstStep != a.endStep || a.stepsTail >= math.MaxUint8 {
+		return 0
+	}
+	return uint8(1 + a.stepsTail)
+}
+
 type abbrevKey struct {
 	source *source
 	offset uint64
@@ -60,6 +68,9 @@ type abbrevTable struct {
 	sparse map[uint64]*abbrev
 	fields []field
 	steps  []field
+
+	// inertSizes gives, by an entry's first byte, its whole size if that is fixed and the scan has no use for it, or else 0.
+	inertSizes [256]uint8
 }
 
 func (t *abbrevTable) find(code uint64) *abbrev {
@@ -104,7 +115,9 @@ func (t *abbrevTable) define(code uint64, a abbrev, dense bool) {
 	for uint64(len(t.dense)) <= code {
 		t.dense = append(t.dense, abbrev{})
 	}
-	t.dense[code] = a
+	if t.dense[code] = a; code < 0x80 {
+		t.inertSizes[code] = a.inertSize()
+	}
 }
 
 func (t *abbrevTable) readAbbrev(c *cursor.Cursor, l layout) abbrev {

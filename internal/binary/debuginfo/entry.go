@@ -64,6 +64,9 @@ func (u *unit) decode(offset uint64, e *entry) error {
 
 // abbrevCode reads the number that starts an entry. Past the data, it gives one that no table has.
 func abbrevCode(data []byte, start int) (code uint64, next int) {
+	if start < len(data) && data[start] < 0x80 {
+		return uint64(data[start]), start + 1
+	}
 	code, size := binary.Uvarint(data[start:])
 	if size <= 0 {
 		return 1<<64 - 1, len(data)

@@ -57,8 +57,11 @@ const (
 	opCubinName        = 0x91
 )
 
-// An advance is what an opcode that adds a row does first.
-type advance struct{ addr, line int32 }
+// An advance is what an opcode does before it adds a row.
+type advance struct {
+	addr, line int32
+	addsRow    bool
+}
 
 // A machine runs one program into a table.
 type machine struct {
@@ -90,44 +93,74 @@ func (t *lineTable) run(d *Info, p program) error {
 	return m.code.Err()
 }
 
-// execute takes the commonest instructions straight from the bytes, and leaves the others to the cursor.
 func (m *machine) execute() {
 	m.tabulate()
-	data, next := m.code.Data(), m.code.Offset()
-	row, cubin := &m.row, m.info.isCubin()
-	for next < len(data) {
-		op := data[next]
-		next++
-		switch rest := data[next:]; {
-		case op >= m.opcodeBase || op == opCopy:
-			row.Addr += uint64(m.advances[op].addr)
-			row.Line += m.advances[op].line
-			m.rows = append(m.rows, Row{})
-			added := &m.rows[len(m.rows)-1] // field by field: a wide copy would stall on narrow stores
-			added.Addr, added.File, added.Line = row.Addr, row.File, row.Line
-			added.Discriminator, added.Column, added.IsStmt = row.Discriminator, row.Column, row.IsStmt
-			row.Discriminator = 0
+	cubin := m.info.isCubin()
+	for m.code.Len() > 0 {
+		if !cubin && m.opcodeBase > opFixedAdvancePC {
+			m.executeCommon()
+		}
+		if op := m.code.U8(); op < m.opcodeBase && op != opCopy {
+			m.setRegister(op)
+		} else {
+			m.row.Addr += uint64(m.advances[op].addr)
+			m.row.Line += m.advances[op].line
+			m.rows, m.row.Discriminator = append(m.rows, m.row), 0
 			if cubin {
 				m.contexts = append(m.contexts, m.context)
 			}
-		case op == opSetColumn && len(rest) > 0 && rest[0] < 0x80:
-			row.Column, next = uint16(rest[0]), next+1
-		case op == opNegateStmt:
-			row.IsStmt = !row.IsStmt
-		case op == opExtended && len(rest) > 2 && rest[0] == 2 && rest[1] == opSetDiscriminator && rest[2] < 0x80:
-			row.Discriminator, next = uint32(rest[2]), next+3
-		case op == opAdvanceLine && len(rest) > 0 && rest[0] < 0x80:
-			row.Line, next = row.Line+int32(int8(rest[0]<<1)>>1), next+1
-		default:
-			m.code.Seek(uint64(next))
-			m.setRegister(op)
-			next = m.code.Offset()
 		}
 	}
 }
 
+// executeCommon takes the commonest instructions straight from the bytes, and stops before any other,
+// or near the end of the program or of the room for rows. It tests for them in the order in
+// which assemblers write those of one row, so that each has a branch of its own to predict.
+func (m *machine) executeCommon() {
+	const longestRow = 32
+	data, next, rows, row := m.code.Data(), m.code.Offset(), m.rows, &m.row
+	for len(data)-next >= longestRow && len(rows) < cap(rows) {
+		code, at := (*[longestRow]byte)(data[next:]), 0
+		if code[0] == opSetFile && code[1] < 0x80 {
+			row.File, at = uint32(code[1]), 2
+		}
+		if code[at] == opSetColumn && code[at+1] < 0x80 {
+			row.Column, at = uint16(code[at+1]), at+2
+		}
+		if code[at] == opExtended && code[at+1] == 2 && code[at+2] == opSetDiscriminator && code[at+3] < 0x80 {
+			row.Discriminator, at = uint32(code[at+3]), at+4
+		}
+		if code[at] == opNegateStmt {
+			row.IsStmt, at = !row.IsStmt, at+1
+		}
+		if code[at] == opAdvanceLine {
+			if low, high := int32(code[at+1]), int32(code[at+2]); low < 0x80 {
+				row.Line, at = row.Line+low<<25>>25, at+2
+			} else if high < 0x80 {
+				row.Line, at = row.Line+(high<<7|low&0x7f)<<18>>18, at+3
+			}
+		}
+		if code[at] == opConstAddPC {
+			row.Addr, at = row.Addr+uint64(m.advances[255].addr), at+1
+		}
+		advance := &m.advances[code[at]]
+		if next += at; !advance.addsRow {
+			break
+		}
+		addr, line := row.Addr+uint64(advance.addr), row.Line+advance.line
+		next, rows = next+1, rows[:len(rows)+1]
+		added := &rows[len(rows)-1] // field by field: a wide copy would stall on narrow stores
+		added.Addr, added.File, added.Line = addr, row.File, line
+		added.Discriminator, added.Column, added.IsStmt = row.Discriminator, row.Column, row.IsStmt
+		row.Addr, row.Line, row.Discriminator = addr, line, 0
+	}
+	m.rows = rows
+	m.code.Seek(uint64(next))
+}
+
 func (m *machine) tabulate() {
-	special := advance{line: int32(m.lineBase)}
+	m.advances[opCopy].addsRow = true
+	special := advance{line: int32(m.lineBase), addsRow: true}
 	for op := int(m.opcodeBase); op < len(m.advances); op++ {
 		m.advances[op] = special
 		if special.line++; special.line == int32(m.lineBase)+int32(m.lineRange) {
@@ -141,6 +174,8 @@ func (m *machine) setRegister(op uint8) {
 	switch op {
 	case opSetColumn:
 		row.Column = uint16(min(c.ULEB(), 0xffff))
+	case opNegateStmt:
+		row.IsStmt = !row.IsStmt
 	case opAdvanceLine:
 		row.Line += int32(c.SLEB())
 	case opSetFile:

@@ -80,7 +80,8 @@ func (u *unit) appendRangeList(dst []inline.Range, list value) ([]inline.Range, 
 			base = c.Uint(size)
 			continue
 		case rangeOffsets:
-			if start, end = base+c.ULEB(), base+c.ULEB(); base == u.maxAddress() {
+			start, end = c.ULEBPair()
+			if start, end = base+start, base+end; base == u.maxAddress() {
 				continue // the base was discarded, and the sums wrap around
 			}
 		case rangeIndexIndex:

@@ -55,6 +55,9 @@ func (o *outline) scan(u *unit) error {
 	canJump, flatTypes := u.source.littleEndian, u.language.IsC()
 	at := level{none, none, none}
 	for next := int(u.root); next < len(data); {
+		for size := int(table.inertSizes[data[next]]); size > 0 && next+size < len(data); size = int(table.inertSizes[data[next]]) {
+			next += size
+		}
 		start, code := next, uint64(data[next])
 		if next++; code >= 0x80 {
 			if next < len(data) && data[next] < 0x80 {

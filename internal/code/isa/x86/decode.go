@@ -29,7 +29,7 @@ func (Decoder) Decode(code []byte, pc uint64) isa.Inst {
 	escape := bit(uint8(word) == 0x0f)
 	word >>= 8 * escape
 	f := &forms[(escape<<8|word&0xff)&511]
-	n := uint8(1+rex+escape) + f.imm + f.wideImm&wide + addressLen[word>>8&2047]&f.modRM
+	n := uint8(1+rex+escape) + f.operandLen(word, wide)
 	switch {
 	case f.special:
 		return decodeSpecial(code, pc, word, n)
@@ -41,6 +41,11 @@ func (Decoder) Decode(code []byte, pc uint64) isa.Inst {
 		return isa.Inst{Len: n, Flow: f.flow}
 	}
 	return isa.Inst{Len: n, Flow: f.flow, Target: pc + uint64(n) + uint64(isa.SignExtend(word>>8, 8*uint(f.imm)))}
+}
+
+// operandLen returns the bytes after the opcode, at which word starts. Wide is all ones under REX.W.
+func (f *form) operandLen(word uint64, wide uint8) uint8 {
+	return f.imm + f.wideImm&wide + addressLen[word>>8&2047]&f.modRM
 }
 
 func bit(b bool) uint64 {
@@ -63,12 +68,25 @@ func decodeSpecial(code []byte, pc, word uint64, n uint8) isa.Inst {
 		return isa.Inst{Len: n, Flow: groupFiveFlow[modRM>>3&7]}
 	case n == 1 && opcode == 0x90:
 		return isa.Inst{Len: 1, Flow: isa.Nop}
+	case n == 1 && opcode&^1 == 0xc4:
+		if size, ok := vexLen(word); ok {
+			return isa.Inst{Len: size}
+		}
 	case n == 1 && leavesLengthAlone(opcode, word>>8):
 		if rest := (Decoder{}).Decode(code[1:], pc+1); rest.Flow <= isa.Nop && rest.Len < maxLen {
 			return isa.Inst{Len: rest.Len + 1, Flow: rest.Flow}
 		}
 	}
 	return decodeByParsing(code, pc)
+}
+
+// vexLen sizes an instruction that starts with VEX, if it is a valid one. None of those transfers control.
+func vexLen(word uint64) (n uint8, ok bool) {
+	long := ^word & 1
+	opcodeMap := 1 + (word>>8&0x1f-1)&-long
+	word >>= 16 + 8*long
+	f := vectorForm(VEX, uint8(opcodeMap), uint8(word), 0)
+	return uint8(3+long) + f.operandLen(word, 0), f.flow == isa.Next
 }
 
 // leavesLengthAlone reports whether first is a prefix that surely changes

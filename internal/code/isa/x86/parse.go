@@ -218,25 +218,23 @@ func (p *parser) vectorOpcode(w *window) form {
 		p.V, p.VectorLen, p.Broadcast = p.V|^third&8<<1, third>>5&3, third&0x10 != 0
 	}
 	p.REX, p.Narrow, p.Opcode = true, p.Prefix == 0x66, p.next(w)
-	return p.vectorForm(w[p.at] >> 3 & 7)
+	return vectorForm(p.Scheme, p.Map, p.Opcode, w[p.at]>>3&7)
 }
 
-func (p *parser) vectorForm(reg byte) form {
-	switch xop := p.Scheme == XOP; {
-	case xop && p.Map == 10, p.Map == 7:
-		return form{modRM: 0xff, imm: 4}
-	case xop && p.Map == 8, p.Map == 3:
-		return formOf('B')
-	case xop && p.Map == 9, p.Map == 2, p.Map == 5, p.Map == 6:
-		return formOf('m')
-	case p.Map == 1 && p.Opcode == 0x77: // vzeroupper, vzeroall
+func vectorForm(scheme Scheme, opcodeMap, opcode, reg byte) form {
+	switch xop := scheme == XOP; {
+	case opcodeMap == 1 && opcode == 0x77: // vzeroupper, vzeroall
 		return form{}
-	case p.Map == 1 && (p.Opcode&0xfc == 0x70 || p.Opcode == 0xc2 || p.Opcode >= 0xc4 && p.Opcode <= 0xc6):
-		return formOf('B')
-	case p.Map == 1:
-		return formOf('m')
-	case p.Map == 4 && p.Scheme == EVEX:
-		return promotedForm(p.Opcode, reg)
+	case opcodeMap == 1:
+		return form{modRM: 0xff, imm: uint8(bit(opcode&0xfc == 0x70) | bit(opcode == 0xc2) | bit(opcode-0xc4 <= 2))}
+	case xop && opcodeMap == 10, opcodeMap == 7:
+		return form{modRM: 0xff, imm: 4}
+	case xop && opcodeMap == 8, opcodeMap == 3:
+		return form{modRM: 0xff, imm: 1}
+	case xop && opcodeMap == 9, opcodeMap == 2, opcodeMap == 5, opcodeMap == 6:
+		return form{modRM: 0xff}
+	case opcodeMap == 4 && scheme == EVEX:
+		return promotedForm(opcode, reg)
 	}
 	return formOf('x')
 }
