@@ -61,6 +61,7 @@ free name after it, where loopscope report finds it.`,
 	flags.Var((*secondsValue)(&r.Delay), "delay", "start sampling after `SECONDS`, or a time such as 1m30s")
 	flags.Var((*secondsValue)(&r.Duration), "duration", "stop sampling after `SECONDS`; the program goes on")
 	addChoiceFlag(cmd, &r.engine, "engine", "how to sample", string(record.Auto), string(record.Perf), string(record.Ptrace))
+	flags.BoolVar(&r.Roofs, "roofs", false, "first measure the caches' and memory's bandwidths, for the roofline plot (0.5 s, 512 MiB)")
 	flags.BoolVarP(&r.quiet, "quiet", "q", false, "print no summary")
 	return cmd
 }

@@ -65,7 +65,17 @@ type Processor struct {
 	ID          string  // as perf writes it: GenuineIntel,6,85,4, or AArch64's MIDR in hexadecimal
 	Description string  // its model's name
 	Hertz       float64 // its clock, if the recorder measured that
+	Bandwidths  Bandwidths
 }
+
+// Bandwidths are the bytes that a core loads and stores in a second, by BandwidthLevels.
+type Bandwidths [3]float64
+
+// BandwidthLevels are the amounts of data at which Bandwidths are measured.
+var BandwidthLevels = [len(Bandwidths{})]struct {
+	Name  string
+	Bytes int
+}{{"256 KiB (L2 cache)", 256 << 10}, {"8 MiB (L3 cache)", 8 << 20}, {"512 MiB (memory)", 512 << 20}}
 
 // An Event is one measured quantity.
 type Event struct {

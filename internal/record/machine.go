@@ -4,7 +4,6 @@ package record
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"os"
 	"runtime"
@@ -47,7 +46,7 @@ func describeMachine(b *perfdata.Buffer, o Options) (processor string) {
 }
 
 // describeClock appends the processor's name with its clock as it is now.
-func describeClock(b *perfdata.Buffer, processor string) {
+func describeClock(b *perfdata.Buffer, p profile.Processor) {
 	const tries, rounds, cyclesPerRound = 4, 25_000, 8
 	best := time.Hour
 	for range tries {
@@ -55,7 +54,8 @@ func describeClock(b *perfdata.Buffer, processor string) {
 		runtime.KeepAlive(dependentSteps(rounds, 3, 5))
 		best = max(min(best, time.Since(start)), 1)
 	}
-	b.Text(perfdata.FeatureCPUName, fmt.Sprintf("%s%s%.0f", processor, perfdata.MeasuredClock, rounds*cyclesPerRound/best.Seconds()))
+	p.Hertz = rounds * cyclesPerRound / best.Seconds()
+	b.Processor(p)
 }
 
 // dependentSteps takes a cycle for each operation on any processor, since each needs the one before.

@@ -37,6 +37,7 @@ type Options struct {
 	Events          []Event
 	Frequency       int
 	Delay, Duration time.Duration // a Duration of 0 lasts to the end
+	Roofs           bool          // measure the bandwidths of the caches and of memory first
 
 	Say func(message string) // may be called concurrently
 }

@@ -4,6 +4,7 @@ package record
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -35,7 +36,7 @@ type mapping struct {
 type recording struct {
 	say       func(string)
 	attrs     []*perfdata.Attr // by event
-	processor string
+	processor profile.Processor
 	writer    *writer
 	batch     perfdata.Buffer
 	flushed   uint64
@@ -62,7 +63,12 @@ func newRecording(file *os.File, o Options) (r *recording, err error) {
 	}
 	var header perfdata.Buffer
 	header.Start()
-	r.processor = describeMachine(&header, o)
+	r.processor.Description = describeMachine(&header, o)
+	if o.Roofs {
+		if r.processor.Bandwidths, err = measureBandwidths(); err != nil {
+			return nil, fmt.Errorf("--roofs: %w", err)
+		}
+	}
 	describeClock(&header, r.processor)
 	for i, e := range o.Events {
 		a := attrOf(e, o.Frequency)

@@ -163,7 +163,11 @@ func (m *machine) calculate() Value {
 	if s.Memory.Load {
 		args = append(args, m.memory)
 	}
-	return m.newSymbol(calculated, args...)
+	v := m.newSymbol(calculated, args...)
+	if s.Op >= isa.OpAdd && s.Op <= isa.OpArithmetic && (s.Float || s.Vector != isa.Scalar) {
+		m.symbols[v.form].bytes = s.ElementBytes
+	}
+	return v
 }
 
 // compute returns the step's result where that is a copy, or integer arithmetic that we follow.
@@ -196,6 +200,8 @@ func (m *machine) compute() (result Value, exact bool) {
 		result = m.subtract(c, m.multiply(a, b))
 	case isa.OpAnd, isa.OpTest:
 		result = m.and(a, b)
+	case isa.OpOr: // clang adds to the counter of an unrolled loop in this way
+		return a.plus(b.offset), b.form == 0 && uint64(b.offset) < maxFactor && a.offset&b.offset == 0 && m.isCounter(a)
 	case isa.OpShiftLeft:
 		return m.scale(a, 1<<(b.offset&63)), b.form == 0
 	case isa.OpShiftRight:
@@ -207,4 +213,9 @@ func (m *machine) compute() (result Value, exact bool) {
 		result.offset = int64(int32(result.offset))
 	}
 	return result, true
+}
+
+func (m *machine) isCounter(v Value) bool {
+	terms := m.terms(v)
+	return len(terms) == 1 && m.symbols[terms[0].symbol].kind == carried && m.symbols[terms[0].symbol].loop == m.at
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/code/isa"
-	"github.com/loopscope/loopscope/internal/code/nest"
 )
 
 // findFactor works out how many iterations a pass does. Whatever an iteration does, a
@@ -21,7 +20,15 @@ func (l *Loop) findFactor(accesses []access) int {
 		}
 		return factor
 	}
+	if l.isOuterVectorized(accesses) {
+		l.jam = int(l.lanes())
+		return 1
+	}
 	multiple := l.countsDivisor(accesses)
+	rounding := l.rounding()
+	if multiple = gcd(multiple, rounding); rounding != 0 && (len(l.Versions) > 1 || l.workAround() > 0) {
+		return int(min(multiple, maxFactor)) // the compiler made code for the iterations that the rounding leaves
+	}
 	if multiple <= 1 {
 		return 1
 	}
@@ -29,6 +36,16 @@ func (l *Loop) findFactor(accesses []access) int {
 		return 1
 	}
 	return int(max(l.repeatedInSource(multiple), gcd(multiple, l.lanes())))
+}
+
+// isOuterVectorized tells a loop whose lanes belong to different iterations of the loop around it.
+func (l *Loop) isOuterVectorized(accesses []access) bool {
+	const widestUnrolled = 8
+	return l.Outer != nil && l.lanes() > 1 && slices.ContainsFunc(accesses, func(a access) bool {
+		width := int64(a.accessBytes())
+		return a.Memory.Whole && a.Variation == Linear && (a.step.form != 0 || abs(a.step.offset) > widestUnrolled*width) &&
+			l.Outer.changeOf(a.start) == change{Linear, constant(width)}
+	})
 }
 
 // lanes returns the most that the loop's packed arithmetic has.
@@ -45,7 +62,6 @@ func (l *Loop) lanes() int64 {
 // countsDivisor returns the greatest common divisor of the strides, the bytes stored and the operations.
 func (l *Loop) countsDivisor(accesses []access) (divisor int64) {
 	type class struct {
-		op    isa.Operation
 		step  Value
 		store bool
 	}
@@ -53,19 +69,28 @@ func (l *Loop) countsDivisor(accesses []access) (divisor int64) {
 	for _, a := range accesses {
 		switch {
 		case a.Variation == Linear && a.step.form == 0:
-			if divisor = gcd(divisor, a.step.offset/gcd(a.step.offset, int64(elementBytes(a.Step)))); a.store {
-				counts[class{step: a.step, store: true}] += int64(elements(a.Step))
+			if divisor = gcd(divisor, a.step.offset/gcd(a.step.offset, int64(l.elementBytes(a.Step)))); a.store {
+				counts[class{step: a.step, store: true}] += int64(a.accessBytes() / l.elementBytes(a.Step))
 			}
 		case a.Variation == Linear, a.Variation == FromData && a.store:
-			counts[class{step: a.step, store: a.store}] += int64(elements(a.Step))
+			counts[class{step: a.step, store: a.store}] += int64(a.accessBytes() / l.elementBytes(a.Step))
 		}
 	}
+	for _, count := range counts {
+		divisor = gcd(divisor, count)
+	}
+	return gcd(divisor, l.operationsDivisor())
+}
+
+// operationsDivisor returns the greatest common divisor of the calls and of each kind of floating-point operation.
+func (l *Loop) operationsDivisor() (divisor int64) {
+	counts := map[isa.Operation]int64{}
 	for _, s := range l.Body {
 		switch {
 		case s.Flow.IsCall():
-			counts[class{op: isa.OpNone}] += int64(l.callLanes(s))
+			counts[isa.OpNone] += int64(l.callLanes(s))
 		case s.IsFloatArithmetic() && l.Result(s) != Fixed && s.Op != isa.OpArithmetic:
-			counts[class{op: operationClass(s.Op)}] += int64(s.Lanes())
+			counts[operationClass(s.Op)] += int64(s.Lanes())
 		}
 	}
 	for _, count := range counts {
@@ -91,19 +116,46 @@ func operationClass(op isa.Operation) isa.Operation {
 	return op
 }
 
-// elementBytes gives the size of the elements that a step accesses, or 1 if it moves whole vectors of any type.
-func elementBytes(s *Step) int {
-	if s.Memory.Whole || s.Vector != isa.Scalar && s.Op != isa.OpBroadcast && s.Op != isa.OpShuffle {
+// elementBytes gives a divisor of the size of the elements that a step accesses. Moves of whole vectors do not
+// say that size: a store takes it from the arithmetic that made its data, and otherwise it is 1.
+func (l *Loop) elementBytes(s *Step) int {
+	bytes := max(1, int(s.transferBytes()))
+	switch {
+	case s.Memory.Gathers():
+		return max(1, int(s.ElementBytes))
+	case s.Memory.Whole && s.IsFloatArithmetic():
+		return int(s.ElementBytes)
+	case s.Memory.Whole && s.Memory.Store && s.result.form > 0 && l.procedure.symbols[s.result.form].kind == calculated:
+		return max(1, int(l.procedure.symbols[s.result.form].bytes))
+	case s.Memory.Whole:
 		return 1
+	case s.Vector != isa.Scalar || s.Op == isa.OpMove && (s.Result.Reg.IsVector() || s.Sources[0].Reg.IsVector()):
+		return min(bytes, l.laneBytes(bytes)) // it may be part of a vector
 	}
-	if s.Op == isa.OpMove && s.transferBytes() == 8 && (s.Result.Reg.IsVector() || s.Sources[0].Reg.IsVector()) {
-		return 4 // it may be half a vector
-	}
-	return max(1, int(s.transferBytes()))
+	return bytes
 }
 
-// elements returns a multiple of the number of elements that a step accesses.
-func elements(s *Step) int { return s.accessBytes() / elementBytes(s) }
+// rounding reads a multiple of the factor from how the number of passes is worked out: 4 from n>>2 or n&^3. Otherwise it is 0.
+func (l *Loop) rounding() (multiple int64) {
+	p, c := l.procedure, l.Counter
+	if c == nil || c.step.form != 0 {
+		return 0
+	}
+	for _, t := range p.terms(c.first) {
+		switch s := p.symbols[t.symbol]; {
+		case s.kind == joined && multiple != 0: // where some peeled passes stopped
+		case multiple != 0:
+			return 0
+		case s.kind == shifted && s.args[1].form == 0 && c.step.offset%t.times == 0 && uint64(s.args[1].offset) < 32:
+			multiple = abs(c.step.offset/t.times) << s.args[1].offset
+		case s.kind == masked && s.args[1].form == 0 && s.args[1].offset&1 == 0:
+			multiple = s.args[1].offset & -s.args[1].offset
+		default:
+			return 0
+		}
+	}
+	return multiple
+}
 
 // runsEveryIteration tells a loop that leaves nothing to a remainder, and whose number of passes is not rounded.
 func (l *Loop) runsEveryIteration() bool {
@@ -148,6 +200,9 @@ func (l *Loop) repeatedInSource(multiple int64) int64 {
 			continue
 		}
 		frames, _ := l.Nest.Binary.Lookup(s.Addr) // without lines, all is one place
+		if len(frames) > 0 {
+			frames[len(frames)-1].Discriminator = 0 // each copy may have its own
+		}
 		counts[place{fmt.Sprint(frames), op}] += count
 		total += count
 	}
@@ -173,42 +228,47 @@ func (l *Loop) typedElements(s *Step) int {
 	if s.Vector == isa.Scalar {
 		return s.accessBytes() / max(1, int(s.transferBytes()))
 	}
-	return max(1, s.accessBytes()/l.laneBytes(s))
+	return max(1, s.accessBytes()/l.laneBytes(max(int(s.ElementBytes), 4)))
 }
 
-func (l *Loop) laneBytes(move *Step) int {
-	for _, s := range l.Body {
-		if s.Vector != isa.Scalar && s.Op >= isa.OpAdd && s.ElementBytes != 0 {
-			return int(s.ElementBytes)
+// laneBytes returns the smallest lanes that the loop's packed work has.
+func (l *Loop) laneBytes(otherwise int) int {
+	if l.narrowest == 0 {
+		l.narrowest = -1
+		for _, s := range l.Body {
+			if s.Vector != isa.Scalar && s.Op >= isa.OpAdd && s.ElementBytes != 0 && (l.narrowest < 0 || int(s.ElementBytes) < l.narrowest) {
+				l.narrowest = int(s.ElementBytes)
+			}
 		}
 	}
-	return max(int(move.ElementBytes), 4)
+	if l.narrowest < 0 {
+		return otherwise
+	}
+	return l.narrowest
 }
 
 // Iterations returns how many of the source loop's iterations a pass does. That is more than
-// Factor where the compiler unrolled the loop around this one and jammed the copies of this one together.
+// Factor where the compiler vectorized the loop around this one, or unrolled it and jammed this one's copies together.
 func (l *Loop) Iterations() int { return l.Factor * l.jam }
 
-// findJam returns the number of copies that were jammed together. It takes three signs, since a source can have each
-// by itself: all arithmetic is repeated, a counter of the outer loop goes up by as much, and a copy does the rest.
-func (l *Loop) findJam() int {
-	if l.Outer == nil || len(l.inner) > 0 || !slices.ContainsFunc(l.Nest.Loops, func(other *nest.Loop) bool {
-		return other.Position == l.Position && other.Parent == l.Outer.Parent && other != l.Outer.Loop
-	}) {
+// findJam returns the number of copies that were jammed together. Then all arithmetic
+// is repeated, and the copies of a load divide the outer loop's step evenly.
+func (l *Loop) findJam(accesses []access) int {
+	if l.Outer == nil || len(l.inner) > 0 {
 		return 1
 	}
-	p, times := l.procedure, int64(0)
-	for _, s := range l.Body {
-		if s.IsFloatArithmetic() {
-			times += int64(s.Lanes())
-		}
+	p, starts := l.procedure, map[Value]bool{}
+	for _, a := range accesses {
+		starts[l.Outer.first(a.start)] = true
 	}
-	for _, id := range l.Outer.symbols {
-		if s := p.symbols[id]; s.kind == carried {
-			step, ok := p.subtract(s.args[1], id.value()).Constant()
-			if copies := step * int64(l.Factor); ok && (step == 2 || step == 4) && times > 0 && l.repeatedInSource(copies) == copies {
-				return int(step)
-			}
+	for _, copies := range []int64{4, 2} {
+		lanes := copies * int64(l.Factor)
+		if slices.ContainsFunc(accesses, func(a access) bool {
+			c := l.Outer.changeOf(p.substitute(a.start, func(id symbolID) (Value, bool) { return Value{}, p.symbols[id].kind == joined }))
+			apart, even := p.divide(c.step, copies)
+			return a.Variation == Linear && c.Variation == Linear && even && apart != Value{} && starts[p.add(l.Outer.first(a.start), apart)]
+		}) && l.operationsDivisor()%lanes == 0 && l.operationsDivisor() > 0 && l.repeatedInSource(lanes) == lanes {
+			return int(copies)
 		}
 	}
 	return 1

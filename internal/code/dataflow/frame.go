@@ -32,7 +32,7 @@ func compareAddresses(a, b Value) int {
 // findSlots follows a first run without slots, which has shown where each access goes.
 func (p *Procedure) findSlots() {
 	bases, exposed := p.frameBases(), []Value{}
-	found := map[Value]*slot{}
+	found, counters := map[Value]*slot{}, map[Value]bool{}
 	for s := range p.steps() {
 		if r := s.Result.Reg; bases[s.result.form] && r != p.convention.Stack && r != p.convention.Frame && s.Flow < isa.Call && s.Op != isa.OpCompare {
 			exposed = append(exposed, s.result)
@@ -43,6 +43,7 @@ func (p *Procedure) findSlots() {
 			}
 			continue
 		}
+		counters[s.address] = counters[s.address] || p.countsInPlace(s)
 		for half, address := range s.halves() {
 			bytes := s.transferBytes()
 			if found[address] == nil {
@@ -54,7 +55,7 @@ func (p *Procedure) findSlots() {
 	slices.SortFunc(exposed, compareAddresses)
 	for address, candidate := range found {
 		i, _ := slices.BinarySearchFunc(exposed, address.plus(1-exposedBytes), compareAddresses)
-		if i == len(exposed) || compareAddresses(exposed[i], address) > 0 {
+		if i == len(exposed) || compareAddresses(exposed[i], address) > 0 || counters[address] {
 			p.frame.slots = append(p.frame.slots, *candidate)
 		}
 	}
@@ -66,6 +67,16 @@ func (p *Procedure) findSlots() {
 			}
 		}
 	}
+}
+
+// countsInPlace tells a store in a loop that adds a constant to what was there. Fortran passes
+// a loop's counter by address, and no callee may change it.
+func (p *Procedure) countsInPlace(s *Step) bool {
+	if !s.Memory.Store || s.result.form <= 0 || s.result.offset == 0 {
+		return false
+	}
+	was := &p.symbols[s.result.form]
+	return was.kind == loaded && was.loop != nil && was.args[0] == s.address
 }
 
 // frameBases finds what the stack pointer is counted from: its value at the entry, and that aligned.

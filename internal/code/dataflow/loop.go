@@ -24,7 +24,9 @@ type Loop struct {
 	Counter *Counter  // nil if no counter ends the loop
 
 	procedure *Procedure
-	jam       int // see Iterations
+	jam       int    // see Iterations
+	narrowest int    // see laneBytes; 0 until it is asked
+	beyond    *Trips // see rest
 	inner     []*Loop
 	header    *block
 	own       []*block
@@ -131,7 +133,7 @@ func (l *Loop) describe() {
 	l.findCounter()
 	accesses := l.accesses()
 	l.Factor = l.findFactor(accesses)
-	l.jam = l.findJam()
+	l.jam = max(l.jam, l.findJam(accesses))
 	l.findStreams(accesses)
 }
 
@@ -170,7 +172,7 @@ func (l *Loop) findAlways(rare map[*block]bool) {
 		}
 		l.always[b] = farthest <= b.rank
 		for _, to := range l.procedure.successors(b) {
-			if to.loop == l && to.rank <= b.rank || to == l.header {
+			if to.loop == l && b.opensPass(to) || to == l.header {
 				farthest = len(l.procedure.order) + 1
 			} else if l.holds(to.loop) && !rare[to] {
 				farthest = max(farthest, to.rank)

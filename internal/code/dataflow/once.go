@@ -42,6 +42,8 @@ func (p *Procedure) Calls(addr uint64, callee *Procedure) Frequency {
 		return Varying
 	case b.loop != nil && b.loop.outermost().Source(call, 0) == Fixed:
 		return max(f, OnceOrNever)
+	case b.loop == nil && call.sources[0].form > 0 && call.sources[0].form < p.threadBase.form: // an argument, as in GOMP_parallel
+		return max(f, OnceOrNever)
 	}
 	return Varying
 }
@@ -62,7 +64,7 @@ func (p *Procedure) reached(targets []*block, around *Loop, counts map[Value]boo
 	before := slices.Clone(targets)
 	for i := 0; i < len(before); i++ {
 		for _, id := range p.graph.Preds(before[i].id) {
-			if from := &p.blocks[id]; from.rank != 0 && from.rank < before[i].rank && !leads[from] && (around == nil || around.holds(from.loop)) {
+			if from := &p.blocks[id]; from.rank != 0 && !from.opensPass(before[i]) && !leads[from] && (around == nil || around.holds(from.loop)) {
 				leads[from], before = true, append(before, from)
 			}
 		}
@@ -72,7 +74,7 @@ func (p *Procedure) reached(targets []*block, around *Loop, counts map[Value]boo
 			test, _, branches := p.condition(b, to)
 			switch {
 			case b.loop != around && slices.ContainsFunc(targets, func(t *block) bool { return t.loop != around && t.loop.holds(b.loop) }):
-			case to.rank > b.rank && leads[to], to.rank <= b.rank && commonLoop(b.loop, to.loop) != around:
+			case !b.opensPass(to) && leads[to], to.rank <= b.rank && commonLoop(b.loop, to.loop) != around:
 			case around != nil && !around.holds(to.loop), !branches && b.endsInCall(), p.isDeadEnd(to):
 			case branches && p.usesAny(test, counts):
 			case branches && around != nil && around.outermost().changeOf(test).Variation == Fixed:

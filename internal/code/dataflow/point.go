@@ -64,9 +64,10 @@ type formula struct {
 // A solver keeps the equations of one point in echelon form.
 type solver struct {
 	*Procedure
-	readings  []reading
-	equations map[symbolID]equation // by their last symbol
-	formulas  map[Value]*formula    // nil for what cannot be solved
+	inRegisters []held // with DWARF's numbers
+	readings    []reading
+	equations   map[symbolID]equation // by their last symbol
+	formulas    map[Value]*formula    // nil for what cannot be solved
 }
 
 func (p *Procedure) newSolver(b *block, before int, sample *profile.Registers) *solver {
@@ -80,6 +81,7 @@ func (p *Procedure) newSolver(b *block, before int, sample *profile.Registers) *
 	for number := range sample.Values {
 		if r := p.describer.FromDWARF(uint64(number)); r.IsGPR() && sample.Known>>number&1 != 0 {
 			s.learn(now.get(location(r)).Value, reading{register: number})
+			s.inRegisters = append(s.inRegisters, held{now.get(location(r)).Value, uint64(number)})
 		}
 	}
 	at := Point{s, sample}

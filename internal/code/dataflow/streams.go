@@ -2,6 +2,7 @@ package dataflow
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -64,6 +65,16 @@ func (s *Step) accessBytes() int {
 		return s.Lanes() * int(max(s.ElementBytes, 1))
 	}
 	return int(s.Memory.Bytes)
+}
+
+// laneSize gives the least that the elements of an access can measure.
+func (s *Step) laneSize() int {
+	if s.Memory.Whole && !s.IsFloatArithmetic() {
+		return 1
+	} else if s.Memory.Whole {
+		return int(s.ElementBytes)
+	}
+	return int(s.transferBytes())
 }
 
 // accesses lists those of the body that lie outside the stack frame and the constants.
@@ -150,7 +161,9 @@ func (a *access) kind() int {
 
 // reach is how far beyond an access the next one of its stream may start.
 func (l *Loop) reach(a access) int64 {
-	if a.step.form != 0 {
+	if a.Memory.Gathers() {
+		return math.MaxInt64
+	} else if a.step.form != 0 {
 		return neighbourBytes
 	}
 	return max(neighbourBytes, abs(a.step.offset), int64(a.accessBytes()))
@@ -178,13 +191,15 @@ func (l *Loop) newStream(group []access) *Stream {
 	switch span := abs(first.step.offset); {
 	case first.Variation == FromData:
 		s.Pattern = Indirect
+	case first.Variation == Irregular && first.Memory.Gathers(): // a vector of counters
+		s.Pattern = Strided
 	case first.Variation == Irregular:
 		s.Pattern = Unknown
 	case first.step.form != 0:
 		s.Pattern = Strided
 	case span == 0:
 		s.Pattern, total = Invariant, int(covered(group, 0))*l.Factor
-	case covered(group, span) >= span:
+	case covered(group, span) >= span, span <= int64(l.Factor*first.laneSize()): // some elements may be kept from the last pass
 		s.Pattern, total = Unit, int(span)
 	default:
 		s.Pattern, total = Strided, int(covered(group, span))

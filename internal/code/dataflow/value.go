@@ -53,7 +53,7 @@ type symbol struct {
 	args  []Value
 	loop  *Loop // the innermost one around the code that makes it, or nil
 	kind  symbolKind
-	bytes uint8 // of a load, up to 8
+	bytes uint8 // of a load, up to 8; of the lanes of arithmetic
 }
 
 // A symbolKey finds a symbol again when the same calculation is repeated.

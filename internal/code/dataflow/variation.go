@@ -102,6 +102,8 @@ func (l *Loop) changeOfCarried(id symbolID, s symbol, most Variation) change {
 	switch {
 	case s.loop == l && (step == Value{} || l.changeOf(next).Variation == Fixed): // a value that is loaded again in each pass
 		return change{}
+	case s.loop == l && l.procedure.timesOf(next, id) == 0 && l.changeOf(next).Variation == Linear: // it trails a counter
+		return l.changeOf(next)
 	case l.changeOf(step).Variation != Fixed:
 		return change{Variation: max(most, Irregular)}
 	case s.loop == l:
@@ -121,7 +123,7 @@ func (l *Loop) first(v Value) Value {
 		switch s := p.symbols[id]; {
 		case s.kind == carried && s.loop == l:
 			return s.args[0], true
-		case l.changes[id].Variation != Linear:
+		case l.changeOf(id.value()).Variation != Linear:
 			return Value{}, false
 		case s.kind == product:
 			return p.multiply(l.first(s.args[0]), l.first(s.args[1])), true

@@ -116,14 +116,3 @@ func Identify(id string) *Model {
 
 // IsArm reports whether the core runs AArch64, and not x86-64.
 func (m *Model) IsArm() bool { return strings.HasPrefix(m.IDs[0], "arm-") }
-
-// PeakFLOPs returns the floating-point operations that a core can do in a cycle, on elements of a size.
-func (m *Model) PeakFLOPs(elementBytes int) float64 {
-	return 2 * float64(m.VectorBits/8/elementBytes) * m.costs[fma][widthOf(m.VectorBits)].rate()
-}
-
-// PeakBytes returns the bytes that a core can load and store in a cycle, in its nearest cache.
-func (m *Model) PeakBytes() float64 {
-	width := widthOf(m.VectorBits)
-	return float64(m.VectorBits/8) * (m.costs[vectorLoad][width].rate() + m.costs[vectorStore][width].rate())
-}

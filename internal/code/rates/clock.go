@@ -20,13 +20,12 @@ type clock struct {
 
 // A stretch is the time from one reading of a loop's counter to the thread's next.
 type stretch struct {
-	from     dataflow.Progress
-	passes   float64 // negative if the thread left the loop, or entered it anew
-	wall     float64 // seconds
-	cpu      float64 // the seconds that its samples stand for, and those of the longest of them
-	period   float64
-	visit    int  // the one that it starts at
-	adjacent bool // it starts where the one before ended
+	from        dataflow.Progress
+	passes      float64 // negative if the thread left the loop, or entered it anew
+	wall        float64 // seconds
+	cpu         float64 // the seconds that its samples stand for, and those of the longest of them
+	period      float64
+	first, last int // the visits that it lies between
 }
 
 const (
@@ -58,25 +57,25 @@ func (r *Run) stretches(loop *nest.Loop) []stretch {
 	}
 	visits := r.visits[loop]
 	var open stretch
-	start, last := -1, -1
+	reading := false // open has its start
 	for i, v := range visits {
-		if start >= 0 {
+		if reading {
 			open.extend(r.samples[v.sample-1], r.samples[v.sample])
 		}
 		if at, ok := r.point(v); ok {
 			if now := at.Progress(r.loopOf(v, loop)); now.Done != dataflow.NotKnown || now.Left != dataflow.NotKnown {
-				if passes, comparable := passesBetween(open.from, now); start >= 0 && comparable {
-					open.passes, open.adjacent = passes, last == start
-					all, last = append(all, open), v.sample
+				if passes, known := passesBetween(open.from, now); reading && known {
+					open.passes, open.last = passes, i
+					all = append(all, open)
 				}
-				open, start = stretch{from: now, visit: i}, v.sample
+				open, reading = stretch{from: now, first: i}, true
 			}
 		}
 		if next := v.sample + 1; next == len(r.samples) || !r.samples[next].Follows {
-			start = -1
-		} else if start >= 0 && (i+1 == len(visits) || visits[i+1].sample != next) {
+			reading = false
+		} else if reading && (i+1 == len(visits) || visits[i+1].sample != next) {
 			open.extend(r.samples[v.sample], r.samples[next])
-			open.passes, start = -1, -1
+			open.passes, open.last, reading = -1, i, false
 			all = append(all, open)
 		}
 	}
@@ -84,34 +83,34 @@ func (r *Run) stretches(loop *nest.Loop) []stretch {
 	return all
 }
 
-// sharedEntries keeps those of a loop's visits and stretches that lie in an entry with one of some visits.
-// It also returns the chance that an entry was left out although it ran that code.
-func (r *Run) sharedEntries(loop *nest.Loop, some []visit) (visits []visit, stretches []stretch, missed float64) {
-	all, wanted, ends := r.visits[loop], map[int]bool{}, map[int]bool{}
+// sharedEntries keeps those of a loop's stretches that lie in an entry with one of some visits. It returns
+// the share that those visits have there, and the chance that an entry was left out although it ran their code.
+func (r *Run) sharedEntries(loop *nest.Loop, some []visit) (kept []stretch, visits []visit, share, missed float64) {
+	all, wanted := r.visits[loop], map[int]bool{}
 	for _, v := range some {
 		wanted[v.sample] = true
 	}
-	for _, s := range r.stretches(loop) {
-		ends[s.visit] = s.passes < 0
-	}
-	kept := make([]bool, len(all))
 	var lengths []float64
-	for start, end := 0, 1; start < len(all); end++ {
-		if end < len(all) && !ends[end-1] && all[end].sample == all[end-1].sample+1 && r.samples[all[end].sample].Follows {
-			continue
+	for rest := r.stretches(loop); len(rest) > 0; {
+		end := 1
+		for end < len(rest) && rest[end-1].passes >= 0 && rest[end].first == rest[end-1].last {
+			end++
 		}
-		if slices.ContainsFunc(all[start:end], func(v visit) bool { return wanted[v.sample] }) {
-			visits, lengths = append(visits, all[start:end]...), append(lengths, float64(end-start))
-			for i := start; i < end; i++ {
-				kept[i] = true
-			}
+		entry := all[rest[0].first : rest[end-1].last+1]
+		if rest[end-1].passes < 0 {
+			entry = all[rest[0].first : rest[end-1].first+1]
 		}
-		start = end
+		if found := slices.DeleteFunc(slices.Clone(entry), func(v visit) bool { return !wanted[v.sample] }); len(found) > 0 {
+			kept, visits, lengths = append(kept, rest[:end]...), append(visits, entry...), append(lengths, float64(len(entry)))
+			share += float64(len(found))
+		}
+		rest = rest[end:]
 	}
+	share /= float64(len(visits))
 	for _, length := range lengths {
-		missed += length / float64(len(visits)) * math.Pow(1-float64(len(some))/float64(len(visits)), length)
+		missed += length / float64(len(visits)) * math.Pow(1-share, length)
 	}
-	return visits, slices.DeleteFunc(slices.Clone(r.stretches(loop)), func(s stretch) bool { return !kept[s.visit] }), missed
+	return kept, visits, share, missed
 }
 
 func (s *stretch) extend(from, to sample) {
@@ -121,9 +120,9 @@ func (s *stretch) extend(from, to sample) {
 	s.period = max(s.period, float64(from.CPUTime)/second, float64(to.CPUTime)/second)
 }
 
-func passesBetween(from, to dataflow.Progress) (passes float64, comparable bool) {
+func passesBetween(from, to dataflow.Progress) (passes float64, known bool) {
 	switch {
-	case from.Passes != to.Passes && from.Passes != dataflow.NotKnown && to.Passes != dataflow.NotKnown:
+	case !from.MayShareEntry(to):
 		return -1, true
 	case from.Done != dataflow.NotKnown && to.Done != dataflow.NotKnown:
 		return float64(to.Done - from.Done), true
@@ -148,8 +147,8 @@ func follow(stretches []stretch, longestGap float64) (c clock) {
 	}
 	var used []stretch
 	var gaps []float64
-	picked, agreeing, offered, lastUsed := 0, 0, 0, -2
-	for i, s := range stretches {
+	picked, agreeing, offered := 0, 0, 0
+	for _, s := range stretches {
 		guess := passes / seconds * s.seconds()
 		if s.wall > longestGap {
 			continue
@@ -163,7 +162,6 @@ func follow(stretches []stretch, longestGap float64) (c clock) {
 		if s.passes <= 3*guess+2 && (s.passes >= guess/3-1 || guess < c.longest/8) {
 			agreeing++
 		}
-		s.adjacent, lastUsed = s.adjacent && lastUsed == i-1, i
 		used, gaps = append(used, s), append(gaps, s.wall)
 	}
 	if agreeing < fewestStretches || float64(agreeing) < agreement*float64(picked) {
@@ -188,11 +186,12 @@ func (s stretch) seconds() float64 {
 func speed(stretches []stretch) Estimate {
 	var blocks []stretch
 	var passes, seconds, runs, length float64
-	for _, s := range stretches {
-		if !s.adjacent {
+	for i, s := range stretches {
+		adjacent := i > 0 && s.first == stretches[i-1].last
+		if !adjacent {
 			runs++
 		}
-		if length++; !s.adjacent || length > blockStretches {
+		if length++; !adjacent || length > blockStretches {
 			blocks, length = append(blocks, stretch{}), 1
 		}
 		b := &blocks[len(blocks)-1]

@@ -78,8 +78,9 @@ func (c *climb) best(visits level, s scale) Estimate {
 func (c *climb) asClock(visits level, s scale) Estimate {
 	version := visits[0].loop
 	loop, all, stretches, missed := c.loopOf(visits[0], version), c.visits[version], c.stretches(version), 0.0
+	share := float64(len(visits)) / float64(len(all))
 	if s.frequency == dataflow.OnceOrNever {
-		all, stretches, missed = c.sharedEntries(version, visits)
+		stretches, all, share, missed = c.sharedEntries(version, visits)
 	}
 	clock := clockOf(stretches)
 	if loop == nil || clock.passes.Value == 0 {
@@ -90,7 +91,6 @@ func (c *climb) asClock(visits level, s scale) Estimate {
 		c.stop("the samples come at fixed intervals, which a loop can keep step with; loopscope record varies them")
 		return Estimate{}
 	}
-	share := float64(len(visits)) / float64(len(all))
 	return clock.passes.times(perPass).scaled(1 / share).widened(sigmas*math.Sqrt((1-share)/share/c.independent(all)) + 2*missed)
 }
 
@@ -173,17 +173,8 @@ func (c *climb) stop(obstacle string) {
 // that have no rate widen the margin, and if they are too many there is none.
 func combine[Key comparable](visits level, key func(visit) Key, rate func(level) Estimate) (total Estimate) {
 	const leastCovered, otherParts = 0.75, 0.5 // the latter is how far their rates may differ
-	index := map[Key]int{}
-	var parts []level
-	for _, v := range visits {
-		k := key(v)
-		if _, known := index[k]; !known {
-			index[k], parts = len(parts), append(parts, nil)
-		}
-		parts[index[k]] = append(parts[index[k]], v)
-	}
 	covered := 0.0
-	for _, part := range parts {
+	for _, part := range divide(visits, key) {
 		if len(part) < fewestSamples {
 			continue
 		}

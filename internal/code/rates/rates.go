@@ -32,6 +32,8 @@ func (e Estimate) relative() float64 { return e.Margin / e.Value }
 
 func (e Estimate) scaled(by float64) Estimate { return Estimate{e.Value * by, e.Margin * by} }
 
+func (e Estimate) inverse() Estimate { return Estimate{1 / e.Value, e.relative() / e.Value} }
+
 // times multiplies estimates whose errors are independent.
 func (e Estimate) times(f Estimate) Estimate {
 	value := e.Value * f.Value
@@ -74,8 +76,7 @@ func (m *Measured) Cycles() (Estimate, bool) {
 	if m == nil || m.Iterations == nil || m.Hertz == 0 {
 		return Estimate{}, false
 	}
-	cycles := m.Hertz / m.Iterations.Value
-	return Estimate{cycles, cycles * m.Iterations.relative()}, true
+	return m.Iterations.inverse().scaled(m.Hertz), true
 }
 
 // MarshalJSON gives each figure as a number, and the margins in an object of their own.

@@ -118,3 +118,16 @@ func (r *Run) independent(visits []visit) float64 {
 	}
 	return float64(count)
 }
+
+// divide groups visits by a key, in the order in which the keys first come.
+func divide[Key comparable](visits []visit, key func(visit) Key) (parts [][]visit) {
+	index := map[Key]int{}
+	for _, v := range visits {
+		k := key(v)
+		if _, known := index[k]; !known {
+			index[k], parts = len(parts), append(parts, nil)
+		}
+		parts[index[k]] = append(parts[index[k]], v)
+	}
+	return parts
+}

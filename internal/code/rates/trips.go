@@ -18,38 +18,56 @@ const widestTrips = 0.25
 
 // trips estimates the mean trips of a source loop from visits to its versions, or returns nil.
 func (r *Run) trips(visits []visit) *Trips {
+	picked := spreadOver(visits, mostReadings)
+	main, mainVisits := r.widestVersion(picked)
+	if main == nil {
+		return nil
+	}
 	var readings []dataflow.Trips
-	var left []float64
-	var tried, remainders int
-	var main *dataflow.Loop
-	for _, v := range spreadOver(visits, mostReadings) {
+	var left, done []float64
+	for _, v := range picked {
 		at, ok := r.point(v)
 		if !ok {
 			continue
 		}
 		loop := r.loopOf(v, v.loop)
-		tried++
 		if t, ok := at.Trips(loop); ok {
 			readings = append(readings, t)
-		} else if v.loop.Role == nest.Remainder {
-			remainders++
-		} else if p := at.Progress(loop); p.Left != dataflow.NotKnown && (main == nil || main == loop) {
-			main, left = loop, append(left, float64(p.Left))
+		} else if p := at.Progress(loop); loop == main && p.Left != dataflow.NotKnown {
+			left = append(left, float64(p.Left))
+		} else if loop == main && p.Done != dataflow.NotKnown {
+			done = append(done, float64(p.Done))
 		}
 	}
-	independent := r.independent(visits) / float64(max(1, len(visits)))
+	independent := r.independent(visits) / float64(len(visits))
 	var t *Trips
-	switch enough := max(fewestSamples, (tried-remainders)*2/3); {
+	switch enough := max(fewestSamples, mainVisits*2/3); {
 	case len(readings) >= enough:
-		t = meanTrips(readings, independent)
+		// Entries that never reach the widest version may have gone unread.
+		if t = meanTrips(readings, independent); t.Least != t.Most && 2*len(readings) < len(picked) {
+			return nil
+		}
 	case len(left) >= enough:
-		t = tripsFromLeft(left, float64(main.Factor), independent)
+		t = evenTrips(left, float64(main.Factor), independent)
+	case len(done) >= enough:
+		t = evenTrips(done, float64(main.Factor), independent)
 	}
-	// A remainder that takes much of the time may be running entries of its own, whose trips we did not see.
-	if t == nil || t.relative() > widestTrips || 2*remainders > tried {
+	if t == nil || t.relative() > widestTrips {
 		return nil
 	}
 	return t
+}
+
+// widestVersion finds, among the versions that really run, the one that does the most iterations in a pass.
+func (r *Run) widestVersion(visits []visit) (widest *dataflow.Loop, itsVisits int) {
+	const rare = 20 // a version with less than one in so many samples
+	for _, part := range divide(visits, func(v visit) *nest.Loop { return v.loop }) {
+		if loop := r.loopOf(part[0], part[0].loop); loop != nil && rare*len(part) >= len(visits) &&
+			(widest == nil || loop.Factor > widest.Factor || loop.Factor == widest.Factor && len(part) > itsVisits) {
+			widest, itsVisits = loop, len(part)
+		}
+	}
+	return widest, itsVisits
 }
 
 // meanTrips corrects for samples falling into an entry in proportion to its trips: the mean over entries
@@ -70,22 +88,22 @@ func meanTrips(readings []dataflow.Trips, independent float64) *Trips {
 	return t
 }
 
-// tripsFromLeft serves a loop whose start is lost, such as one that walks a pointer to an end. If every entry
-// has the same trips, the passes left are spread evenly from there down to 0; otherwise it returns nil.
-func tripsFromLeft(left []float64, factor, independent float64) *Trips {
+// evenTrips serves a loop of which only the passes left or those done can be read, as when it walks a pointer to an end.
+// If every entry has the same trips, those are spread evenly from 0 up to them; otherwise it returns nil.
+func evenTrips(seen []float64, factor, independent float64) *Trips {
 	const fewest, kolmogorov = 40, 1.6 // the latter rejects an even spread once in a hundred times
-	slices.Sort(left)
-	count, most := independent*float64(len(left)), left[len(left)-1]+1
+	slices.Sort(seen)
+	count, most := independent*float64(len(seen)), seen[len(seen)-1]+1
 	if count < fewest {
 		return nil
 	}
-	for i, passes := range left {
-		if share := float64(i) / float64(len(left)); max(passes/most-share, share-(passes+1)/most) > kolmogorov/math.Sqrt(count) {
+	for i, passes := range seen {
+		if share := float64(i) / float64(len(seen)); max(passes/most-share, share-(passes+1)/most) > kolmogorov/math.Sqrt(count) {
 			return nil
 		}
 	}
-	passes := most + math.Floor(most/float64(len(left)))
-	margin := math.Floor(4*most/count) + math.Abs(passes-2*stat.Mean(left, nil)-1)/2
+	passes := most + math.Floor(most/float64(len(seen)))
+	margin := math.Floor(4*most/count) + math.Abs(passes-2*stat.Mean(seen, nil)-1)/2
 	trips := passes*factor + (factor-1)/2
 	return &Trips{Estimate{trips, margin*factor + (factor-1)/2}, trips, trips}
 }

@@ -89,7 +89,7 @@ var (
 
 func store(p *profile.Profile) *storedProfile {
 	return &storedProfile{
-		Path: p.Path, Format: string(p.Format), Command: p.Command, Processor: storedProcessor(p.Processor),
+		Path: p.Path, Format: string(p.Format), Command: p.Command, Processor: storedProcessor{p.Processor.ID, p.Processor.Description, p.Processor.Hertz},
 		Warnings: p.Warnings, DropFrames: p.DropFrames, KeepFrames: p.KeepFrames,
 		Formulas: translate(p.Formulas, func(f profile.Formula) storedFormula { return storedFormula{f.Name, f.Text, f.Operands} }),
 		Events: translate(p.Events, func(e profile.Event) storedEvent {
@@ -117,8 +117,9 @@ func store(p *profile.Profile) *storedProfile {
 // restore needs a profile that is consistent.
 func (p *storedProfile) restore() *profile.Profile {
 	return &profile.Profile{
-		Path: p.Path, Format: profile.Format(p.Format), Command: p.Command, Processor: profile.Processor(p.Processor),
-		Warnings: p.Warnings, DropFrames: p.DropFrames, KeepFrames: p.KeepFrames,
+		Path: p.Path, Format: profile.Format(p.Format), Command: p.Command,
+		Processor: profile.Processor{ID: p.Processor.ID, Description: p.Processor.Description, Hertz: p.Processor.Hertz},
+		Warnings:  p.Warnings, DropFrames: p.DropFrames, KeepFrames: p.KeepFrames,
 		Formulas: translate(p.Formulas, func(f storedFormula) profile.Formula {
 			return profile.Formula{Name: f.Name, Text: f.Text, Operands: f.Operands}
 		}),

@@ -3,6 +3,7 @@ package perfdata
 import (
 	"cmp"
 	"encoding/hex"
+	"fmt"
 	"path"
 	"strconv"
 	"strings"
@@ -84,13 +85,22 @@ func (r *Recording) addFeature(feature uint64, data []byte) {
 
 func readString(c *cursor.Cursor) string { return untilNUL(c.Bytes(uint64(c.U32()))) }
 
-// MeasuredClock follows the processor's name in a recording of ours, and precedes a number of hertz.
-const MeasuredClock = "; measured Hz: "
+// measured follows the processor's name in a recording of ours, and precedes its clock and bandwidths.
+const measured = "; measured Hz and bytes/s: "
+
+// Processor appends a processor's name, with what was measured of it.
+func (b *Buffer) Processor(p profile.Processor) {
+	b.Text(FeatureCPUName, fmt.Sprintf("%s%s%.0f %.0f %.0f %.0f", p.Description, measured, p.Hertz, p.Bandwidths[0], p.Bandwidths[1], p.Bandwidths[2]))
+}
 
 func (r *Recording) readCPUName(c *cursor.Cursor) {
-	name, clock, _ := strings.Cut(readString(c), MeasuredClock)
-	hertz, _ := strconv.ParseUint(clock, 10, 64)
-	r.Processor.Description, r.Processor.Hertz = name, max(r.Processor.Hertz, float64(hertz))
+	p := &r.Processor
+	var numbers string
+	var hertz, near, far, memory uint64
+	p.Description, numbers, _ = strings.Cut(readString(c), measured)
+	if _, err := fmt.Sscan(numbers, &hertz, &near, &far, &memory); err == nil {
+		p.Hertz, p.Bandwidths = max(p.Hertz, float64(hertz)), profile.Bandwidths{float64(near), float64(far), float64(memory)}
+	}
 }
 
 func (r *Recording) readCommand(c *cursor.Cursor) {
