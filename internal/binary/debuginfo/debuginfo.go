@@ -104,6 +104,9 @@ func Open(file *objfile.File, config Config) (*Info, error) {
 	if file.DebugSection("info") == nil {
 		d.units = lineOnlyUnits(d.main)
 	}
+	if !file.HasDWARF() { // stripping leaves the link to a supplementary file, which nothing then uses
+		return d, mainErr
+	}
 	if name, supplementary := d.Finder.Supplementary(file); supplementary != nil {
 		d.main.supplementary, supplementaryErr = d.openSource(supplementary, "")
 	} else if name != "" {
