@@ -105,3 +105,14 @@ func TestMovedFilesAreFound(t *testing.T) {
 		}
 	}
 }
+
+func TestFortranIsHeldAgainstItsColumns(t *testing.T) {
+	lines := []string{"subroutine s(a)", "  a(1) = a(2) + a(3)", "  a(2) = 10 * 2", "  a(3) = 0", "end"}
+	starts := []banal.LineStart{{Line: 1, Column: 12}, {Line: 2, Column: 20}, {Line: 3, Column: 15}, {Line: 4, Column: 10}, {Line: 5, Column: 132}}
+	if contradicts(starts, lines, Fortran, hasTrueColumns("s.f90", lines)) {
+		t.Error("the text that was compiled is refused")
+	}
+	if !contradicts(starts, lines[1:], Fortran, hasTrueColumns("s.f90", lines)) {
+		t.Error("a text without its first line is accepted")
+	}
+}

@@ -27,7 +27,7 @@ func (r Record) judge(path string, file *File) Status {
 		}
 		return Newer
 	}
-	if contradicts(r.Starts, file.Lines, languagesOf(path), hasTrueColumns(path)) {
+	if contradicts(r.Starts, file.Lines, languagesOf(path), hasTrueColumns(path, file.Lines)) {
 		return Misaligned
 	}
 	return Current
@@ -76,8 +76,12 @@ func inOneBurst(dir string, from, to time.Time, pause time.Duration) bool {
 	return to.Sub(from) <= pause
 }
 
-// hasTrueColumns is false for the input of a parser generator, whose columns are those of the generated file.
-func hasTrueColumns(path string) bool {
+// hasTrueColumns is false where the compiler's columns are those of another text: of a parser generator's
+// output, or of Fortran after its preprocessor or with fixed-form lines padded.
+func hasTrueColumns(path string, lines []string) bool {
+	if slices.Contains([]string{".f90", ".f95", ".f03", ".f08"}, filepath.Ext(path)) {
+		return !slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, "#") })
+	}
 	return languagesOf(path)&(C|Rust) != 0 && !slices.Contains([]string{".y", ".yy", ".l", ".ll"}, filepath.Ext(path))
 }
 
@@ -107,6 +111,8 @@ func holdsCode(line string, column int, language Language, byColumn bool) bool {
 		return false
 	case column == 0 || !byColumn:
 		return true
+	case language == Fortran: // gfortran points at a statement's end, or before its start, or at the limit of a line's length
+		return column <= len(line)+1 || column == 72 || column == 132
 	}
 	return len(line)-len(code) < column && column <= len(line)+1
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/base/input"
+	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/profile"
 	"github.com/loopscope/loopscope/internal/profile/addrspace"
 )
@@ -47,9 +48,9 @@ func locateInMaps(b *profile.Builder, o profile.Options) (locator, error) {
 	for _, m := range mappings {
 		module := profile.MappedModule(m.Path)
 		module.Mapping = profile.Mapping{Start: m.Start, End: m.End, Bias: m.Start - m.Offset}
-		if isBinary(m) {
+		if isBinary(m) && objfile.RealPath(o.Binary) != objfile.RealPath(m.Path) {
 			module.File = o.Binary
-		} else {
+		} else { // naming the mapped path itself does not show that it is unchanged
 			module.Replaced, module.Evidence = m.Deleted, saved.Of(m.Device, m.Inode)
 		}
 		space.Map(m.Start, m.End, module)
