@@ -10,41 +10,41 @@ const (
 	maxCodeLength                   = 15
 )
 
-// An entry packs, from the lowest bit: the bits to consume (6), flags (5), the
-// bits of the code alone (4), one spare, and a value (16).
-type entry uint32
-
-const (
-	isLiteral entry = 1 << (6 + iota)
-	isLink
-	isEnd
-	isInvalid
-
-	isSpecial = isLiteral | isLink | isEnd | isInvalid // anything but a length or a distance
-)
-
-const codeShift, valueShift = 11, 16
-
-func (e entry) width() uint { return uint(e & 63) }
-func (e entry) value() int  { return int(e >> valueShift) }
-
-// withExtra adds the bits that follow the code to its base value.
-func (e entry) withExtra(input uint64) int {
-	return e.value() + int(input&(1<<e.width()-1)>>(e>>codeShift&15))
+// An entry is what some bits of the input mean. Each field is ready for use, since unpacking them would take most of the time.
+type entry struct {
+	width     uint8 // the bits to consume, or one of the flags below
+	codeWidth uint8 // those of the code alone
+	literal   uint8
+	ifMatch   int8   // 0 for a literal, and all ones otherwise
+	base      uint16 // a length, which is 1 for a literal; a distance; or a link's table
+	extraMask uint16
 }
 
-// follow gives the index in a link's second table.
-func (e entry) follow(rest uint64) uint { return uint(e.value()) + uint(rest&(1<<e.width()-1)) }
+const (
+	isLink    = 1 << 6
+	isEnd     = 2 << 6
+	isInvalid = 3 << 6
+	flags     = 3 << 6
+)
 
-func based(base, extraBits int) entry { return entry(base<<valueShift | extraBits) }
+// value adds the bits that follow the code to its base.
+func (e *entry) value(input uint64) int {
+	return int(e.base) + int(input>>(e.codeWidth&63))&int(e.extraMask)
+}
+
+func based(base, extraBits int) entry {
+	return entry{width: uint8(extraBits), ifMatch: -1, base: uint16(base), extraMask: 1<<extraBits - 1}
+}
+
+func flagged(flag uint8) entry { return entry{width: flag, ifMatch: -1} }
 
 // symbolMeaning and distanceMeaning are the tables of RFC 1951, section 3.2.5.
 func symbolMeaning(symbol int) entry {
 	switch n := symbol - 257; {
 	case symbol < 256:
-		return isLiteral | based(symbol, 0)
+		return entry{literal: uint8(symbol), base: 1}
 	case symbol == 256:
-		return isEnd
+		return flagged(isEnd)
 	case n < 8:
 		return based(3+n, 0)
 	case n < 28:
@@ -52,7 +52,7 @@ func symbolMeaning(symbol int) entry {
 	case n == 28:
 		return based(258, 0)
 	}
-	return isInvalid
+	return flagged(isInvalid)
 }
 
 func distanceMeaning(n int) entry {
@@ -62,7 +62,7 @@ func distanceMeaning(n int) entry {
 	case n < 30:
 		return based(1+(2+n%2)<<(n/2-1), n/2-1)
 	}
-	return isInvalid
+	return flagged(isInvalid)
 }
 
 // buildTable reports whether the lengths make a prefix code. As in zlib, it
@@ -81,7 +81,7 @@ func buildTable(table []entry, firstBits int, lengths []uint8, meaning func(int)
 		if used != 0 && (used != 1<<(maxCodeLength-1) || counts[1] != 1) {
 			return false
 		}
-		fill(table[:1<<firstBits], 0, 1, isInvalid)
+		fill(table[:1<<firstBits], 0, 1, flagged(isInvalid))
 	}
 	linkTables(table, firstBits, counts, next)
 	for symbol, length := range lengths {
@@ -90,12 +90,13 @@ func buildTable(table []entry, firstBits int, lengths []uint8, meaning func(int)
 		}
 		code := reversed(next[length], int(length))
 		next[length]++
-		e := meaning(symbol) + entry(length) + entry(length)<<codeShift
+		e := meaning(symbol)
+		e.width, e.codeWidth = e.width+length, length
 		if int(length) <= firstBits {
 			fill(table[:1<<firstBits], code, 1<<length, e)
 		} else {
 			link := table[code%(1<<firstBits)]
-			fill(table[link.value():][:1<<link.width()], code>>firstBits, 1<<(int(length)-firstBits), e)
+			fill(table[link.base:][:link.extraMask+1], code>>firstBits, 1<<(int(length)-firstBits), e)
 		}
 	}
 	return true
@@ -108,7 +109,9 @@ func linkTables(table []entry, firstBits int, counts, first [maxCodeLength + 1]i
 		// Longer codes have higher prefixes, so those at or past done have their tables.
 		for lowest := first[length] >> (length - firstBits); counts[length] > 0 && done > lowest; {
 			done--
-			table[reversed(done, firstBits)] = isLink | based(free, length-firstBits)
+			link := based(free, length-firstBits)
+			link.width, link.codeWidth = isLink, uint8(firstBits)
+			table[reversed(done, firstBits)] = link
 			free += 1 << (length - firstBits)
 		}
 	}
@@ -150,12 +153,12 @@ func (d *decoder) readCodes() bool {
 	}
 	lengths := make([]uint8, 0, 288+32+138)
 	for len(lengths) < symbols+distances {
-		d.refill()
+		d.bits, d.count = d.refilled(d.bits, d.count)
 		e := table[d.bits%(1<<lengthBits)]
-		d.take(e.width())
-		length, repeat := uint8(e.value()), 1
+		d.take(uint(e.codeWidth))
+		length, repeat := uint8(e.base), 1
 		switch {
-		case e&isInvalid != 0, length == 16 && len(lengths) == 0:
+		case e.width&flags != 0, length == 16 && len(lengths) == 0:
 			return false
 		case length == 16:
 			length, repeat = lengths[len(lengths)-1], 3+d.take(2)
@@ -168,5 +171,6 @@ func (d *decoder) readCodes() bool {
 			lengths = append(lengths, length)
 		}
 	}
-	return len(lengths) == symbols+distances && d.useCodes(lengths[:symbols], lengths[symbols:])
+	const end = 256
+	return len(lengths) == symbols+distances && lengths[end] > 0 && d.useCodes(lengths[:symbols], lengths[symbols:])
 }

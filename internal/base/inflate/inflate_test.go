@@ -1,4 +1,4 @@
-package inflate_test
+package inflate
 
 import (
 	"bytes"
@@ -13,7 +13,6 @@ import (
 	klauspost "github.com/klauspost/compress/zlib"
 	"pgregory.net/rapid"
 
-	"github.com/loopscope/loopscope/internal/base/inflate"
 	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
@@ -45,18 +44,69 @@ func sample(seed uint64, size int) []byte {
 	return data[:size]
 }
 
+type heap struct{}
+
+func (heap) Guard(work func() error) error { return work() }
+func (heap) Release([]byte)                {}
+
+// A stored block can hold a stream of its own, whose blocks are then taken for the outer one's.
+func TestAWrongGuessIsMadeGood(t *testing.T) {
+	inner := deflate(sample(1, 1<<20), zlib.DefaultCompression)
+	stream, got := deflate(inner, zlib.NoCompression), make([]byte, len(inner))
+	if d := (decoder{src: stream}); d.findBlock(8<<15, 8*len(stream)) < 0 {
+		t.Fatal("nothing in the stream looks like a block")
+	}
+	if err := inflate(got, stream, 3, 1<<15, heap{}); err != nil || !bytes.Equal(got, inner) {
+		t.Fatalf("got other bytes, or %v", err)
+	}
+}
+
+func TestEveryDynamicBlockIsFound(t *testing.T) {
+	d := decoder{src: deflate(sample(7, 1<<19), zlib.DefaultCompression)}
+	d.allocate(maxWindow, 1<<20)
+	d.seek(16)
+	d.out = first
+	searcher, blocks := decoder{src: d.src}, 0
+	for from := 16; isDynamic(d.wordAt(d.position())); blocks++ {
+		if got := searcher.findBlock(from, 8*len(d.src)); got != d.position() {
+			t.Fatalf("found a block at bit %d, want %d", got, d.position())
+		}
+		from = d.position() + 1
+		if _, err := d.block(nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if blocks < 3 {
+		t.Errorf("the stream has %d blocks", blocks)
+	}
+}
+
+func TestAFlippedBitIsFound(t *testing.T) {
+	want := sample(3, 1<<18)
+	stream, got := deflate(want, zlib.DefaultCompression), make([]byte, len(want))
+	for at := 0; at < len(stream); at += len(stream) / 50 {
+		damaged := bytes.Clone(stream)
+		damaged[at] ^= 0x10
+		if err := inflate(got, damaged, 3, 1<<15, heap{}); err == nil && !bytes.Equal(got, want) {
+			t.Errorf("accepted damage at byte %d", at)
+		}
+	}
+}
+
 func TestInflatesWhatZlibDeflates(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		want := sample(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(0, 1<<rapid.IntRange(0, 19).Draw(t, "scale")).Draw(t, "size"))
 		stream := deflate(want, rapid.IntRange(zlib.HuffmanOnly, zlib.BestCompression).Draw(t, "level"))
 		got := make([]byte, len(want)+1)
-		if err := inflate.Zlib(got[:len(want)], stream); err != nil || !bytes.Equal(got[:len(want)], want) {
+		workers, partSize := rapid.IntRange(1, 4).Draw(t, "workers"), 1<<rapid.IntRange(11, 17).Draw(t, "part size")
+		expand := func(dst, src []byte) error { return inflate(dst, src, workers, partSize, heap{}) }
+		if err := expand(got[:len(want)], stream); err != nil || !bytes.Equal(got[:len(want)], want) {
 			t.Fatalf("got other bytes, or %v", err)
 		}
-		if err := inflate.Zlib(got, stream); !errors.Is(err, inflate.ErrSize) {
+		if err := expand(got, stream); !errors.Is(err, ErrSize) {
 			t.Fatalf("with a byte to spare: got %v", err)
 		}
-		if err := inflate.Zlib(got[:len(want)], stream[:rapid.IntRange(0, len(stream)-1).Draw(t, "cut")]); err == nil {
+		if err := expand(got[:len(want)], stream[:rapid.IntRange(0, len(stream)-1).Draw(t, "cut")]); err == nil {
 			t.Fatal("accepted a stream that was cut short")
 		}
 	})
@@ -73,8 +123,11 @@ func FuzzZlib(f *testing.F) {
 			want, wantErr = io.ReadAll(reader)
 		}
 		got := make([]byte, len(want))
-		if err := inflate.Zlib(got, stream); err == nil && !bytes.Equal(got, want) || err != nil && wantErr == nil && stream[1]&0x20 == 0 {
-			t.Fatalf("got %v, the standard library %v", err, wantErr)
+		for workers := range 2 {
+			err := inflate(got, stream, workers+1, 1<<10, heap{})
+			if err == nil && !bytes.Equal(got, want) || err != nil && wantErr == nil && stream[1]&0x20 == 0 {
+				t.Fatalf("got %v, the standard library %v", err, wantErr)
+			}
 		}
 	})
 }
@@ -92,7 +145,8 @@ func BenchmarkDebugInfo(b *testing.B) {
 	section := file.Section(".debug_info")
 	stream, dst := image[section.Offset+24:section.Offset+section.FileSize], bytes.Repeat([]byte{1}, int(section.Size))
 	for name, run := range map[string]func() error{
-		"ours": func() error { return inflate.Zlib(dst, stream) },
+		"one thread":  func() error { return Zlib(dst, stream, 1, heap{}) },
+		"all threads": func() error { return Zlib(dst, stream, 0, heap{}) },
 		"klauspost": func() error {
 			reader, err := klauspost.NewReader(bytes.NewReader(stream))
 			if err == nil {

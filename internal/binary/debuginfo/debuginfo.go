@@ -127,7 +127,7 @@ func (d *Info) newSource(file *objfile.File) *source {
 	return &source{paths: pathCache{ids: map[pathKey]inline.StringID{}}, file: file, id: d.sources.Add(1), littleEndian: file.Data == elf.ELFDATA2LSB}
 }
 
-// loadSections inflates side by side, the largest first, since one stream cannot be shared out.
+// loadSections inflates side by side, the largest first. That one, which is most of the work, is also shared out.
 func (d *Info) loadSections(file *objfile.File, suffix string) (*source, error) {
 	s := d.newSource(file)
 	type wanted struct {
@@ -148,8 +148,12 @@ func (d *Info) loadSections(file *objfile.File, suffix string) (*source, error) 
 	})
 	errs, tasks := make([]error, len(sections)), make([]func() error, len(sections))
 	for i, w := range sections {
+		jobs := 1
+		if i == 0 {
+			jobs = d.Jobs
+		}
 		tasks[i] = func() error {
-			*w.data, errs[i] = w.section.Data()
+			*w.data, errs[i] = w.section.DataOn(jobs)
 			return nil
 		}
 	}

@@ -52,12 +52,15 @@ func (s *Section) Compressed() bool {
 }
 
 // Data returns the content, inflated and relocated. A nil section is empty.
-func (s *Section) Data() ([]byte, error) {
+func (s *Section) Data() ([]byte, error) { return s.DataOn(1) }
+
+// DataOn is Data, inflated on up to jobs goroutines.
+func (s *Section) DataOn(jobs int) ([]byte, error) {
 	if s == nil {
 		return nil, nil
 	}
 	s.once.Do(func() {
-		if err := Guard(s.load); err != nil {
+		if err := Guard(func() error { return s.load(jobs) }); err != nil {
 			s.data, s.err = nil, fmt.Errorf("section %s: %w", s.Name, err)
 		}
 	})
@@ -73,10 +76,10 @@ func (s *Section) stored() []byte {
 	return s.file.mapping.Data[s.Offset:end:end]
 }
 
-func (s *Section) load() error {
+func (s *Section) load(jobs int) error {
 	s.data = s.stored()
 	if s.Compressed() && len(s.data) > 0 {
-		if err := s.inflate(); err != nil {
+		if err := s.inflate(jobs); err != nil {
 			return err
 		}
 	} else if len(s.relocs) > 0 {
@@ -85,7 +88,7 @@ func (s *Section) load() error {
 	return s.relocate()
 }
 
-func (s *Section) inflate() error {
+func (s *Section) inflate(jobs int) error {
 	method, size, stream, err := s.compression()
 	if err != nil {
 		return err
@@ -104,12 +107,17 @@ func (s *Section) inflate() error {
 	defer s.file.Release(stream)
 	switch method {
 	case elf.COMPRESS_ZLIB:
-		return inflate.Zlib(s.data, stream)
+		return inflate.Zlib(s.data, stream, jobs, guarded{s.file.mapping})
 	case elf.COMPRESS_ZSTD:
 		return inflateZstd(s.data, stream)
 	}
 	return fmt.Errorf("unknown compression %d", method)
 }
+
+// guarded makes a Mapping an inflate.Memory.
+type guarded struct{ *Mapping }
+
+func (guarded) Guard(work func() error) error { return Guard(work) }
 
 func (s *Section) compression() (method elf.CompressionType, size uint64, stream []byte, err error) {
 	stored := s.stored()
