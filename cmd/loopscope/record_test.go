@@ -90,7 +90,7 @@ func recordUnwindsDeepFrames(r rig, engine string) {
 
 func recordKeepsRegisters(r rig, engine string) {
 	const inRegister, inSlot = 0x4e9, 0x5107
-	r.must("loopscope", "record", engine, "-q", "./subject", "marked", "0.1")
+	r.must("loopscope", "record", engine, "-q", "./subject", "marked", "0.5")
 	var seen []profile.RawSample
 	p, err := load.New(profile.Options{Registers: true, Stages: []profile.Stage{profiletest.Tap(&seen)}}).Read(r.Context(), r.path("loopscope-run/perf.data.0"))
 	if err != nil {
@@ -99,8 +99,11 @@ func recordKeepsRegisters(r rig, engine string) {
 	if cpu := p.Processor; cpu.ID == "" || cpu.Hertz < 1e8 || cpu.Hertz > 1e10 {
 		r.Errorf("the processor is %+v", cpu)
 	}
-	marked := 0
+	marked, uncounted := 0, 0
 	for _, s := range seen {
+		if s.Event == profile.NoEvent {
+			uncounted++
+		}
 		if s.Time == profile.NoTime || s.CPU < 0 {
 			r.Errorf("a sample has the time %d and the CPU %d", s.Time, s.CPU)
 		}
@@ -112,6 +115,9 @@ func recordKeepsRegisters(r rig, engine string) {
 				}
 			}
 		}
+	}
+	if counted, _ := p.Total(0); int(counted) != len(seen)-uncounted || (uncounted > 0) != (engine == "--engine=perf") {
+		r.Errorf("of %d samples, %d count and %d are a probe's", len(seen), counted, uncounted)
 	}
 	if marked == 0 || marked < len(seen)/2 {
 		r.Errorf("%d of %d samples show the caller's register and slot", marked, len(seen))
@@ -172,6 +178,9 @@ func recordSurvivesSIGKILL(r rig, engine string) {
 	}
 	r.wantSaid(r.run("loopscope", "report", "run"), 0, "was not finished")
 	r.wantSeconds(r.folded("run"), 0.2, "main", "major")
+	if stacks := r.must("perf", "script", "-i", "run/perf.data.0", "--no-inline"); !strings.Contains(stacks, "major") {
+		r.Errorf("perf script prints:\n%s", stacks)
+	}
 }
 
 func recordSurvivesAFullDisk(r rig, engine string) {
@@ -253,7 +262,7 @@ func recordKeepsUpWithACrowd(r rig, engine string) {
 
 func recordWritesWhatPerfReads(r rig, engine string) {
 	testenv.Need(r, "perf")
-	r.must("loopscope", "record", engine, "-q", "-o", "run", "./subject", "work", "0.1")
+	r.must("loopscope", "record", engine, "-q", "-o", "run", "./subject", "work", "0.3")
 	var seconds float64
 	for sample := range strings.SplitSeq(r.must("perf", "script", "-i", "run/perf.data.0", "--no-inline", "-F", "period,ip,sym"), "\n\n") {
 		if words := strings.Fields(sample); slices.Contains(words, "major") && slices.Contains(words, "main") {
@@ -264,8 +273,10 @@ func recordWritesWhatPerfReads(r rig, engine string) {
 	if ours := foldedSeconds(r.folded("run"), "main", "major"); ours == 0 || fmt.Sprintf("%.5f", ours) != fmt.Sprintf("%.5f", seconds) {
 		r.Errorf("perf script has %g s, and we have %g", seconds, ours)
 	}
-	if report := r.must("perf", "report", "--stdio", "--no-inline", "-i", "run/perf.data.0"); !strings.Contains(report, "major") {
-		r.Errorf("perf report prints:\n%s", report)
+	for flag, want := range map[string]string{"--no-inline": "major", "--stats": "SAMPLE events", "--header-only": "./subject work"} {
+		if report := r.must("perf", "report", "--stdio", flag, "-i", "run/perf.data.0"); !strings.Contains(report, want) {
+			r.Errorf("perf report %s prints:\n%s", flag, report)
+		}
 	}
 }
 

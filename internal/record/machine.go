@@ -45,8 +45,8 @@ func describeMachine(b *perfdata.Buffer, o Options) (processor string) {
 	return field("model name")
 }
 
-// describeClock appends the processor's name with its clock as it is now.
-func describeClock(b *perfdata.Buffer, p profile.Processor) {
+// describeClock appends the processor's name with the fastest clock that was seen so far.
+func describeClock(b *perfdata.Buffer, p *profile.Processor) {
 	const tries, rounds, cyclesPerRound = 4, 25_000, 8
 	best := time.Hour
 	for range tries {
@@ -54,8 +54,8 @@ func describeClock(b *perfdata.Buffer, p profile.Processor) {
 		runtime.KeepAlive(dependentSteps(rounds, 3, 5))
 		best = max(min(best, time.Since(start)), 1)
 	}
-	p.Hertz = rounds * cyclesPerRound / best.Seconds()
-	b.Processor(p)
+	p.Hertz = max(p.Hertz, rounds*cyclesPerRound/best.Seconds())
+	b.Processor(*p)
 }
 
 // dependentSteps takes a cycle for each operation on any processor, since each needs the one before.

@@ -29,6 +29,7 @@ type perfEvents struct {
 
 	pending []pendingRecord
 	spare   []byte
+	probe   probe
 	current perfdata.Sample
 }
 
@@ -100,8 +101,10 @@ func (e *perfEvents) drainUntil(ctx context.Context, r *recording, from time.Tim
 			}
 		}
 		e.drain(r)
+		e.moveProbe()
 		r.flushIfDue()
 	}
+	e.stopProbe()
 	e.enable(unix.PERF_EVENT_IOC_DISABLE)
 	e.drain(r)
 	if all := e.allLost(); all > r.lost {
@@ -152,23 +155,15 @@ func (e *perfEvents) drain(r *recording) {
 	slices.SortStableFunc(e.pending, func(a, b pendingRecord) int { return cmp.Compare(a.time, b.time) })
 	for _, next := range e.pending {
 		_, time := next.ring.peek(next.ring.tail)
-		e.take(r, next.ring.take(e.spare), time)
+		e.take(r, next.ring, time)
 		next.ring.release()
 	}
 }
 
-func (e *perfEvents) take(r *recording, rec perfdata.Record, time uint64) {
-	switch rec.Kind {
+func (e *perfEvents) take(r *recording, from *ring, time uint64) {
+	switch rec := from.take(e.spare); rec.Kind {
 	case perfdata.RecordSample:
-		s, event := &e.current, e.events[perfdata.Words(rec.Body).At(0)]
-		if !s.Parse(rec, &e.layout) || s.PID == e.self {
-			return
-		}
-		if r.attrs[event].IsClock() { // of the two timers together
-			s.Period = r.attrs[event].Period
-		}
-		r.unwind(s)
-		r.add(s, event)
+		e.takeSample(r, from, rec)
 	case perfdata.RecordMmap2, perfdata.RecordComm, perfdata.RecordFork, perfdata.RecordExit:
 		if c, ok := perfdata.ParseChange(rec); ok {
 			c.Time = time
@@ -181,7 +176,28 @@ func (e *perfEvents) take(r *recording, rec perfdata.Record, time uint64) {
 	}
 }
 
+func (e *perfEvents) takeSample(r *recording, from *ring, rec perfdata.Record) {
+	s := &e.current
+	if !s.Parse(rec, &e.layout) || s.PID == e.self {
+		return
+	}
+	event, isOrdinary := e.events[perfdata.Words(rec.Body).At(0)]
+	if !isOrdinary {
+		if s.PID == e.probe.current.pid { // the thread's number may have gone to another process
+			r.addUncounted(s)
+		}
+		return
+	}
+	if r.attrs[event].IsClock() { // of the two timers together
+		s.Period = r.attrs[event].Period
+	}
+	r.unwind(s, r.keepsRegisters(s.Time))
+	r.add(s, event)
+	e.probe.next = probed{s.PID, s.TID, from}
+}
+
 func (e *perfEvents) close() {
+	e.stopProbe()
 	for _, ring := range e.rings {
 		_ = unix.Munmap(ring.memory)
 	}

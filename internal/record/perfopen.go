@@ -137,7 +137,7 @@ func (e *perfEvents) timeToFill(ringSize int) time.Duration {
 	if samples < leastSamples || slices.ContainsFunc(e.Events, func(e Event) bool { return !e.isClock() }) {
 		return 0
 	}
-	return time.Duration(samples) * time.Second / time.Duration(e.Frequency*len(e.Events))
+	return time.Duration(samples) * time.Second / time.Duration(e.Frequency*len(e.Events)+probeFrequency)
 }
 
 // An opening is what the kernel is asked for on behalf of one of the user's events, or of none.
@@ -185,7 +185,7 @@ func (e *perfEvents) openRing(cpu int, threads []int32, size int, fillsIn time.D
 			} else if shared, err = mapRing(fd, max(size, os.Getpagesize())); err != nil {
 				return errNoRoom
 			} else {
-				shared.fillsIn, e.rings = fillsIn, append(e.rings, shared)
+				shared.cpu, shared.fillsIn, e.rings = cpu, fillsIn, append(e.rings, shared)
 			}
 			if err != nil {
 				return fmt.Errorf("perf events cannot share a buffer: %w", err)

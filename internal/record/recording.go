@@ -69,7 +69,7 @@ func newRecording(file *os.File, o Options) (r *recording, err error) {
 			return nil, fmt.Errorf("--roofs: %w", err)
 		}
 	}
-	describeClock(&header, r.processor)
+	describeClock(&header, &r.processor)
 	for i, e := range o.Events {
 		a := attrOf(e, o.Frequency)
 		r.attrs = append(r.attrs, &perfdata.Attr{
@@ -148,9 +148,9 @@ func (r *recording) keepsRegisters(at uint64) bool {
 }
 
 // unwind finds a sample's chain, for add. It reports whether that reaches the thread's start.
-func (r *recording) unwind(s *perfdata.Sample) (whole bool) {
+func (r *recording) unwind(s *perfdata.Sample, keepRegisters bool) (whole bool) {
 	in := r.spaces.Latest(s.PID)
-	r.walker.KeepRegisters = r.keepsRegisters(s.Time)
+	r.walker.KeepRegisters = keepRegisters
 	pc, ok := r.walker.Start(s)
 	if r.chain = r.chain[:0]; s.Regs.Len() == 0 { // the thread is ending, or is not a 64-bit one
 		return true
@@ -185,6 +185,15 @@ func (r *recording) add(s *perfdata.Sample, event int) {
 	r.batch.Sample(s, r.chain, frames)
 	r.samples, r.first, r.last = r.samples+1, cmp.Or(r.first, s.Time), s.Time
 	r.flushIfFull()
+}
+
+// addUncounted unwinds and writes a sample that is taken only for its registers.
+func (r *recording) addUncounted(s *perfdata.Sample) {
+	if r.unwind(s, true); s.Regs.Len() > 0 {
+		s.Attr, s.Period, s.Regs = r.attrs[0], 0, s.Regs.Before(keptRegisterCount)
+		r.batch.Uncounted(s, r.chain, r.walker.Registers())
+		r.flushIfFull()
+	}
 }
 
 // firstEvent is the identifier that stands in records which are of no one event.
@@ -226,7 +235,7 @@ func (r *recording) flush() {
 func (r *recording) finish() {
 	r.flush()
 	var end perfdata.Buffer
-	describeClock(&end, r.processor)
+	describeClock(&end, &r.processor)
 	end.Finished(r.first, r.last)
 	if err := r.writer.close(end); err != nil {
 		r.say(err.Error())

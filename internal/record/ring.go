@@ -16,7 +16,7 @@ import (
 
 // A ring is the buffer into which the kernel writes the records of one CPU.
 type ring struct {
-	fd      int
+	fd, cpu int
 	memory  []byte
 	control *unix.PerfEventMmapPage
 	data    []byte

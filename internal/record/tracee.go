@@ -245,7 +245,7 @@ func (t *tracer) unwind(th *thread, s *perfdata.Sample, sp uint64) (whole bool) 
 		t.stack = slices.Grow(t.stack[:0], th.stackSize)[:th.stackSize]
 		n, _ := unix.Pread(th.memory, t.stack, int64(sp))
 		s.Stack = t.stack[:max(n, 0)]
-		if whole = t.recording.unwind(s); whole || n < th.stackSize || !t.recording.walker.RanOut() || th.stackSize >= mostStack {
+		if whole = t.recording.unwind(s, t.recording.keepsRegisters(s.Time)); whole || n < th.stackSize || !t.recording.walker.RanOut() || th.stackSize >= mostStack {
 			return whole
 		}
 	}

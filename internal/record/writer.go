@@ -3,6 +3,7 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"os"
 
@@ -11,10 +12,11 @@ import (
 )
 
 // A writer compresses and writes batches of records beside the sampling, so that a slow disk loses no samples.
-// The file only grows, and can be read at any time: a job that is killed leaves all but its last batch.
+// Until it is closed the file only grows, and can be read at any time: a job that is killed leaves all but its last batch.
 type writer struct {
 	file       *os.File
 	size       int64
+	header     perfdata.Buffer
 	compressor *perfdata.Compressor
 	full, free chan perfdata.Buffer
 	done       chan struct{}
@@ -23,7 +25,7 @@ type writer struct {
 
 func newWriter(file *os.File, header perfdata.Buffer) (*writer, error) {
 	const queued = 16
-	w := &writer{file: file, full: make(chan perfdata.Buffer, queued), free: make(chan perfdata.Buffer, queued), done: make(chan struct{})}
+	w := &writer{file: file, header: header, full: make(chan perfdata.Buffer, queued), free: make(chan perfdata.Buffer, queued), done: make(chan struct{})}
 	var err error
 	w.compressor, err = perfdata.NewCompressor()
 	return w, errors.Join(err, w.write(header))
@@ -75,7 +77,7 @@ func (w *writer) exchange(batch perfdata.Buffer) perfdata.Buffer {
 	}
 }
 
-// close writes what is queued, and then the records that mark the end.
+// close writes what is queued, and the features that are known only at the end.
 func (w *writer) close(end perfdata.Buffer) error {
 	close(w.full)
 	<-w.done
@@ -83,5 +85,13 @@ func (w *writer) close(end perfdata.Buffer) error {
 		_ = w.file.Close() // the cause was told
 		return nil
 	}
-	return errors.Join(w.write(end), fileerr.Plain(w.file.Close()))
+	if w.size == int64(len(w.header)) { // a file with no data would pass for one that was cut short
+		return errors.Join(w.write(end), fileerr.Plain(w.file.Close()))
+	}
+	start, tail := perfdata.Seal(w.header, end, uint64(w.size))
+	err := w.write(tail)
+	if err == nil {
+		_, err = w.file.WriteAt(start, 0)
+	}
+	return fileerr.Plain(cmp.Or(err, w.file.Close()))
 }

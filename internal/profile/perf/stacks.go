@@ -18,14 +18,19 @@ func (s *session) take(r perfdata.Record) {
 			s.tally.unreadable++
 			return
 		}
-		s.takeSample(&s.sample)
+		if s.weigh(&s.sample); len(s.costs) > 0 {
+			s.takeSample(&s.sample)
+		}
+	case perfdata.RecordRead:
+		if s.options.Registers && s.isOurs() && s.sample.Parse(r.Uncounted(), s.Attrs[0]) {
+			s.costs = append(s.costs[:0], profile.Sample{Event: profile.NoEvent})
+			s.takeSample(&s.sample)
+		}
 	}
 }
 
+// takeSample emits a sample whose costs are at hand.
 func (s *session) takeSample(sm *perfdata.Sample) {
-	if s.weigh(sm); len(s.costs) == 0 {
-		return
-	}
 	raw := profile.RawSample{CPU: sm.CPU}
 	if !s.timed {
 		sm.Time = s.position

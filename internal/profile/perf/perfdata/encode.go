@@ -13,6 +13,8 @@ var order = binary.LittleEndian
 // UnwoundFields are those of the samples that a Buffer writes. All other records end with their thread, time, CPU and event.
 const UnwoundFields = HasIdentifier | HasIP | HasTID | HasTime | HasCPU | HasPeriod | HasCallchain | HasRaw | HasUserRegs
 
+const attrSize = 128 // of the perf_event_attr that a Buffer writes
+
 // A Buffer collects records in the layout of pipe mode.
 type Buffer []byte
 
@@ -84,17 +86,17 @@ func (b *Buffer) Clock(id uint32, date time.Time, now uint64) {
 	b.feature(FeatureClock, func() { b.U32(version, id); b.U64(uint64(date.UnixNano()), now) })
 }
 
-// Finished appends the times of the first and the last sample, which end a recording.
+// Finished appends the times of the first and the last sample, which only a finished recording has.
 func (b *Buffer) Finished(first, last uint64) {
 	b.feature(FeatureSampleTime, func() { b.U64(first, last) })
 }
 
 // Event describes an event whose times are of a clock. Its ID is its Index plus one.
 func (b *Buffer) Event(a *Attr, clock uint32) {
-	const size, updateName = 128, 2
+	const updateName = 2
 	b.Record(RecordAttr, 0, func() {
-		end := len(*b) + size
-		b.U32(a.Kind, size)
+		end := len(*b) + attrSize
+		b.U32(a.Kind, attrSize)
 		b.U64(a.Config, a.Period, a.SampleType, a.ReadFormat, a.Flags, 0, 0, 0, a.BranchType, a.UserRegs)
 		b.U32(0, clock)
 		*b = append(*b, make([]byte, end-len(*b))...)
@@ -150,17 +152,35 @@ func (b *Buffer) identity(c *Change) {
 
 // Sample appends a sample of an event with UnwoundFields. Its chain is the kernel's part of s.Chain, and then user.
 func (b *Buffer) Sample(s *Sample, user []uint64, frames *profile.Registers) {
-	b.Record(RecordSample, uint16(s.Mode), func() {
-		b.U64(uint64(s.Attr.Index+1), s.IP)
+	b.Record(RecordSample, uint16(s.Mode), func() { b.sampleBody(s, user, frames) })
+}
+
+// Uncounted appends a sample that is no part of the profile. It follows the
+// fields of a record of a counter's value, so that perf's own tools pass over it.
+func (b *Buffer) Uncounted(s *Sample, user []uint64, frames *profile.Registers) {
+	b.Stamped(RecordRead, uint16(s.Mode), s.PID, s.TID, s.Time, func() {
 		b.U32(uint32(s.PID), uint32(s.TID))
-		b.U64(s.Time, uint64(uint32(s.CPU)), s.Period, uint64(s.Chain.Len()+len(user)))
-		*b = append(*b, s.Chain...)
-		b.U64(user...)
-		b.U32(0)
-		raw := len(*b)
-		b.Frames(frames)
-		order.PutUint32((*b)[raw-4:], uint32(len(*b)-raw))
-		b.U64(s.ABI)
-		*b = append(*b, s.Regs...)
+		b.U64(0)
+		b.sampleBody(s, user, frames)
 	})
+}
+
+// Uncounted returns the sample in a record that Buffer.Uncounted wrote.
+func (r Record) Uncounted() Record {
+	const threadAndValue = 16
+	return Record{RecordSample, r.Misc, r.Body[min(threadAndValue, len(r.Body)):]}
+}
+
+func (b *Buffer) sampleBody(s *Sample, user []uint64, frames *profile.Registers) {
+	b.U64(uint64(s.Attr.Index+1), s.IP)
+	b.U32(uint32(s.PID), uint32(s.TID))
+	b.U64(s.Time, uint64(uint32(s.CPU)), s.Period, uint64(s.Chain.Len()+len(user)))
+	*b = append(*b, s.Chain...)
+	b.U64(user...)
+	b.U32(0)
+	raw := len(*b)
+	b.Frames(frames)
+	order.PutUint32((*b)[raw-4:], uint32(len(*b)-raw))
+	b.U64(s.ABI)
+	*b = append(*b, s.Regs...)
 }

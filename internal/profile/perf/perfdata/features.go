@@ -99,7 +99,7 @@ func (r *Recording) readCPUName(c *cursor.Cursor) {
 	var hertz, near, far, memory uint64
 	p.Description, numbers, _ = strings.Cut(readString(c), measured)
 	if _, err := fmt.Sscan(numbers, &hertz, &near, &far, &memory); err == nil {
-		p.Hertz, p.Bandwidths = max(p.Hertz, float64(hertz)), profile.Bandwidths{float64(near), float64(far), float64(memory)}
+		p.Hertz, p.Bandwidths = float64(hertz), profile.Bandwidths{float64(near), float64(far), float64(memory)}
 	}
 }
 

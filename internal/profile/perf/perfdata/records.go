@@ -19,6 +19,7 @@ const (
 	RecordExit        = 4
 	RecordThrottle    = 5
 	RecordFork        = 7
+	RecordRead        = 8
 	RecordSample      = 9
 	RecordMmap2       = 10
 	RecordLostSamples = 13
