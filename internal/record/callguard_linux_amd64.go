@@ -58,8 +58,11 @@ func (g *callGuard) atCall(tid int32, _ bool) {
 	if g.entered = !g.entered; g.cut == nil || g.entered || !r.read(tid) {
 		return
 	}
-	if g.cut[rax] += uint64(max(int64(r[rax]), 0)); r[rax] == g.rest[0].size && len(g.rest) > 1 {
-		g.resume(tid, g.cut, g.rest[1:])
+	// If a signal cut this part too, the thread stops for that before it can go on.
+	done := uint64(max(int64(r[rax]), 0))
+	g.cut[rax] += done
+	if rest := after(g.rest, done); len(rest) > 0 && (done > 0 || -r[rax] == restartIfAsked || -r[rax] == uint64(unix.EINTR)) {
+		g.resume(tid, g.cut, rest)
 	} else {
 		g.finish(tid)
 	}
@@ -93,7 +96,6 @@ func (g *callGuard) resume(tid int32, cut *registers, rest []buffer) {
 
 // restart has the kernel make a call again that failed with EINTR, unless a signal's handler runs.
 func restart(tid int32, r *registers) {
-	const restartUnlessHandled = 514
 	if r.inCall() && -r[rax] == uint64(unix.EINTR) && r[callNumber] != unix.SYS_CLOSE {
 		r[rax] = 1<<64 - restartUnlessHandled
 		r.write(tid)
@@ -101,12 +103,16 @@ func restart(tid int32, r *registers) {
 }
 
 // untransferred returns what is left of a call that has done part of its work, and would not stop at that by itself.
-func untransferred(tid int32, r *registers) (rest []buffer) {
-	done := r[rax]
-	if !r.inCall() || int64(done) <= 0 {
+func untransferred(tid int32, r *registers) []buffer {
+	if !r.inCall() || int64(r[rax]) <= 0 {
 		return nil
 	}
-	for _, b := range buffersOf(tid, r) {
+	return after(buffersOf(tid, r), r[rax])
+}
+
+// after returns what follows the first bytes of some buffers.
+func after(buffers []buffer, done uint64) (rest []buffer) {
+	for _, b := range buffers {
 		if done < b.size {
 			rest = append(rest, buffer{b.start + done, b.size - done})
 		}

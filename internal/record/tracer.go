@@ -29,6 +29,7 @@ type tracer struct {
 	recording *recording
 	threads   map[int32]*thread
 	processes map[int32]*tracedProcess
+	forkedBy  map[int32]int32 // the thread that started each process
 	sampling  bool
 	gone      bool // the target has ended
 	layout    perfdata.Attr
@@ -44,7 +45,8 @@ func newTracer(o *Options, forbidden *forbiddenError) *tracer {
 	o.Events = []Event{clock}
 	t := &tracer{
 		Options: *o, forbidden: forbidden, work: make(chan func()),
-		threads: map[int32]*thread{}, processes: map[int32]*tracedProcess{}, layout: perfdata.Attr{UserRegs: keptRegisters},
+		threads: map[int32]*thread{}, processes: map[int32]*tracedProcess{}, forkedBy: map[int32]int32{},
+		layout: perfdata.Attr{UserRegs: keptRegisters},
 	}
 	go serveOnOwnThread(t.work, nil)
 	return t
@@ -72,6 +74,9 @@ func (t *tracer) do(work func()) {
 	t.work <- func() { defer close(done); work() }
 	<-done
 }
+
+// The kernel's own errors for a call that a signal has interrupted: ERESTARTSYS and ERESTARTNOHAND.
+const restartIfAsked, restartUnlessHandled = 512, 514
 
 func ptrace(request int, tid int32, addr, data uintptr) error {
 	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), addr, data, 0, 0); errno != 0 {
@@ -199,6 +204,7 @@ func (t *tracer) reap() (busy bool) {
 			t.stopped(t.adopt(int32(tid)), status)
 			continue
 		}
+		t.guardParentOf(int32(tid))
 		if th := t.threads[int32(tid)]; th != nil {
 			t.recording.change(&perfdata.Change{Kind: perfdata.RecordExit, Time: now(), PID: th.pid, TID: th.tid, ParentPID: th.pid, ParentTID: th.pid})
 			t.drop(th)
@@ -214,6 +220,15 @@ func (t *tracer) reap() (busy bool) {
 	return busy
 }
 
+// guardParentOf stops the thread that was just woken by the end of its child. It would stop for that signal
+// anyway, unless a sibling that we are sampling takes it first, and then its call would return unguarded.
+func (t *tracer) guardParentOf(child int32) {
+	if th := t.threads[t.forkedBy[child]]; th != nil && th.threads > 1 && !th.calls.inCall() {
+		_ = ptrace(unix.PTRACE_INTERRUPT, th.tid, 0, 0) // it may have ended
+	}
+	delete(t.forkedBy, child)
+}
+
 // stopped acts on a stop, and lets the thread go on as it would have.
 func (t *tracer) stopped(th *thread, status syscall.WaitStatus) {
 	const callStop = unix.SIGTRAP | 0x80
@@ -225,6 +240,10 @@ func (t *tracer) stopped(th *thread, status syscall.WaitStatus) {
 		return
 	case event == unix.PTRACE_EVENT_EXEC:
 		th = t.execed(th)
+	case event == unix.PTRACE_EVENT_FORK || event == unix.PTRACE_EVENT_VFORK:
+		if child, err := unix.PtraceGetEventMsg(int(th.tid)); err == nil {
+			t.forkedBy[int32(child)] = th.tid
+		}
 	case signal == callStop:
 		th.calls.atCall(th.tid, wanted)
 	case event == unix.PTRACE_EVENT_STOP:

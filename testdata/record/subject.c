@@ -116,16 +116,18 @@ APART static void blocking_calls(void) {
   struct msghdr message = {.msg_iov = halves, .msg_iovlen = 2};
   struct epoll_event event;
   for (int round = 0; round < 30; round++) {
+#ifdef __x86_64__
     if (fork() == 0) _exit(0); // SIGCHLD is ignored, but not by a tracer
+#endif
     expect("write", write(ends[0], data, size), size);
     expect("writev", writev(ends[0], halves, 2), size);
     expect("sendmsg", sendmsg(ends[0], &message, 0), size);
     if (fork() == 0) _exit(0);
     expect("epoll_wait", epoll_wait(poller, &event, 1, 1), 0);
+    while (wait(NULL) > 0) continue;
   }
   close(ends[0]);
   pthread_join(reader, NULL);
-  while (wait(NULL) > 0) continue;
 }
 
 // Runs a command as a container would that forbids perf events, and perhaps ptrace.
