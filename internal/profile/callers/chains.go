@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/loopscope/loopscope/internal/binary/objfile"
 	"github.com/loopscope/loopscope/internal/binary/unwind"
@@ -94,7 +95,7 @@ func (t *Table) onlyCall(p *procedure, callee uint64) (site uint64) {
 		case tr.Flow == isa.IndirectCall || tr.Flow == isa.IndirectJump:
 		case tr.Target == callee && tr.Flow == isa.Call && site == 0:
 			site = tr.last
-		case tr.Target == callee || t.mayHide(t.procedureAt(tr.Target), callee, tr.Flow != isa.Call):
+		case tr.Target == callee || t.procedureAt(tr.Target).mayHide(callee, tr.Flow != isa.Call):
 			return 0
 		}
 	}
@@ -103,20 +104,17 @@ func (t *Table) onlyCall(p *procedure, callee uint64) (site uint64) {
 
 // mayHide reports whether a procedure can lead to callee and leave no frame of its own in a chain.
 // One that was jumped to has taken the place of its caller, so none of its calls shows it.
-func (t *Table) mayHide(p *procedure, callee uint64, jumpedTo bool) bool {
-	return slices.ContainsFunc(p.transfers, func(tr transfer) bool {
-		if !tr.Flow.IsCall() || jumpedTo {
-			return tr.Target == callee
-		}
-		step := t.find(tr.last)
-		return step.FramePointer(false) == unwind.Untouched
-	})
+func (p *procedure) mayHide(callee uint64, jumpedTo bool) bool {
+	leads := func(tr transfer) bool { return tr.Target == callee && (jumpedTo || !tr.Flow.IsCall()) }
+	return slices.ContainsFunc(p.transfers, leads) || !jumpedTo && p.callsWithoutFrame()
 }
 
 // A procedure is the code of one unwind entry.
 type procedure struct {
 	transfers []transfer // its calls, and its jumps to other code
 	returns   bool
+	// callsWithoutFrame reports whether it makes some call with its caller's frame pointer.
+	callsWithoutFrame func() bool
 }
 
 type transfer struct {
@@ -140,6 +138,11 @@ func (t *Table) procedureAt(addr uint64) *procedure {
 	}
 	p, section := new(procedure), t.object.CodeSectionAt(entry.Start)
 	t.procedures[entry.Start] = p
+	p.callsWithoutFrame = sync.OnceValue(func() bool {
+		return slices.ContainsFunc(p.transfers, func(tr transfer) bool {
+			return tr.Flow.IsCall() && new(t.find(tr.last)).FramePointer(false) == unwind.Untouched
+		})
+	})
 	decoder := targets.For(t.object)
 	if section == nil || decoder == nil {
 		return p
