@@ -14,8 +14,11 @@ const (
 
 // Degree returns how far the code is vectorized.
 func (v Vector) Degree() Degree {
-	if v.Set == isa.Scalar || v.MostlyScalar {
+	switch {
+	case v.Set == isa.Scalar || v.MostlyScalar:
 		return Unvectorized
+	case v.Partly:
+		return PartlyVectorized
 	}
 	return Vectorized
 }

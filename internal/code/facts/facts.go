@@ -49,9 +49,11 @@ type Vector struct {
 	Bits int     `json:"bits"` // 0 for scalar code, and for SVE, whose width the processor chooses
 	// MostlyScalar marks code in which the compiler packed only a few operations.
 	MostlyScalar bool `json:"mostly_scalar,omitempty"`
+	// Partly marks other code in which over a fifth of the floating-point operations are scalar.
+	Partly bool `json:"partly_vectorized,omitempty"`
 }
 
-// String gives "scalar", "AVX2 256-bit", "SVE scalable" or "SSE 128-bit, mostly scalar".
+// String gives "scalar", "AVX2 256-bit", "SVE scalable", "AVX 256-bit, partly vectorized" or "SSE 128-bit, mostly scalar".
 func (v Vector) String() string {
 	width := strconv.Itoa(v.Bits) + "-bit"
 	switch v.Set {
@@ -62,6 +64,8 @@ func (v Vector) String() string {
 	}
 	if v.MostlyScalar {
 		width += ", mostly scalar"
+	} else if v.Partly {
+		width += ", partly vectorized"
 	}
 	return v.Set.String() + " " + width
 }

@@ -56,6 +56,8 @@ func TestVectorVerdict(t *testing.T) {
 		"all ones":                     {"660f76c0", "scalar"},
 		"a comparison":                 {"660f76c1", "SSE 128-bit"},
 		"one packed among scalars":     {"660f58c1" + strings.Repeat(addScalar, 5), "SSE 128-bit, mostly scalar"},
+		"an ordered sum of products":   {"c5fd59c1" + strings.Repeat(addScalar, 4), "AVX 256-bit, partly vectorized"},
+		"one scalar among packed":      {"c5fd59c1 c5fd58c1" + addScalar, "AVX 256-bit"},
 		"a copy":                       {loadVector + storeVector, "SSE 128-bit"},
 		"a structure among other data": {loadVector + storeVector + loadWord + loadWord, "scalar"},
 		"a structure and arithmetic":   {loadVector + storeVector + addScalar, "scalar"},

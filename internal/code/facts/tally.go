@@ -73,5 +73,7 @@ func (t *tally) vector() Vector {
 		bits = 0
 	}
 	const lanes = 4 // a sum that must keep its order takes a scalar addition for each
-	return Vector{Set: t.set, Bits: bits, MostlyScalar: t.ScalarFP > lanes*(t.PackedFP+t.PackedOther)}
+	v := Vector{Set: t.set, Bits: bits, MostlyScalar: t.ScalarFP > lanes*(t.PackedFP+t.PackedOther)}
+	v.Partly = !v.MostlyScalar && 5*t.ScalarFP > t.ScalarFP+t.PackedFPLanes
+	return v
 }

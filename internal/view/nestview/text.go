@@ -149,8 +149,11 @@ func (t *textTree) loop(indent string, loop *nest.Loop) {
 
 func (o Options) loopHeading(loop *nest.Loop) []string {
 	var vector, versions, irreducible string
-	if loop.Facts != nil && (loop.Innermost || loop.Facts.Vector.Set != isa.Scalar) {
-		vector = loop.Facts.Vector.String()
+	if loop.Innermost {
+		vector = loop.Vector()
+	} else if loop.Facts != nil && loop.Facts.Vector.Set != isa.Scalar {
+		// Its packed code mostly sets up or finishes the loops inside.
+		vector = "outer loop with " + facts.Vector{Set: loop.Facts.Vector.Set, Bits: loop.Facts.Vector.Bits}.String() + " code"
 	}
 	if len(loop.Versions) > 1 {
 		versions = fmt.Sprintf("version %d of %d", loop.Version, len(loop.Versions))
