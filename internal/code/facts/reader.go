@@ -96,7 +96,8 @@ func (r *Reader) Count(ranges []inline.Range, framePointer func() bool) *Facts {
 		t.add(&in, base == c.Stack || base == c.Frame && in.Memory.Accessed() && framePointer())
 		calls.add(r, inst.Inst)
 	}
-	t.Vector, t.Calls = t.vector(), calls.list()
+	t.Calls = calls.list()
+	t.Vector = t.vector()
 	return &t.Facts
 }
 

@@ -53,6 +53,8 @@ func (m *Match) Note(loops []*Loop) string {
 			continue
 		case f == copied:
 			phrase = fmt.Sprintf("in %s, was in %d", text.Count(len(outermost(g.Now)), "place"), len(outermost(g.Base)))
+		case f == parted && m.sharesPlace(loop):
+			phrase, f = fmt.Sprintf("now %s, was %d", text.Count(len(outermost(g.Now)), "loop"), len(outermost(g.Base))), copied
 		case loop.inBase:
 			phrase = wordings[f][1]
 		default:
@@ -73,6 +75,13 @@ func (m *Match) Note(loops []*Loop) string {
 		}
 	}
 	return strings.Join(phrases, "; ")
+}
+
+// sharesPlace reports whether the other build has a loop of the group at a loop's position, which then cannot name it.
+func (m *Match) sharesPlace(loop *Loop) bool {
+	return slices.ContainsFunc(slices.Concat(loop.Group.Now, loop.Group.Base), func(l *Loop) bool {
+		return l.inBase != loop.inBase && m.Where(l) == m.Where(loop)
+	})
 }
 
 // listPositions names each file once.

@@ -261,9 +261,15 @@ func (a *aligner) likeness(line, shift int32) (sum float64) {
 
 // markDeleted settles which of several lines that land on one is still there: the one most like it.
 func (a *aligner) markDeleted(lines []movedLine) {
-	winners := map[int32]*movedLine{}
+	winners, namesAgree := map[int32]*movedLine{}, false
+	for f := range a.having {
+		namesAgree = namesAgree || f.kind == liesIn && a.inBoth(f)
+	}
 	for i := range lines {
 		l := &lines[i]
+		if l.deleted = namesAgree && a.isReplaced(l.line, l.shift); l.deleted {
+			continue
+		}
 		rival := winners[l.line+l.shift]
 		if l.deleted = rival != nil && a.likeness(l.line, l.shift) <= a.likeness(rival.line, rival.shift); l.deleted {
 			continue
@@ -272,4 +278,17 @@ func (a *aligner) markDeleted(lines []movedLine) {
 			rival.deleted = true
 		}
 	}
+}
+
+func (a *aligner) inBoth(f feature) bool { return len(a.having[f][0]) > 0 && len(a.having[f][1]) > 0 }
+
+// isReplaced reports whether a line of a function that went lands on one of a function that came.
+// If only the name changed, the line has its text or its code still.
+func (a *aligner) isReplaced(line, shift int32) bool {
+	base, now := a.base[line], a.now[line+shift]
+	stays := func(f feature) bool { return (f.kind == liesIn || f.kind == declares) && a.inBoth(f) }
+	keeps := func(f feature) bool {
+		return (f.kind == hasText || f.kind == hasOperations || f.kind == hasColumns) && slices.Contains(now, f)
+	}
+	return now != nil && !slices.ContainsFunc(base, stays) && !slices.ContainsFunc(now, stays) && !slices.ContainsFunc(base, keeps)
 }

@@ -84,7 +84,7 @@ func Build(ctx context.Context, p *profile.Profile, o Options) (*Result, error) 
 	if err := b.startTimes(); err != nil {
 		return nil, err
 	}
-	b.r.Run.Title, b.r.Processor = b.title(), p.Processor
+	b.r.Run.Title, b.r.Command, b.r.Processor = b.title(), p.Command, p.Processor
 	b.needForkingThreads()
 	if err := b.locateFrames(ctx); err != nil {
 		return nil, err

@@ -32,6 +32,7 @@ func (r *Result) Compare(ctx context.Context, base *Result, o Options) error {
 	if g.match, err = match.Builds(ctx, o.Jobs, now, old); err != nil {
 		return err
 	}
+	r.rebuilt = len(now.Nests) > 0 && len(old.Nests) > 0
 	baseOwn := base.Own(&base.Events[0])
 	g.asBase = true
 	g.graft()
@@ -174,7 +175,20 @@ func (r *Result) adoptModules(base *Result) []ModuleID {
 }
 
 // IsProgram reports whether a module is the executable that the run is named for.
-func (run *Run) IsProgram(m *Module) bool {
+func (run *Run) IsProgram(m *Module) bool { return run.isNamedFor(m.Name) }
+
+func (run *Run) isNamedFor(file string) bool {
 	const commLength = 15 // the kernel cuts names there
-	return m.Name == run.Title || len(run.Title) == commLength && strings.HasPrefix(m.Name, run.Title)
+	return file == run.Title || len(run.Title) == commLength && strings.HasPrefix(file, run.Title)
+}
+
+// IsRerun reports whether the base ran the same binaries, with the same arguments as far as those are known.
+func (r *Result) IsRerun() bool { return !r.rebuilt && slices.Equal(r.arguments(), r.Base.arguments()) }
+
+func (run *Run) arguments() []string {
+	words := strings.Fields(run.Command)
+	if i := slices.IndexFunc(words, func(word string) bool { return run.isNamedFor(path.Base(word)) }); i >= 0 {
+		return words[i+1:]
+	}
+	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/code/match"
-	"github.com/loopscope/loopscope/internal/code/nest"
 )
 
 // This file decides which code is compared with which. Where the two builds
@@ -63,6 +62,7 @@ func newRegrouper(g *grafter) *regrouper {
 	rg.assign()
 	rg.joinTraders()
 	rg.joinMismatches()
+	rg.joinUnmatched()
 	rg.assign()
 	return rg
 }
@@ -242,149 +242,4 @@ func (g *regrouper) byHolder() (held [2][]float64) {
 		}
 	}
 	return held
-}
-
-// joinTraders joins a recompiled loop and the code around it if one clearly lost much of what the other
-// gained. Code that moves out of a loop often has no line any more, so nothing else shows where it went.
-func (g *regrouper) joinTraders() {
-	r, held := g.r, g.byHolder()
-	periods := [2]float64{r.Events[0].Period(), r.Base.Events[0].Period()}
-	gain := func(id ScopeID) float64 {
-		now, base := held[newRun][id], held[baseRun][id]
-		if deviation := math.Sqrt(now*periods[newRun] + base*periods[baseRun]); math.Abs(now-base) < 2.5*deviation {
-			return 0
-		}
-		return now - base
-	}
-	for n := NodeID(len(r.Nodes) - 1); n > Root; n-- {
-		group := g.groupOf(g.scope(n))
-		inner, outer := g.resolve(r.holders[n]), g.resolve(r.holders[r.Nodes[n].Parent])
-		if group == nil || inner == outer || group.SameCode() {
-			continue
-		}
-		if around := g.groupOf(&r.Scopes[outer]); around != nil && around.SameCode() {
-			continue
-		}
-		x, y := gain(inner), gain(outer)
-		if x*y >= 0 || 3*min(math.Abs(x), math.Abs(y)) < max(math.Abs(x), math.Abs(y)) {
-			continue
-		}
-		from, to, text := inner, outer, "with the loop at "+r.Where(inner)+", which traded code with it"
-		if r.Scopes[outer].Kind != KindLoop {
-			from, to, text = outer, inner, "with the code around it, which traded code with it"
-		}
-		g.aliases[from], g.remarks = to, append(g.remarks, remark{n, nil, text, math.Abs(x) + math.Abs(y)})
-		held[newRun][to], held[baseRun][to] = held[newRun][to]+held[newRun][from], held[baseRun][to]+held[baseRun][from]
-	}
-}
-
-// joinMismatches joins two neighbouring loops that both builds have, if each is hot in only one of
-// the runs. Recompiling does not change which statements run, so one has the other's lines in error.
-func (g *regrouper) joinMismatches() {
-	g.assign()
-	r, held := g.r, g.byHolder()
-	const hot, cold = 0.01, 0.05        // of the run, and of its cost in the other run
-	hottest := map[ScopeID]*[2]NodeID{} // by the holder around them, and the run
-	var order []ScopeID
-	for n := Root + 1; int(n) < len(r.Nodes); n++ {
-		group, id := g.groupOf(g.scope(n)), r.holders[n]
-		if group == nil || id != g.leaders[group] || len(group.Now) == 0 || len(group.Base) == 0 || group.SameCode() {
-			continue
-		}
-		for run, event := range []*Event{&r.Events[0], &r.Base.Events[0]} {
-			if held[run][id] < hot*event.Total.Value || held[1-run][id] > cold*held[run][id] {
-				continue
-			}
-			around := r.holders[r.Nodes[n].Parent]
-			if hottest[around] == nil {
-				hottest[around], order = new([2]NodeID), append(order, around)
-			}
-			if best := hottest[around][run]; best == Root || held[run][id] > held[run][r.holders[best]] {
-				hottest[around][run] = n
-			}
-		}
-	}
-	for _, around := range order {
-		if now, base := hottest[around][newRun], hottest[around][baseRun]; now != Root && base != Root {
-			link(g.aliases, r.holders[base], r.holders[now])
-			g.remarks = append(g.remarks, remark{now, nil, "with the loop at " + r.Where(r.holders[base]) + ", which ran in its place", held[baseRun][r.holders[base]]})
-		}
-	}
-}
-
-// A function may be called in one run and inlined in the other.
-type function struct {
-	frames  []NodeID
-	called  [2]float64  // the cost that its frames hold
-	inlined [2][]NodeID // the nodes that only that run has cost in
-}
-
-// joinInlinedWithoutStacks does for profiles whose stacks are missing or broken what grafting does for
-// the others. A function that was inlined in one place counts there. One that was inlined in several
-// cannot be shared out, so its inlined code counts in the function.
-func (g *regrouper) joinInlinedWithoutStacks() {
-	r, functions := g.r, map[string]*function{}
-	var order []string
-	held := g.byHolder()
-	counted := map[ScopeID]bool{}
-	for n, node := range r.Nodes {
-		if s := &r.Scopes[node.Scope]; s.Kind == KindProcedure && g.rebuilt[s.Module] && r.holders[n] == node.Scope && !counted[node.Scope] {
-			name := match.Function(s.Name)
-			if functions[name] == nil {
-				functions[name], order = new(function), append(order, name)
-			}
-			f := functions[name]
-			f.frames, counted[node.Scope] = append(f.frames, NodeID(n)), true
-			f.called[newRun], f.called[baseRun] = f.called[newRun]+held[newRun][node.Scope], f.called[baseRun]+held[baseRun][node.Scope]
-		}
-	}
-	for n := Root + 1; int(n) < len(r.Nodes); n++ {
-		if s := g.scope(n); s.Kind == KindInline && g.rebuilt[s.Module] {
-			if run, only := g.onlyRun(n); only && functions[match.Function(s.Name)] != nil {
-				f := functions[match.Function(s.Name)]
-				f.inlined[run] = append(f.inlined[run], n)
-			}
-		}
-	}
-	for _, name := range order {
-		g.joinFunction(name, functions[name])
-	}
-}
-
-func (g *regrouper) joinFunction(name string, f *function) {
-	r, inlinedIn := g.r, newRun
-	if f.called[newRun] > f.called[baseRun] {
-		inlinedIn = baseRun
-	}
-	called, nodes := f.called[1-inlinedIn], f.inlined[inlinedIn]
-	if called == 0 || len(nodes) == 0 {
-		return
-	}
-	total, byHolder := 0.0, map[ScopeID]float64{}
-	for _, n := range nodes {
-		total += g.held(inlinedIn, n)
-		byHolder[r.holders[n]] += g.held(inlinedIn, n)
-	}
-	main := slices.MaxFunc(nodes, func(x, y NodeID) int { return cmp.Compare(byHolder[r.holders[x]], byHolder[r.holders[y]]) })
-	const nearlyAll = 0.9
-	if byHolder[r.holders[main]] >= nearlyAll*total && f.called[inlinedIn] <= (1-nearlyAll)*called {
-		for _, frame := range f.frames {
-			link(g.aliases, r.Nodes[frame].Scope, r.holders[main])
-		}
-		g.remarks = append(g.remarks, remark{main, nil, inliningText(name, inlinedIn), max(called, total)})
-		return
-	}
-	frame := r.Nodes[f.frames[0]].Scope
-	for _, n := range slices.Concat(f.inlined[:]...) {
-		g.taken[n], g.regrouped[r.holders[n]] = frame, true
-		link(g.neighbours, r.holders[n], frame)
-	}
-	if s := &r.Scopes[frame]; s.BaseOnly && inlinedIn == newRun {
-		s.BaseOnly, s.Position, s.Address, s.Nest = false, g.scope(main).Position, 0, nil
-	}
-	g.remarks = append(g.remarks, remark{f.frames[0], nil, [...]string{"with its new inlined copies", "with the base's inlined copies"}[inlinedIn], total})
-}
-
-func inliningText(function string, inlinedIn int) string {
-	return nest.Brief(function) + [...]string{" is now inlined", " was inlined"}[inlinedIn]
 }

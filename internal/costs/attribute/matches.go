@@ -8,6 +8,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/code/facts"
 	"github.com/loopscope/loopscope/internal/code/match"
+	"github.com/loopscope/loopscope/internal/code/nest"
 )
 
 // A Match says how the code that a holder has in the two runs differs.
@@ -77,10 +78,43 @@ func (g *regrouper) describe(baseOwn []Amount) {
 		}
 	}
 	g.writeNotes()
+	g.markChanged()
 	pools := g.pools(movesMemory)
 	for e := range r.Events {
 		r.Events[e].Moved = movedCosts(pools, r.Own(&r.Events[e]), r.Own(&r.Base.Events[e]))
 	}
+}
+
+// Unchanged reports whether a holder has the same machine code in both builds, as have the loops around it.
+func (r *Result) Unchanged(holder ScopeID) bool { return !r.changed[holder] }
+
+func (g *regrouper) markChanged() {
+	r, baseFrames := g.r, map[ScopeID]*Scope{}
+	for id, to := range g.scopeOf {
+		if s := &g.other.Scopes[id]; s.Parent == NoScope {
+			baseFrames[to] = s
+		}
+	}
+	r.changed = maps.Clone(g.regrouped)
+	for id := range r.Scopes {
+		s, id := &r.Scopes[id], ScopeID(id)
+		switch base := baseFrames[id]; {
+		case !g.rebuilt[s.Module]:
+		case s.Kind == KindLoop:
+			group := g.groupOf(s)
+			around := r.LoopAround(s.Parent)
+			r.changed[id] = r.changed[id] || group == nil || !group.SameCode() || r.changed[around]
+		case s.Parent == NoScope:
+			r.changed[id] = r.changed[id] || base == nil || s.Nest == nil || base.Nest == nil || codeSize(s.Nest) != codeSize(base.Nest)
+		}
+	}
+}
+
+func codeSize(n *nest.Nest) (size uint64) {
+	for _, stmt := range n.Proc.Tree.Stmts() {
+		size += stmt.Len()
+	}
+	return size
 }
 
 // writeNotes keeps the remarks that concern a notable part of their holder, the costliest first.

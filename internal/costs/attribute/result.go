@@ -37,7 +37,9 @@ type Result struct {
 	Base *Run
 	// Matches describe the scopes that Holder returns, if there is a base.
 	Matches map[ScopeID]Match
-	holders []ScopeID // by NodeID; nil without a base
+	holders []ScopeID        // by NodeID; nil without a base
+	changed map[ScopeID]bool // the holders whose machine code differs from the base's
+	rebuilt bool             // some module does
 
 	// Origin leads from the profile to the tree. It is nil without Options.KeepOrigin.
 	Origin *Origin
@@ -53,6 +55,7 @@ type Result struct {
 // A Run is what was measured.
 type Run struct {
 	Title     string   // the program's name
+	Command   string   // as it was recorded, perhaps with a launcher; "" if unknown
 	Threads   []Thread // ordered by rank, process and thread; idle ones included
 	Events    []Event  // never empty; the first is the one to sort by
 	Processor profile.Processor

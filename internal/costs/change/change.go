@@ -27,6 +27,7 @@ const (
 type Change struct {
 	Verdict            Verdict
 	Percent, Low, High float64
+	Now, Base          Cost
 }
 
 // A Cost is one side of a comparison.
@@ -37,12 +38,20 @@ type Cost struct {
 	Repeats []float64 // the value in each; empty for a single run
 }
 
+// Runs returns the value in each run.
+func (c Cost) Runs() []float64 {
+	if len(c.Repeats) == 0 {
+		return []float64{c.Value}
+	}
+	return c.Repeats
+}
+
 // z is the normal quantile of a 95% interval.
 const z = 1.959963984540054
 
 // Between compares two costs. Its interval covers both that from the sample counts and that from the repeats.
 func Between(now, base Cost) Change {
-	c := Change{Verdict: Unknown}
+	c := Change{Verdict: Unknown, Now: now, Base: base}
 	if now.Value != base.Value {
 		c.Percent = 100 * (now.Value - base.Value) / math.Abs(base.Value)
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -68,6 +67,9 @@ func (c Conditions) String() string {
 type Verdict struct {
 	Conditions
 	Faults []Fault // the largest loss first, and the total last
+	// Excused are over the limit, by no more than the machine's speed explains.
+	Excused []Fault
+	Drift   float64 // the percentage by which unchanged code got slower throughout
 }
 
 // A Fault is one thing that fails the gate.
@@ -76,6 +78,18 @@ type Fault struct {
 	Scope     attribute.ScopeID // a loop or a procedure; NoScope for the total
 	WithLoops bool              // the measure includes the loops inside the scope
 	Measure   table.Measure     // of the first event
+	// Relative is the change against the code that is unchanged, if only that is clearly over the limit.
+	Relative *change.Change
+}
+
+func byLoss(a, b Fault) int {
+	loss := func(f Fault) float64 {
+		if f.Scope == attribute.NoScope {
+			return math.Inf(-1)
+		}
+		return f.Measure.Value - f.Measure.Base.Value
+	}
+	return cmp.Compare(loss(b), loss(a))
 }
 
 const (
@@ -90,28 +104,20 @@ func Check(r *attribute.Result, c Conditions) (*Verdict, error) {
 	v, spots := &Verdict{Conditions: c}, table.HotSpots(r, table.Options{})
 	total := table.Measure{Amount: r.Events[0].Total, Base: r.Base.Events[0].Total, Change: new(table.TotalChange(r, 0))}
 	j := judge{r, c, total}
-	rows := slices.DeleteFunc(slices.Clone(spots.Rows), func(row table.Row) bool {
-		scope := &r.Scopes[row.Scope]
-		isCode := scope.Kind == attribute.KindLoop || scope.Kind == attribute.KindProcedure && scope.Reason == ""
-		// What the kernel and the runtimes take varies with the machine's state, so it counts in the total only.
-		return row.Class != table.OfScope || !isCode || r.Modules[scope.Module].Kind == profile.Kernel
-	})
+	// What the kernel and the runtimes take varies with the machine's state, so it counts in the total only.
+	rows := slices.DeleteFunc(slices.Clone(spots.Rows), func(row table.Row) bool { return !table.IsCode(r, row) })
+	if c.Slower != nil {
+		v.Faults, v.Excused = j.slower(rows)
+		v.Drift = 100 * (table.ControlsOf(r, rows).Drift().Ratio() - 1)
+	}
 	for _, row := range rows {
 		m := row.Cells[0].Own
-		if j.isSlower(m) {
-			v.Faults = append(v.Faults, Fault{Slower, row.Scope, false, m})
-		}
 		if c.Devectorized && r.Matches[row.Scope].Devectorized && j.matters(m) && (!r.Events[0].Sampled || m.Samples+m.Base.Samples >= leastSamples) {
-			v.Faults = append(v.Faults, Fault{Devectorized, row.Scope, false, m})
+			v.Faults = append(v.Faults, Fault{Condition: Devectorized, Scope: row.Scope, Measure: m})
 		}
 	}
-	v.Faults = append(v.Faults, j.slowerNests(rows, v.Faults)...)
-	slices.SortStableFunc(v.Faults, func(a, b Fault) int {
-		return cmp.Compare(b.Measure.Value-b.Measure.Base.Value, a.Measure.Value-a.Measure.Base.Value)
-	})
-	if j.isSlower(total) {
-		v.Faults = append(v.Faults, Fault{Condition: Slower, Measure: total})
-	}
+	slices.SortStableFunc(v.Faults, byLoss)
+	slices.SortStableFunc(v.Excused, byLoss)
 	if len(v.Faults) > 0 {
 		return v, nil
 	}
@@ -126,47 +132,6 @@ type judge struct {
 
 func (j judge) matters(m table.Measure) bool {
 	return max(table.Percent(m.Value, j.total.Value), table.Percent(m.Base.Value, j.total.Base.Value)) >= matters
-}
-
-func (j judge) isSlower(m table.Measure) bool {
-	// New code may only have taken the place of other code.
-	isNew := m.Base.Value == 0 && j.total.Change.Verdict != change.More
-	return j.Slower != nil && m.Change.Verdict == change.More && m.Change.Low > *j.Slower && j.matters(m) && !isNew
-}
-
-// slowerNests finds the outer loops and procedures whose loss is spread over rows of which none fails.
-func (j judge) slowerNests(rows []table.Row, known []Fault) (faults []Fault) {
-	if j.Slower == nil {
-		return nil
-	}
-	r, inside, explained := j.r, map[attribute.ScopeID][]table.Row{}, map[attribute.ScopeID]bool{}
-	explain := func(id attribute.ScopeID) {
-		for ; id != attribute.NoScope; id = r.Scopes[id].Parent {
-			explained[id] = true
-		}
-	}
-	for _, fault := range known {
-		explain(fault.Scope)
-	}
-	for _, row := range rows {
-		for id := row.Scope; id != attribute.NoScope; id = r.Scopes[id].Parent {
-			if r.Scopes[id].Kind != attribute.KindInline {
-				inside[id] = append(inside[id], row)
-			}
-		}
-	}
-	nests := slices.DeleteFunc(slices.Sorted(maps.Keys(inside)), func(id attribute.ScopeID) bool { return len(inside[id]) < 2 || explained[id] })
-	groups := make([][]table.Row, len(nests))
-	for i, id := range nests {
-		groups[i] = inside[id]
-	}
-	for i, m := range slices.Backward(table.Together(r, groups)) { // inner scopes first
-		if !explained[nests[i]] && j.isSlower(m) {
-			faults = append(faults, Fault{Slower, nests[i], true, m})
-			explain(nests[i])
-		}
-	}
-	return faults
 }
 
 func (j judge) checkEvidence(rows []table.Row) error {

@@ -103,7 +103,7 @@ func WriteDiff(w io.Writer, d *Diff, o Options) error {
 	if len(lines) > 0 {
 		lines = append(lines, "")
 	}
-	lines = append(lines, fmt.Sprintf("%s changed, %d appeared, %d went; %d are the same",
+	lines = append(lines, fmt.Sprintf("%s changed, %d appeared, %d went, %d stayed the same",
 		text.Count(counts[match.Changed], "loop"), counts[match.Appeared], counts[match.Went], d.Same))
 	if faults := d.FaultLines(); len(faults) > 0 {
 		lines = append(append(lines, "", "Gate failed: devectorized"), faults...)
@@ -142,21 +142,24 @@ func (o Options) diffDetails(e DiffEntry) []string {
 		details = append(details, cmp.Or(e.Main, e.BaseMain).Vector())
 	} else {
 		var phrases []string
-		add := func(now, base, noun string) {
+		add := func(now, base int, noun string) {
 			if now != base {
-				phrases = append(phrases, strings.TrimSpace(now+" "+noun)+", was "+base)
+				phrases = append(phrases, text.Count(now, noun)+", was "+strconv.Itoa(base))
 			}
 		}
 		if now, base := e.Main.Facts, e.BaseMain.Facts; now != nil && base != nil {
-			add(e.Main.Vector(), e.BaseMain.Vector(), "")
-			add(strconv.Itoa(now.Instructions), strconv.Itoa(base.Instructions), "instructions")
-			add(strconv.Itoa(now.StackLoads+now.StackStores), strconv.Itoa(base.StackLoads+base.StackStores), "stack accesses")
+			if now.Vector != base.Vector {
+				phrases = append(phrases, now.Vector.String()+", was "+base.Vector.String())
+			}
+			add(now.Instructions, base.Instructions, "instruction")
+			add(now.StackLoads, base.StackLoads, "stack load")
+			add(now.StackStores, base.StackStores, "stack store")
 			if x, y := o.callees(now), o.callees(base); x != y {
 				phrases = append(phrases, "calls "+x+", called "+y)
 			}
 		}
 		if e.OneToOne() {
-			add(strconv.Itoa(len(e.Now[0].Copies)), strconv.Itoa(len(e.Base[0].Copies)), "versions")
+			add(len(e.Now[0].Copies), len(e.Base[0].Copies), "version")
 		}
 		details = append(details, strings.Join(phrases, "; "))
 	}

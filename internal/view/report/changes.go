@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -79,6 +80,9 @@ func (p *printer) changes() {
 	g.writeTo(&p.out)
 	if more := len(t.Rows) - summaryChanges; more > 0 {
 		p.say("and " + text.Count(more, "smaller one") + "; see --view loops and --sort symbol")
+	}
+	if percent, isClear := table.ClearDrift(p.r); isClear {
+		p.say(fmt.Sprintf("Unchanged code took %+.0f%% throughout: the machine's speed or the amount of work differs.", percent))
 	}
 }
 

@@ -2,8 +2,10 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
+	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/gate"
 	"github.com/loopscope/loopscope/internal/costs/table"
@@ -11,13 +13,17 @@ import (
 
 // GateLines words a verdict, with a line for each fault.
 func GateLines(r *attribute.Result, v *gate.Verdict) []string {
-	if len(v.Faults) == 0 {
-		return []string{"Gate passed: " + v.String()}
-	}
 	p := &printer{r: r, o: Options{Full: true}}
 	lines := []string{"Gate failed: " + v.String()}
+	if len(v.Faults) == 0 {
+		lines[0] = "Gate passed: " + v.String()
+	}
 	for _, fault := range v.Faults {
 		lines = append(lines, "  "+p.culprit(fault)+": "+p.charge(fault))
+	}
+	if len(v.Excused) > 0 {
+		lines = append(lines, fmt.Sprintf("Excused %s over the limit: the machine's speed can explain that much, as unchanged code took %+.0f%% throughout.",
+			text.Count(len(v.Excused), "change"), v.Drift))
 	}
 	return lines
 }
@@ -43,7 +49,9 @@ func (p *printer) culprit(fault gate.Fault) string {
 func (p *printer) charge(fault gate.Fault) string {
 	event, m := &p.r.Events[0], fault.Measure
 	words := fault.Condition
-	if fault.Condition == gate.Slower {
+	if c := fault.Relative; c != nil {
+		words += " than the unchanged code (" + c.String() + ", " + c.Interval() + ")"
+	} else if fault.Condition == gate.Slower {
 		words += " (" + strings.TrimSuffix(m.Change.String()+", "+m.Change.Interval(), ", ") + ")"
 	}
 	whole := max(event.Whole(), p.r.Base.Events[0].Whole())
@@ -52,14 +60,17 @@ func (p *printer) charge(fault gate.Fault) string {
 }
 
 type jsonGate struct {
-	FailIf string      `json:"fail_if"`
-	Passed bool        `json:"passed"`
-	Faults []jsonFault `json:"faults"`
+	FailIf  string      `json:"fail_if"`
+	Passed  bool        `json:"passed"`
+	Faults  []jsonFault `json:"faults"`
+	Excused []jsonFault `json:"excused"`
+	Drift   float64     `json:"drift_percent"`
 }
 
 type jsonFault struct {
-	Condition string `json:"condition"`
-	WithLoops bool   `json:"with_loops,omitempty"`
+	Condition string      `json:"condition"`
+	WithLoops bool        `json:"with_loops,omitempty"`
+	Relative  *jsonChange `json:"relative_change,omitempty"`
 	jsonRow
 }
 
@@ -67,15 +78,19 @@ func describeGate(r *attribute.Result, v *gate.Verdict) *jsonGate {
 	if v == nil {
 		return nil
 	}
-	out := &jsonGate{v.String(), len(v.Faults) == 0, []jsonFault{}}
-	for i, fault := range v.Faults {
+	return &jsonGate{v.String(), len(v.Faults) == 0, describeFaults(r, v.Faults), describeFaults(r, v.Excused), math.Round(100*v.Drift) / 100}
+}
+
+func describeFaults(r *attribute.Result, faults []gate.Fault) []jsonFault {
+	out := []jsonFault{}
+	for i, fault := range faults {
 		row := jsonRow{ID: i, Kind: "total", Costs: []jsonCost{{Event: r.Events[0].Name, Own: describeMeasure(r, 0, fault.Measure)}}}
 		if fault.Scope != attribute.NoScope {
 			row.Kind = r.Scopes[fault.Scope].Kind.String()
 			row.setScope(r, table.Row{Scope: fault.Scope})
 			row.setMatch(r.Matches[fault.Scope])
 		}
-		out.Faults = append(out.Faults, jsonFault{fault.Condition, fault.WithLoops, row})
+		out = append(out, jsonFault{fault.Condition, fault.WithLoops, describeChange(fault.Relative), row})
 	}
 	return out
 }
