@@ -42,7 +42,9 @@ func (r *Result) Compare(ctx context.Context, base *Result, o Options) error {
 	}
 	newRegrouper(g).describe(baseOwn)
 	for _, warning := range base.Warnings {
-		r.Warnings = append(r.Warnings, "base: "+warning)
+		if !slices.Contains(r.Warnings, warning) {
+			r.Warnings = append(r.Warnings, "base: "+warning)
+		}
 	}
 	return nil
 }

@@ -315,7 +315,7 @@ func (g *grafter) adoptFrames() {
 	for _, id := range others {
 		if g.scopeOf[id] == NoScope {
 			g.scopeOf[id], g.r.Scopes = ScopeID(len(g.r.Scopes)), append(g.r.Scopes, g.other.Scopes[id])
-			g.r.Scopes[g.scopeOf[id]].BaseOnly = g.asBase
+			g.r.Scopes[g.scopeOf[id]].BaseOnly = g.asBase && g.rebuilt[g.other.Scopes[id].Module]
 		}
 	}
 }

@@ -35,7 +35,7 @@ type regrouper struct {
 	taken      map[NodeID]ScopeID  // inlined calls and lines that count in another scope than their own
 	aliases    map[ScopeID]ScopeID // frames that count in another scope
 	regrouped  map[ScopeID]bool    // holders that have more than their own
-	neighbours map[ScopeID]ScopeID // holders that share inlined code with another, which blurs the line between them
+	neighbours map[ScopeID]ScopeID // holders that share code with another, which blurs the line between them
 	remarks    []remark
 }
 

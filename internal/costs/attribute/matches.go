@@ -17,6 +17,8 @@ type Match struct {
 	Note string
 	// Vector and BaseVector are the widths of a loop's costliest version in each run, or "" if unknown.
 	Vector, BaseVector string
+	// Counts says how that version's static counts differ, if nothing above makes them incomparable.
+	Counts string
 	// Devectorized says that the time went to vector code in the base, and no longer does.
 	Devectorized bool
 }
@@ -29,8 +31,8 @@ func (m Match) VectorChange() string {
 	return m.Vector + ", was " + m.BaseVector
 }
 
-// Text is the change of width and the note.
-func (m Match) Text() string { return joinPhrases([]string{m.VectorChange(), m.Note}) }
+// Text words all that differs.
+func (m Match) Text() string { return joinPhrases([]string{m.VectorChange(), m.Note, m.Counts}) }
 
 // A runTree is a run's own tree as it was before grafting, and where its nodes went.
 type runTree struct {
@@ -150,6 +152,7 @@ func (g *regrouper) writeNotes() {
 		holder := t.holder
 		m := r.Matches[holder]
 		if m.Note = joinPhrases(append([]string{g.match.Note(loops[holder])}, texts[holder]...)); m.Note != "" {
+			m.Counts = ""
 			r.Matches[holder] = m
 		}
 	}
@@ -161,16 +164,15 @@ func joinPhrases(phrases []string) string {
 
 // vectorUse is where a holder's cost in loops lies in one run.
 type vectorUse struct {
-	total    float64
-	byDegree [facts.Vectorized + 1]float64 // in code that is at least so far vectorized
-	byWidth  map[string]float64
+	total     float64
+	byDegree  [facts.Vectorized + 1]float64 // in code that is at least so far vectorized
+	byVersion map[*nest.Loop]float64
 }
 
-func (u *vectorUse) width() string {
-	if len(u.byWidth) == 0 {
-		return ""
-	}
-	return slices.MaxFunc(slices.Sorted(maps.Keys(u.byWidth)), func(x, y string) int { return cmp.Compare(u.byWidth[x], u.byWidth[y]) })
+func (u *vectorUse) mainVersion() *nest.Loop {
+	return slices.MaxFunc(slices.Collect(maps.Keys(u.byVersion)), func(x, y *nest.Loop) int {
+		return cmp.Or(cmp.Compare(u.byVersion[x], u.byVersion[y]), cmp.Compare(x.Header, y.Header))
+	})
 }
 
 func (g *regrouper) compareVectors(trees [2]runTree) {
@@ -179,7 +181,7 @@ func (g *regrouper) compareVectors(trees [2]runTree) {
 		tree.loopCosts(func(loop *Scope, n NodeID, cost float64) {
 			holder := r.holders[n]
 			if uses[holder] == nil {
-				uses[holder] = &[2]vectorUse{{byWidth: map[string]float64{}}, {byWidth: map[string]float64{}}}
+				uses[holder] = &[2]vectorUse{{byVersion: map[*nest.Loop]float64{}}, {byVersion: map[*nest.Loop]float64{}}}
 			}
 			use := &uses[holder][run]
 			for _, v := range loop.Versions {
@@ -187,7 +189,7 @@ func (g *regrouper) compareVectors(trees [2]runTree) {
 					continue
 				}
 				use.total += cost * v.Share
-				use.byWidth[v.Vector()] += cost * v.Share
+				use.byVersion[v.Loop] += cost * v.Share
 				// An outer loop's packed code is no loss if it goes, but may be an inner loop's if it stays.
 				for degree := v.Facts.Vector.Degree(); degree > facts.Unvectorized && (v.Innermost || run == newRun); degree-- {
 					use.byDegree[degree] += cost * v.Share
@@ -200,7 +202,11 @@ func (g *regrouper) compareVectors(trees [2]runTree) {
 		if r.Scopes[holder].Kind != KindLoop || now.total == 0 || base.total == 0 {
 			continue
 		}
-		m := Match{Vector: now.width(), BaseVector: base.width()}
+		main, baseMain := now.mainVersion(), base.mainVersion()
+		m := Match{Vector: main.Vector(), BaseVector: baseMain.Vector()}
+		if loop := g.match.Loop(main); loop != nil && loop.Group.OneToOne() && !loop.Group.SameCode() && m.Vector == m.BaseVector {
+			m.Counts = strings.Join(main.Facts.Differences(baseMain.Facts), "; ")
+		}
 		// The margin between the two shares is more than sampling can move time between versions.
 		const much, little = 0.3, 0.03
 		for degree := range base.byDegree {

@@ -12,7 +12,7 @@ func (g *regrouper) clearGain(held [2][]float64) func(ScopeID) float64 {
 	periods := [2]float64{g.r.Events[0].Period(), g.r.Base.Events[0].Period()}
 	return func(id ScopeID) float64 {
 		now, base := held[newRun][id], held[baseRun][id]
-		if deviation := math.Sqrt(now*periods[newRun] + base*periods[baseRun]); math.Abs(now-base) < 2.5*deviation {
+		if deviation := math.Sqrt(now*periods[newRun] + base*periods[baseRun]); math.Abs(now-base) < 1.9*deviation {
 			return 0
 		}
 		return now - base
@@ -40,6 +40,10 @@ func (g *regrouper) joinTraders() {
 		}
 		x, y := gain(inner), gain(outer)
 		if !offset(x, y) {
+			if x*y < 0 { // the smaller change may be a part of the larger
+				link(g.neighbours, inner, outer)
+				g.regrouped[inner], g.regrouped[outer] = true, true
+			}
 			continue
 		}
 		from, to, text := inner, outer, "with the loop at "+r.Where(inner)+", which traded code with it"

@@ -142,24 +142,17 @@ func (o Options) diffDetails(e DiffEntry) []string {
 		details = append(details, cmp.Or(e.Main, e.BaseMain).Vector())
 	} else {
 		var phrases []string
-		add := func(now, base int, noun string) {
-			if now != base {
-				phrases = append(phrases, text.Count(now, noun)+", was "+strconv.Itoa(base))
-			}
-		}
 		if now, base := e.Main.Facts, e.BaseMain.Facts; now != nil && base != nil {
 			if now.Vector != base.Vector {
 				phrases = append(phrases, now.Vector.String()+", was "+base.Vector.String())
 			}
-			add(now.Instructions, base.Instructions, "instruction")
-			add(now.StackLoads, base.StackLoads, "stack load")
-			add(now.StackStores, base.StackStores, "stack store")
+			phrases = append(phrases, now.Differences(base)...)
 			if x, y := o.callees(now), o.callees(base); x != y {
 				phrases = append(phrases, "calls "+x+", called "+y)
 			}
 		}
-		if e.OneToOne() {
-			add(len(e.Now[0].Copies), len(e.Base[0].Copies), "version")
+		if now, base := len(e.Now[0].Copies), len(e.Base[0].Copies); e.OneToOne() && now != base {
+			phrases = append(phrases, text.Count(now, "version")+", was "+strconv.Itoa(base))
 		}
 		details = append(details, strings.Join(phrases, "; "))
 	}

@@ -82,8 +82,15 @@ func (p *printer) changes() {
 		p.say("and " + text.Count(more, "smaller one") + "; see --view loops and --sort symbol")
 	}
 	if percent, isClear := table.ClearDrift(p.r); isClear {
-		p.say(fmt.Sprintf("Unchanged code took %+.0f%% throughout: the machine's speed or the amount of work differs.", percent))
+		p.say("Unchanged code took " + moreOrLess(percent) + " throughout: the machine's speed or the amount of work differs.")
 	}
+}
+
+func moreOrLess(percent float64) string {
+	if percent < 0 {
+		return fmt.Sprintf("%.0f%% less", -percent)
+	}
+	return fmt.Sprintf("%.0f%% more", percent)
 }
 
 func (p *printer) withProcedure(row table.Row) string {
@@ -150,7 +157,7 @@ func changeFields(r *attribute.Result, t *table.Table) []field {
 }
 
 func (out *jsonRow) setMatch(m attribute.Match) {
-	out.Vector, out.BaseVector, out.Note = cmp.Or(m.Vector, out.Vector), m.BaseVector, m.Note
+	out.Vector, out.BaseVector, out.Note = cmp.Or(m.Vector, out.Vector), m.BaseVector, cmp.Or(m.Note, m.Counts)
 }
 
 // listsHolders reports whether the view's rows are those that Result.Matches describes.

@@ -22,8 +22,8 @@ func GateLines(r *attribute.Result, v *gate.Verdict) []string {
 		lines = append(lines, "  "+p.culprit(fault)+": "+p.charge(fault))
 	}
 	if len(v.Excused) > 0 {
-		lines = append(lines, fmt.Sprintf("Excused %s over the limit: the machine's speed can explain that much, as unchanged code took %+.0f%% throughout.",
-			text.Count(len(v.Excused), "change"), v.Drift))
+		lines = append(lines, fmt.Sprintf("Excused %s over the limit: the machine's speed can explain that much, as unchanged code took %s throughout.",
+			text.Count(len(v.Excused), "change"), moreOrLess(v.Drift)))
 	}
 	return lines
 }
