@@ -24,3 +24,11 @@ func (f *Facts) Differences(base *Facts) (phrases []string) {
 	add("atomic", f.Atomics, base.Atomics)
 	return phrases
 }
+
+// A KindOfWork is what neither vectorizing nor unrolling adds to a loop or takes from it.
+type KindOfWork struct{ stores, arithmetic, divides, squareRoots, atomics, calls bool }
+
+// KindOfWork returns that of the code.
+func (f *Facts) KindOfWork() KindOfWork {
+	return KindOfWork{f.Stores > f.StackStores, f.ScalarFP+f.PackedFP > 0, f.Divides > 0, f.SquareRoots > 0, f.Atomics > 0, len(f.Calls) > 0}
+}

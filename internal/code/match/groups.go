@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/loopscope/loopscope/inline"
+	"github.com/loopscope/loopscope/internal/code/facts"
+	"github.com/loopscope/loopscope/internal/code/nest"
 )
 
 // A destination is where the other build has most of a loop's statements.
@@ -87,6 +89,7 @@ func (m *Match) group(now, base *side) {
 		}
 	}
 	g.pair()
+	uncross(now.all)
 	pairWithoutLines(now.all, base.all)
 	g.joinTheRest()
 	for _, loop := range g.all {
@@ -142,6 +145,34 @@ func (g *grouper) pair() {
 		if x.partner != nil && x.Around != nil && x.partner.Around != nil && framesBetween(x) == framesBetween(x.partner) {
 			pairUp(x.Around, x.partner.Around)
 		}
+	}
+}
+
+// uncross mends two neighbours of which each does the kind of work of the other's partner, and not of its own.
+// They changed places in an edit that their lines could not show, as the compiler or its options changed too.
+func uncross(loops []*Loop) {
+	type crossing struct {
+		nest          *nest.Nest
+		around        *Loop
+		own, partners facts.KindOfWork
+	}
+	isPlain := func(l *Loop) bool { return l != nil && l.Innermost && l.Facts != nil && len(l.Facts.Calls) == 0 } // inlining changes any kind
+	waiting := map[crossing]*Loop{}
+	for _, x := range loops {
+		if !isPlain(x) || !isPlain(x.partner) || x.Facts.KindOfWork() == x.partner.Facts.KindOfWork() {
+			continue
+		}
+		own, partners := x.Facts.KindOfWork(), x.partner.Facts.KindOfWork()
+		reverse := crossing{x.Nest, x.Around, partners, own}
+		y := waiting[reverse]
+		if y == nil {
+			waiting[crossing{x.Nest, x.Around, own, partners}] = x
+			continue
+		}
+		delete(waiting, reverse)
+		x.partner, y.partner = y.partner, x.partner
+		x.partner.partner, x.partner.Group = x, x.Group
+		y.partner.partner, y.partner.Group = y, y.Group
 	}
 }
 

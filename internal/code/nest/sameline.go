@@ -150,13 +150,7 @@ func unrollsStores(body, rest *Loop) bool {
 	return times > 1 && (many == times*one || paired)
 }
 
-// sameKindOfWork compares what neither vectorizing nor unrolling adds to a loop or takes from it.
-func sameKindOfWork(x, y *facts.Facts) bool {
-	kinds := func(f *facts.Facts) [6]bool {
-		return [6]bool{f.Stores > f.StackStores, f.ScalarFP+f.PackedFP > 0, f.Divides > 0, f.SquareRoots > 0, f.Atomics > 0, len(f.Calls) > 0}
-	}
-	return kinds(x) == kinds(y)
-}
+func sameKindOfWork(x, y *facts.Facts) bool { return x.KindOfWork() == y.KindOfWork() }
 
 // reachedFrom searches on from a loop, as far as the end of an iteration of the loop around it.
 func (all lineLoops) reachedFrom(from *Loop) (reached loopSet) {

@@ -165,7 +165,7 @@ func TestCompareMatchesAcrossAnEdit(t *testing.T) {
 	o := attribute.Options{Events: []string{"cpu-clock"}, KeepNests: true}
 	r, base := build(t, read(t, "report", "after", "app.data"), o), build(t, read(t, "report", "before", "app.data"), o)
 	now, then := byPath(r, r.Inclusive(&r.Events[0])), byPath(base, base.Inclusive(&base.Events[0]))
-	if err := r.Compare(t.Context(), base, attribute.Options{}); err != nil {
+	if err := r.Compare(t.Context(), base, attribute.Options{KeepNests: true, Own: new(nest.Own)}); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(now, byPath(r, r.Inclusive(&r.Events[0]))); diff != "" {
@@ -263,7 +263,7 @@ func TestCopiesOfABinaryAreOneModule(t *testing.T) {
 func TestOriginLeadsFromEachSampleToItsNodeAndLine(t *testing.T) {
 	o := attribute.Options{Events: []string{"cpu-clock"}, KeepNests: true, KeepOrigin: true}
 	r := build(t, read(t, "report", "after", "app.data"), o)
-	if err := r.Compare(t.Context(), build(t, read(t, "report", "before", "app.data"), o), attribute.Options{}); err != nil {
+	if err := r.Compare(t.Context(), build(t, read(t, "report", "before", "app.data"), o), attribute.Options{KeepNests: true, Own: new(nest.Own)}); err != nil {
 		t.Fatal(err)
 	}
 	from, own := r.Origin, make([]attribute.Amount, len(r.Nodes))

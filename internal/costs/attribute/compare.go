@@ -14,13 +14,15 @@ import (
 )
 
 // Compare makes base the Base of r, and leaves both runs with the events that
-// they share. Both must have been built with KeepNests, and base is used up.
-// Of the options, only Jobs and Sources apply.
+// they share. Both must have been built with the options o, KeepNests among them, and base is used up.
 func (r *Result) Compare(ctx context.Context, base *Result, o Options) error {
 	if err := r.shareEvents(base); err != nil {
 		return err
 	}
 	g, moduleOf := r.newGrafter(base)
+	if err := g.addUnsampled(ctx, &o); err != nil {
+		return err
+	}
 	now, err := r.rebuiltCode(g.rebuilt, indices[ModuleID](len(r.Modules)), o.Sources)
 	if err != nil {
 		return err

@@ -32,7 +32,7 @@ func (b *builder) addProcedures(module ModuleID, found []description) map[uint64
 			if scope.Module = module; scope.Parent != NoScope {
 				scope.Parent += shift
 			}
-			b.addScope(scope)
+			b.r.addScope(scope)
 		}
 		for _, at := range d.locations {
 			at.Scope += shift
@@ -42,15 +42,15 @@ func (b *builder) addProcedures(module ModuleID, found []description) map[uint64
 	return locations
 }
 
-func (b *builder) addScope(scope Scope) ScopeID {
+func (r *Result) addScope(scope Scope) ScopeID {
 	if scope.Parent == NoScope {
-		scope.Runtime = runtimeOf(b.r.Modules[scope.Module].Name, &scope)
+		scope.Runtime = runtimeOf(r.Modules[scope.Module].Name, &scope)
 	}
 	if scope.Runtime == "" {
-		scope.Runtime = b.r.waitOf(&scope)
+		scope.Runtime = r.waitOf(&scope)
 	}
-	b.r.Scopes = append(b.r.Scopes, scope)
-	return ScopeID(len(b.r.Scopes) - 1)
+	r.Scopes = append(r.Scopes, scope)
+	return ScopeID(len(r.Scopes) - 1)
 }
 
 // sharedScope returns the one scope that all equal frames without structure have.
@@ -58,7 +58,7 @@ func (b *builder) sharedScope(scope Scope) ScopeID {
 	key := frameKey{scope.Kind, scope.Module, scope.link, scope.Position, scope.Parent, scope.Address}
 	if b.shared[key] == NoScope {
 		scope.Library = !b.o.Own.File(scope.File)
-		b.shared[key] = b.addScope(scope)
+		b.shared[key] = b.r.addScope(scope)
 	}
 	return b.shared[key]
 }

@@ -96,6 +96,9 @@ func ratioBySamples(now, base Cost) (low, high float64) {
 	return scale * p / (1 - p), scale * (1 - q) / q
 }
 
+// Resolution returns about the least ratio that is clear when each run has so many samples.
+func Resolution(samples float64) float64 { return math.Exp(z * math.Sqrt(2/samples)) }
+
 // ratioByRepeats gives Student's interval for the logarithm of the ratio.
 // The sides are taken to scatter by the same share of their means.
 func ratioByRepeats(now, base Cost) (low, high float64) {

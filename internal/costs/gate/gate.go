@@ -70,6 +70,8 @@ type Verdict struct {
 	// Excused are over the limit, by no more than the machine's speed explains.
 	Excused []Fault
 	Drift   float64 // the percentage by which unchanged code got slower throughout
+	// Reach is the percentage by which a loop with a tenth of the base's samples must get slower to fail. It is 0 if unknown.
+	Reach float64
 }
 
 // A Fault is one thing that fails the gate.
@@ -103,12 +105,15 @@ const (
 func Check(r *attribute.Result, c Conditions) (*Verdict, error) {
 	v, spots := &Verdict{Conditions: c}, table.HotSpots(r, table.Options{})
 	total := table.Measure{Amount: r.Events[0].Total, Base: r.Base.Events[0].Total, Change: new(table.TotalChange(r, 0))}
-	j := judge{r, c, total}
+	j := judge{r: r, Conditions: c, total: total}
 	// What the kernel and the runtimes take varies with the machine's state, so it counts in the total only.
 	rows := slices.DeleteFunc(slices.Clone(spots.Rows), func(row table.Row) bool { return !table.IsCode(r, row) })
 	if c.Slower != nil {
 		v.Faults, v.Excused = j.slower(rows)
 		v.Drift = 100 * (table.ControlsOf(r, rows).Drift().Ratio() - 1)
+		if samples := total.Change.Base.Samples; samples > 0 {
+			v.Reach = (100+*c.Slower)*change.Resolution(samples/10) - 100
+		}
 	}
 	for _, row := range rows {
 		m := row.Cells[0].Own
@@ -127,7 +132,8 @@ func Check(r *attribute.Result, c Conditions) (*Verdict, error) {
 type judge struct {
 	r *attribute.Result
 	Conditions
-	total table.Measure
+	total        table.Measure
+	newCodeFails bool
 }
 
 func (j judge) matters(m table.Measure) bool {

@@ -18,24 +18,31 @@ const sensitivity = 3
 // It excuses what the machine's speed explains.
 func (j judge) slower(rows []table.Row) (faults, excused []Fault) {
 	controls := table.ControlsOf(j.r, rows)
-	faults, all := j.slowerCode(rows, controls), j.slowerCode(rows, nil)
-	// Only in a rerun is a loss throughout the machine's. Otherwise the build or the input may cause more work.
-	total, allowance := Fault{Condition: Slower, Measure: j.total}, 1.0
-	if j.r.IsRerun() {
-		allowance = max(1, controls.Drift().Plausible().Ratio())
-	}
-	switch {
-	case !j.exceeds(*j.total.Change, 1):
-	case !j.exceeds(*j.total.Change, allowance):
-		all = append(all, total)
-	case len(faults) == 0:
-		return append(all, total), nil
-	default:
-		faults = append(faults, total)
-	}
-	return faults, slices.DeleteFunc(all, func(x Fault) bool {
+	j.newCodeFails = j.addsWork(rows)
+	faults = j.slowerCode(rows, controls)
+	excused = slices.DeleteFunc(j.slowerCode(rows, nil), func(x Fault) bool {
 		return slices.ContainsFunc(faults, func(y Fault) bool { return x.Scope == y.Scope })
 	})
+	if !j.exceeds(*j.total.Change, 1) {
+		return faults, excused
+	}
+	excused = append(excused, Fault{Condition: Slower, Measure: j.total})
+	// Only in a rerun is a loss throughout the machine's. Otherwise the build or the input may cause more work.
+	if j.r.IsRerun() && !j.exceeds(*j.total.Change, controls.Drift().Plausible().Ratio()) {
+		return faults, excused
+	}
+	return append(faults, excused...), nil
+}
+
+// addsWork reports whether the code that only the new run has did more than take the place of other code.
+func (j judge) addsWork(rows []table.Row) bool {
+	added := 0.0
+	for _, row := range rows {
+		if m := row.Cells[0].Own; m.Value == 0 || m.Base.Value == 0 {
+			added += m.Value - m.Base.Value
+		}
+	}
+	return j.total.Change.Verdict == change.More && table.Percent(added, j.total.Value) >= matters
 }
 
 // exceeds reports whether a whole interval lies above the limit, raised by a factor.
@@ -46,9 +53,7 @@ func (j judge) exceeds(c change.Change, allowance float64) bool {
 // isSlower judges the measure of some rows against the other code that did not change.
 func (j judge) isSlower(f *Fault, rows []table.Row, controls table.Controls) bool {
 	m := f.Measure
-	// New code may only have taken the place of other code.
-	isNew := m.Base.Value == 0 && j.total.Change.Verdict != change.More
-	if !j.matters(m) || isNew || m.Change.Verdict == change.Moved || m.Change.Percent <= *j.Slower {
+	if !j.matters(m) || m.Base.Value == 0 && !j.newCodeFails || m.Change.Verdict == change.Moved || m.Change.Percent <= *j.Slower {
 		return false
 	}
 	drift := controls.Without(rows).Drift().Plausible()

@@ -47,7 +47,8 @@ func (p Pipeline) Run(ctx context.Context, profiles, base []string) (*attribute.
 		if err != nil {
 			return nil, err
 		}
-		if err := result.Compare(ctx, baseResult, attribute.Options{Jobs: p.Finder.Jobs, Sources: p.Attribution.Sources}); err != nil {
+		p.Attribution.Jobs = p.Finder.Jobs
+		if err := result.Compare(ctx, baseResult, p.Attribution); err != nil {
 			return nil, err
 		}
 	}

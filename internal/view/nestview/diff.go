@@ -146,7 +146,9 @@ func (o Options) diffDetails(e DiffEntry) []string {
 			if now.Vector != base.Vector {
 				phrases = append(phrases, now.Vector.String()+", was "+base.Vector.String())
 			}
-			phrases = append(phrases, now.Differences(base)...)
+			if e.OneToOne() { // or the two versions hold different statements
+				phrases = append(phrases, now.Differences(base)...)
+			}
 			if x, y := o.callees(now), o.callees(base); x != y {
 				phrases = append(phrases, "calls "+x+", called "+y)
 			}

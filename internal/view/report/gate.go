@@ -25,6 +25,10 @@ func GateLines(r *attribute.Result, v *gate.Verdict) []string {
 		lines = append(lines, fmt.Sprintf("Excused %s over the limit: the machine's speed can explain that much, as unchanged code took %s throughout.",
 			text.Count(len(v.Excused), "change"), moreOrLess(v.Drift)))
 	}
+	const coarse = 25 // percentage points beyond the limit
+	if len(v.Faults) == 0 && v.Slower != nil && v.Reach > *v.Slower+coarse {
+		lines = append(lines, fmt.Sprintf("With so few samples, a loop with a tenth of the time fails only from about %+.0f%%: record longer, or with a higher -F.", v.Reach))
+	}
 	return lines
 }
 

@@ -44,6 +44,6 @@ void fields(int n, double *restrict u, double *restrict v, const double *restric
 
 long old(const long *next, long at) {
   while (next[at] >= 0)
-    at = next[at]; // work: chase
+    at = next[at] ^ 1; // work: chase
   return at;
 }
