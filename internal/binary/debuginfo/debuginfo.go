@@ -109,7 +109,7 @@ func Open(file *objfile.File, config Config) (*Info, error) {
 	}
 	if name, supplementary := d.Finder.Supplementary(file); supplementary != nil {
 		d.main.supplementary, supplementaryErr = d.openSource(supplementary, "")
-	} else if name != "" {
+	} else if name != "" && len(d.units) > 0 { // stripping leaves the link behind
 		supplementaryErr = &MissingError{name}
 	}
 	return d, errors.Join(mainErr, supplementaryErr)

@@ -71,17 +71,29 @@ func (w *moduleWork) findAddresses(p *profile.Profile) {
 }
 
 // joinEqualModules makes one module of those that have one name and turn out
-// to be one binary. Ranks can run their own copies, and perf records a build ID
-// only in the ranks that had a sample in the module.
+// to be one binary. Ranks can run their own copies, each measurement directory has its own
+// modules, and perf records a build ID only in the ranks that had a sample in the module.
 func (b *builder) joinEqualModules(work []*moduleWork) []*moduleWork {
-	first := map[[2]string]*moduleWork{}
+	first, named := map[[2]string]*moduleWork{}, map[string]int{}
+	for _, w := range work {
+		named[b.r.Modules[b.module(w.id)].Name]++
+	}
 	return slices.DeleteFunc(work, func(w *moduleWork) bool {
-		if w.miss != nil {
+		m := &b.r.Modules[b.module(w.id)]
+		key := [2]string{m.Name, m.Path}
+		switch {
+		case named[m.Name] == 1:
 			return false
+		case b.p.Format == profile.HPCRun && m.Kind != profile.Native: // hpcrun names its copies by their content
+		case b.p.Format == profile.HPCRun && w.miss != nil:
+			key[0] = string(modules.Reason(w.miss))
+		case w.miss != nil:
+			return false
+		default:
+			key[1] = w.structure.Origin()
 		}
-		key := [2]string{b.r.Modules[b.module(w.id)].Name, w.structure.Origin()}
 		into := first[key]
-		if into == nil {
+		if into == nil || (into.miss == nil) != (w.miss == nil) {
 			first[key] = w
 			return false
 		}

@@ -3,8 +3,10 @@ package modules
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/loopscope/loopscope/banal"
@@ -120,13 +122,17 @@ func inMapping(layout *symtab.Layout, m profile.Module) func(uint64) (uint64, bo
 	return func(offset uint64) (uint64, bool) { return layout.Locate(offset+m.Bias, mapping) }
 }
 
-// Origin is equal for structures that are of the same code.
+// Origin is equal for structures that are of the same code. It may read a whole structure file.
 func (s *Structure) Origin() string {
 	switch {
 	case s.Listing != nil:
 		return s.Listing.Path
 	case s.Binary == nil:
-		return s.file
+		hash := sha256.New()
+		if withFile(s.file, func(r io.Reader) error { _, err := io.Copy(hash, r); return err }) != nil {
+			return s.file
+		}
+		return string(hash.Sum(nil))
 	}
 	return cmp.Or(s.Binary.BuildID(), s.file, s.Binary.Path())
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
@@ -125,6 +126,25 @@ func TestHostsAndCoresAreNumberedDensely(t *testing.T) {
 	want := []string{"NODE 0 CORE 0", "NODE 1 CORE 0", "NODE 0 CORE 1"}
 	if diff := gocmp.Diff(want, databasetest.Read(t, write(t, newMaker(t), measurements(t, threads...))).Threads); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestRunsOfOneProgramShareTheirContexts(t *testing.T) {
+	structure, err := os.ReadFile(testenv.Fixture("heat", "heat.hpcstruct"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var runs []string
+	for _, metric := range []string{"a", "b"} {
+		dir := measurements(t, hpcruntest.New(0, 0, metric).Add(1, mainBase, inGone(0x10), hpcruntest.Frame{Module: "/demo/heat", Addr: 0x13e0}))
+		if err := os.CopyFS(dir, fstest.MapFS{"structs/heat.hpcstruct": {Data: structure}}); err != nil {
+			t.Fatal(err)
+		}
+		runs = append(runs, dir)
+	}
+	one, both := databasetest.Read(t, write(t, newMaker(t), runs[0])), databasetest.Read(t, write(t, newMaker(t), runs...))
+	if both.Contexts != one.Contexts || len(both.Threads) != 2 || len(both.Metrics) != 2 {
+		t.Errorf("%d contexts for %d, threads %v, metrics %v", both.Contexts, one.Contexts, both.Threads, both.Metrics)
 	}
 }
 
@@ -286,13 +306,15 @@ func TestAThreadIsIdleInLongGaps(t *testing.T) {
 func TestOneEventHasANameThatHatchetTakesForTime(t *testing.T) {
 	ns := func(name string) attribute.Event { return attribute.Event{Name: name, Unit: profile.Nanoseconds} }
 	for want, events := range map[string][]attribute.Event{
-		"page-faults,CPUTIME (sec)":      {{Name: "page-faults"}, ns("cpu-clock:u")},
-		"CPUTIME (sec),task-clock (sec)": {ns("cpu-clock"), ns("task-clock")},
-		"perf::cycles,CPUTIME (sec)":     {{Name: "cycles"}, ns("task-clock")},
-		"cycles,instructions:u":          {{Name: "cpu/cycles/u"}, {Name: "instructions:u"}},
-		"cycles:k,cycles":                {{Name: "cycles:k"}, {Name: "cycles"}},
-		"samples,REALTIME (sec)":         {{Name: "samples"}, ns("wall")},
-		"alloc_space (B),cpu":            {{Name: "alloc_space", Unit: profile.Bytes}, {Name: "cpu"}},
+		"page-faults,CPUTIME (sec)":         {{Name: "page-faults"}, ns("cpu-clock:u")},
+		"CPUTIME (sec),task-clock (sec)":    {ns("cpu-clock"), ns("task-clock")},
+		"perf::cycles,CPUTIME (sec)":        {{Name: "cycles"}, ns("task-clock")},
+		"cycles,instructions:u":             {{Name: "cpu/cycles/u"}, {Name: "instructions:u"}},
+		"cycles:k,cycles":                   {{Name: "cycles:k"}, {Name: "cycles"}},
+		"REALTIME (ticks)":                  {{Name: "ticks"}},
+		"cpu-clock:u_samples,CPUTIME (sec)": {{Name: "cpu-clock:u_samples"}, ns("cpu-clock:u")},
+		"samples,REALTIME (sec)":            {{Name: "samples"}, ns("wall")},
+		"alloc_space (B),cpu":               {{Name: "alloc_space", Unit: profile.Bytes}, {Name: "cpu"}},
 	} {
 		if names, _ := metricNames(events); strings.Join(names, ",") != want {
 			t.Errorf("got %q, want %s", names, want)

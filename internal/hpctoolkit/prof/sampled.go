@@ -3,7 +3,6 @@ package prof
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/hpctoolkit/database"
@@ -15,6 +14,7 @@ import (
 const (
 	cpuTime    = "CPUTIME (sec)"
 	realTime   = "REALTIME (sec)"
+	v8Ticks    = "REALTIME (ticks)"
 	cycles     = "cycles"
 	alsoCycles = "perf::cycles" // hpcrun's other name, which Hatchet does not take for time
 )
@@ -94,15 +94,21 @@ func metricNames(events []attribute.Event) (names []string, timeEvent int) {
 	for _, event := range events {
 		names = append(names, event.Name)
 	}
-	find := func(stems ...string) int {
+	find := func(isTime bool, stems ...string) int {
+		candidates := make([]string, len(events))
+		for e, event := range events {
+			if event.Unit.IsTime() == isTime {
+				candidates[e] = event.Name
+			}
+		}
 		for _, stem := range stems {
-			if e := attribute.FindEvent(names, stem); e >= 0 && events[e].Unit.IsTime() == !strings.Contains(stem, cycles) {
+			if e := attribute.FindEvent(candidates, stem); e >= 0 {
 				return e
 			}
 		}
 		return -1
 	}
-	cpu, wall, cycle := find("cpu-clock", "task-clock", "cpu"), find("wall", "wall-clock", "wall-time"), find(cycles, "cpu-cycles")
+	cpu, wall, cycle := find(true, "cpu-clock", "task-clock", "cpu"), find(true, "wall"), find(false, cycles, "cpu-cycles")
 	for e, event := range events {
 		switch {
 		case event.Unit.IsTime():
@@ -119,6 +125,8 @@ func metricNames(events []attribute.Event) (names []string, timeEvent int) {
 		timeEvent, name = wall, realTime
 	case cycle >= 0:
 		timeEvent, name = cycle, cycles
+	case name == "ticks":
+		name = v8Ticks
 	}
 	if other := slices.Index(names, cycles); other >= 0 {
 		names[other] = alsoCycles

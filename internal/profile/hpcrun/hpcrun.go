@@ -52,7 +52,7 @@ func Read(ctx context.Context, path string, o profile.Options) (*profile.Profile
 	if skipped.Count == len(files) {
 		return nil, skipped.Err()
 	}
-	if len(p.Events) == 0 {
+	if len(p.Events) == 0 && len(o.Programs) == 0 {
 		return nil, fmt.Errorf("%s: the run measured no metric", path)
 	}
 	return p, nil
@@ -75,7 +75,8 @@ func read(ctx context.Context, path string, files []string, o profile.Options) (
 	bar := progress.New(o.Progress, "reading profiles", int64(len(files)))
 	defer bar.Close()
 	merged, skipped := newMerger(path, o), new(hpcrun.Skipped)
-	traced := o.Times != nil && !o.NoTraces && (o.AllTimes || slices.ContainsFunc(files, hpcrun.MayBeOtherThread)) && hpcrun.HasTraces(Directory(path))
+	traced := o.Times != nil && !o.NoTraces && (o.AllTimes || slices.ContainsFunc(files, hpcrun.MayBeOtherThread)) &&
+		(len(files) == 1 || hpcrun.HasTraces(Directory(path))) // files that are named one by one must not each list the directory
 	if o.Verbatim {
 		merged.builder.Profile().Verbatim = &profile.Verbatim{Spool: new(spool.Spool)}
 	}

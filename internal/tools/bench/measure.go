@@ -67,7 +67,7 @@ func (b *bench) compare(ctx context.Context, p pair) (ours, peer sample, err err
 func (b *bench) output() string { return filepath.Join(b.scratch, "output") }
 
 func (b *bench) measure(ctx context.Context, argv []string, stdin string) (sample, error) {
-	defer os.Remove(b.output())
+	defer os.RemoveAll(b.output())
 	limited, cancel := context.WithTimeout(ctx, b.limit)
 	defer cancel()
 	cmd := exec.CommandContext(limited, argv[0], argv[1:]...)

@@ -35,12 +35,13 @@ type Point struct {
 
 // A Database is all that one holds.
 type Database struct {
-	Title   string
-	Metrics []string
-	Threads []string
-	Files   map[string]bool // whether each was copied
-	Values  map[Key]float64
-	Traces  map[string][]Point // by thread; nil without trace.db
+	Title    string
+	Contexts int
+	Metrics  []string
+	Threads  []string
+	Files    map[string]bool // whether each was copied
+	Values   map[Key]float64
+	Traces   map[string][]Point // by thread; nil without trace.db
 }
 
 type file []byte
@@ -95,6 +96,7 @@ func Read(t T, dir string) *Database {
 	for _, entry := range places(r.meta.u64(tree), r.meta.u16(tree+8), r.meta.u8(tree+10)) {
 		r.readContext(entry, r.meta.text(entry+24))
 	}
+	r.Contexts = len(r.paths)
 	if !maps.Equal(r.readProfiles(), r.readByContext()) {
 		t.Fatalf("%s: cct.db and profile.db differ", dir)
 	}
