@@ -48,17 +48,15 @@ func (e *explorerFlags) finder(replacements []banal.Replacement) source.Finder {
 	return source.Finder{Dirs: e.dirs, Replace: func(path string) string { return banal.ReplacePath(replacements, path) }}
 }
 
-func (e *explorerFlags) options(cmd *cobra.Command, o banal.Options) html.Options {
-	return html.Options{Source: e.source, Finder: e.finder(o.ReplacePaths),
+func (e *explorerFlags) options(cmd *cobra.Command, o banal.Options, d *findings.Diagnoser) html.Options {
+	return html.Options{Diagnoser: d, Source: e.source, Finder: e.finder(o.ReplacePaths),
 		Note: func(note string) { say(cmd.ErrOrStderr(), note) }}
 }
 
-func (e *explorerFlags) writeReport(cmd *cobra.Command, w io.Writer, r *attribute.Result, o banal.Options) error {
-	return html.WriteReport(cmd.Context(), w, r, e.options(cmd, o))
+func (e *explorerFlags) writeReport(cmd *cobra.Command, w io.Writer, r *attribute.Result, o banal.Options, d *findings.Diagnoser) error {
+	return html.WriteReport(cmd.Context(), w, r, e.options(cmd, o, d))
 }
 
 func (e *explorerFlags) writeLoops(cmd *cobra.Command, w io.Writer, path string, input *looplist.Input, d *findings.Diagnoser) (*looplist.Outcome, error) {
-	o := e.options(cmd, input.Binary)
-	o.Diagnoser = d
-	return html.WriteLoops(cmd.Context(), w, filepath.Base(path), input, o)
+	return html.WriteLoops(cmd.Context(), w, filepath.Base(path), input, e.options(cmd, input.Binary, d))
 }

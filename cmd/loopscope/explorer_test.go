@@ -25,6 +25,7 @@ func TestExplorer(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *browsertest.Browser){
 		"heat": explorerOnHeat, "ranks": explorerComparesRanks, "openmp": explorerOnOpenMP,
 		"numbers": explorerFormatsNumbersAsText, "selection": explorerKeepsTheSelection, "search": explorerSearches,
+		"diagnosis": explorerDiagnoses, "remarks": explorerShowsRemarks, "gpu": explorerCountsGPUCode,
 		"time": explorerOnARange, "changes": explorerJudgesChangesAsText,
 		"window": explorerInASmallWindow, "base": explorerOnALoopOfTheBase, "folder": explorerOpensAFolder,
 		"loops": explorerWithoutAProfile, "markup": explorerKeepsMarkupAsText,
@@ -40,8 +41,13 @@ type reportRow struct {
 	FullName                 string `json:"full_name"`
 	Keys                     map[string]string
 	Versions                 []struct{ Header string }
-	Imbalance                struct{ Saving float64 }
-	Costs                    []struct{ Own, Inclusive reportMeasure }
+	Findings                 []struct {
+		ID, Brief, Message, Advice string
+		Line                       int
+		Instructions               []string
+	}
+	Imbalance struct{ Saving float64 }
+	Costs     []struct{ Own, Inclusive reportMeasure }
 }
 
 type reportMeasure struct {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loopscope/loopscope/internal/base/output"
+	"github.com/loopscope/loopscope/internal/code/findings"
 	"github.com/loopscope/loopscope/internal/code/processor"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/gate"
@@ -88,13 +89,13 @@ func (r *reportCommand) run(cmd *cobra.Command, args []string) (err error) {
 			return err
 		}
 	}
-	if err := r.write(cmd, result); err != nil || r.view.Gate == nil || len(r.view.Gate.Faults) == 0 {
+	if err := r.write(cmd, result, diagnoser); err != nil || r.view.Gate == nil || len(r.view.Gate.Faults) == 0 {
 		return err
 	}
 	return failGate(cmd, r.format, r.output, report.GateLines(result, r.view.Gate)[1:])
 }
 
-func (r *reportCommand) write(cmd *cobra.Command, result *attribute.Result) error {
+func (r *reportCommand) write(cmd *cobra.Command, result *attribute.Result, diagnoser *findings.Diagnoser) error {
 	return output.Write(cmd.Context(), r.output, cmd.OutOrStdout(), func(w io.Writer) error {
 		switch r.format {
 		case "json":
@@ -107,7 +108,7 @@ func (r *reportCommand) write(cmd *cobra.Command, result *attribute.Result) erro
 			if err := r.view.Diagnose(result.Loops()); err != nil {
 				return err
 			}
-			return r.page.writeReport(cmd, w, result, r.options)
+			return r.page.writeReport(cmd, w, result, r.options, diagnoser)
 		case "pprof":
 			return stacks.Pprof(w, result, r.view.Full)
 		}

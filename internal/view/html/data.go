@@ -21,6 +21,8 @@ type data struct {
 	Listed    []listedRow               `json:"listed"`
 	Uneven    map[scopeID]imbalance     `json:"uneven"`
 	Matches   map[scopeID]match         `json:"matches"`
+	Diagnoses map[scopeID]*diagnosis    `json:"diagnoses"`
+	Roofline  *roofline                 `json:"roofline"`
 	Changed   []changedRow              `json:"changed"`
 	Timeline  *timelineData             `json:"timeline"`
 	Pruned    int                       `json:"pruned"`
@@ -216,11 +218,59 @@ type loopVersion struct {
 type instruction struct {
 	Address string    `json:"address"`
 	Text    string    `json:"text"`
-	At      [2]int32  `json:"at"` // a file's string and a line
-	InLoop  [2]int32  `json:"inLoop"`
+	At      position  `json:"at"`
+	InLoop  position  `json:"inLoop"`
 	Gap     bool      `json:"gap,omitempty"` // other code lies between it and the one before
 	Costs   []float64 `json:"costs,omitempty"`
 	Samples []int64   `json:"samples,omitempty"`
+}
+
+// A position is a file's string and a line.
+type position [2]int32
+
+type diagnosis struct {
+	Findings []finding `json:"findings,omitempty"`
+	IsClean  bool      `json:"isClean,omitempty"` // every rule applies to it, and none found anything
+	Figures  []figure  `json:"figures,omitempty"` // what was measured, and the bound
+	Accesses []figure  `json:"accesses,omitempty"`
+	Remarks  []remark  `json:"remarks,omitempty"`
+	Rate     *rate     `json:"rate,omitempty"`
+}
+
+// A figure is a term and its text.
+type figure [2]stringID
+
+type finding struct {
+	ID           stringID `json:"id"`
+	Brief        stringID `json:"brief"`
+	Message      stringID `json:"message"`
+	Advice       stringID `json:"advice"`
+	At           position `json:"at"`
+	Instructions []string `json:"instructions,omitempty"` // the addresses of those at fault
+}
+
+type remark struct {
+	Kind stringID `json:"kind"`
+	Text stringID `json:"text"`
+	At   position `json:"at"`
+}
+
+// A rate is for a second of one thread's time in a loop.
+type rate struct {
+	FLOPs  float64 `json:"flops"`
+	Margin float64 `json:"margin"`
+	Bytes  float64 `json:"bytes"` // 0 if unknown
+}
+
+type roofline struct {
+	Roofs  []roof `json:"roofs"`
+	Source string `json:"source"`
+}
+
+type roof struct {
+	Name  string  `json:"name"`
+	FLOPs float64 `json:"flops"`
+	Bytes float64 `json:"bytes"`
 }
 
 type sourceFile struct {

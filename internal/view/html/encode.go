@@ -49,6 +49,8 @@ func (e *encoder) finish(cover *coverage, listings bool) *data {
 		d.Scopes.LastLine[e.scopeIDs[id]] = cover.lastLines[id]
 	}
 	e.addVersions(listings)
+	d.Diagnoses = e.diagnoses()
+	d.Roofline = e.roofline()
 	d.Measured, d.Pruned, d.Strings = e.measured, e.tree.pruned, e.strings.list
 	d.Members = members{e.members.Kind, e.memberNames()}
 	if e.r.Base != nil {
@@ -66,6 +68,10 @@ func (e *encoder) finish(cover *coverage, listings bool) *data {
 			text.Count(d.Pruned, "scope"), len(e.r.Nodes)))
 	}
 	return d
+}
+
+func (e *encoder) position(file string, line int32) position {
+	return position{int32(e.strings.id(file)), line}
 }
 
 // memberNames adds to a thread's number the name that it was given, if any.

@@ -13,6 +13,7 @@ import (
 	"github.com/loopscope/loopscope/internal/code/findings"
 	"github.com/loopscope/loopscope/internal/code/looplist"
 	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/code/processor"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/source"
 	"github.com/loopscope/loopscope/internal/costs/timeline"
@@ -20,7 +21,7 @@ import (
 
 // Options say what goes into a page.
 type Options struct {
-	Diagnoser *findings.Diagnoser // for WriteLoops; may be nil
+	Diagnoser *findings.Diagnoser // WriteLoops diagnoses with it, and its processor gives the roofs; may be nil
 	Source    bool                // source text and instructions; give attribute.Options.KeepNests too
 	Finder    source.Finder
 	Note      func(string) // told what became of the source files; may be nil
@@ -36,8 +37,9 @@ const (
 
 // A subject is what a page is about, however much of it will fit.
 type subject struct {
-	r        *attribute.Result
-	measured bool
+	r         *attribute.Result
+	measured  bool
+	processor *processor.Model // nil if it is not known
 
 	timeline     *timeline.Timeline // nil if the samples have no times
 	members      attribute.Members
@@ -47,7 +49,11 @@ type subject struct {
 
 // WriteReport writes the page of a profile. For a timeline, the result must have kept its Origin.
 func WriteReport(ctx context.Context, w io.Writer, r *attribute.Result, o Options) error {
-	return newSubject(r, true).write(ctx, w, o, maxNodes)
+	s := newSubject(r, true)
+	if o.Diagnoser != nil {
+		s.processor = o.Diagnoser.Processor
+	}
+	return s.write(ctx, w, o, maxNodes)
 }
 
 // WriteLoops writes the page of the chosen loops of an input, with no costs.

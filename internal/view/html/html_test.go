@@ -68,7 +68,8 @@ func writePage(t testing.TB, s *subject, limit int) (path string, size int) {
 func TestInABrowser(t *testing.T) {
 	b := browsertest.Start(t)
 	for name, test := range map[string]func(*testing.T, *browsertest.Browser){
-		"large": largeTrees, "pruned": prunedPageKeepsLoopsAndLines, "empty": emptyProfile,
+		"large": largeTrees, "pruned": prunedPageKeepsLoopsAndLines, "empty": emptyProfile, "ranks": timelineOfAThousandRanks,
+		"roofline": rooflineIsToScale,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b.Tab(t)) })
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/binary/names"
 	"github.com/loopscope/loopscope/internal/code/nest"
@@ -83,20 +82,17 @@ func (e *encoder) listing(module attribute.ModuleID, loop *nest.Loop) []instruct
 	proc := loop.Nest.Proc
 	var listing []instruction
 	var next uint64
-	position := func(file inline.StringID, line int32) [2]int32 {
-		return [2]int32{int32(e.strings.id(proc.Strings.Get(file))), line}
-	}
 	for _, from := range loop.Nest.Listing(loop.Ranges) {
 		stmt, _ := proc.Tree.Find(from.Addr)
 		in := instruction{Address: fmt.Sprintf("%x", from.Addr), Text: shown(from.Text), Gap: listing != nil && from.Addr != next}
-		in.At = position(stmt.File, stmt.Line)
+		in.At = e.position(proc.Strings.Get(stmt.File), stmt.Line)
 		in.InLoop = in.At
 		for node := stmt.Node; ; node = proc.Tree.Parent(node) {
 			call, isCall := proc.Tree.Call(node)
 			if !isCall {
 				break
 			}
-			in.InLoop = position(call.File, call.Line)
+			in.InLoop = e.position(proc.Strings.Get(call.File), call.Line)
 		}
 		next = from.Addr + uint64(from.Len)
 		in.Costs, in.Samples = e.costsBetween(address{module, from.Addr}, address{module, next})

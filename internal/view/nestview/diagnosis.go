@@ -55,7 +55,7 @@ func (o Options) DiagnosisLines(d *findings.Diagnosis) (lines []string) {
 		lines = append(lines, "bound: "+d.Bound.String())
 	}
 	for _, kind := range []string{"load", "store"} {
-		if words := accessWords(d.Accesses, kind); words != "" {
+		if words := AccessWords(d.Accesses, kind); words != "" {
 			lines = append(lines, kind+"s: "+words)
 		}
 	}
@@ -65,8 +65,8 @@ func (o Options) DiagnosisLines(d *findings.Diagnosis) (lines []string) {
 	return lines
 }
 
-// accessWords joins the accesses that walk alike: "a, b (unit, 8 bytes); c (invariant, 4 bytes)".
-func accessWords(accesses []findings.Access, kind string) string {
+// AccessWords joins the accesses that walk alike: "a, b (unit, 8 bytes); c (invariant, 4 bytes)".
+func AccessWords(accesses []findings.Access, kind string) string {
 	var walks []string
 	names, unnamed := map[string][]string{}, map[string]int{}
 	for _, a := range accesses {

@@ -1,7 +1,7 @@
 // The columns of each view's table.
 import { change, cost, direction, identity, name, vectorChip } from "#cells.js";
 import { h } from "#dom.js";
-import { amount, count, place } from "#format.js";
+import { amount, count, giga, place } from "#format.js";
 
 /** @typedef {import("#costs.js").Costs} Costs */
 /** @typedef {import("#rows.js").Row} Row */
@@ -32,13 +32,14 @@ export function columnsOf(view, costs) {
   const scope = {
     id: "name",
     title: { loops: "Loop", "bottom-up": "Loop or function, then its callers" }[view] ?? "Scope",
-    width: view === "loops" ? "13rem" : "14rem",
+    width: view === "loops" ? "12rem" : "14rem",
     grow: view === "loops" ? 1.4 : 3,
     value: (row) => identity(costs, row).title,
     cell: (row) => name(costs, row),
   };
   if (!costs.program.data.measured) {
-    if (view === "loops") return { columns: [scope, inside, instructions, vector, versions], first: "instructions" };
+    const listed = [scope, inside, instructions, vector, ...diagnosisColumns(costs), versions];
+    if (view === "loops") return { columns: listed, first: "instructions" };
     // Scopes are numbered by procedure, and then in source order.
     return { columns: [{ ...scope, value: (row) => row.scope }, where, loops, vector, versions], first: "name" };
   }
@@ -51,7 +52,9 @@ export function columnsOf(view, costs) {
     view !== "top-down",
   );
   if (view === "loops") {
-    const more = costs.base ? [codeChangeColumn(costs)] : [vector, ...savingColumn(costs), versions];
+    const more = costs.base
+      ? [codeChangeColumn(costs)]
+      : [...savingColumn(costs), vector, ...diagnosisColumns(costs), versions];
     return { columns: [scope, inside, ...self, ...total, ...more], first: "self" };
   }
   if (view === "bottom-up") {
@@ -86,12 +89,50 @@ function codeChangeColumn({ program }) {
 }
 
 /**
+ * The measured rate and the first finding, if any loop has one.
+ * @param {Costs} costs
+ * @returns {Column[]}
+ */
+function diagnosisColumns({ program }) {
+  const { diagnoses, strings } = program.data;
+  const flops = (/** @type {Row} */ row) => diagnoses[row.scope]?.rate?.flops ?? 0;
+  const briefs = (/** @type {Row} */ row) => diagnoses[row.scope]?.findings?.map(({ brief }) => strings[brief]) ?? [];
+  /** @type {Column} */
+  const rate = {
+    id: "flops",
+    title: "GFLOP/s",
+    hint: "Measured, for each second of one thread's time in the loop",
+    width: "6rem",
+    numeric: true,
+    value: flops,
+    cell: (row) => flops(row) > 0 && h("span", { "data-value": flops(row) }, giga(flops(row))),
+  };
+  /** @type {Column} */
+  const finding = {
+    id: "finding",
+    title: "Finding",
+    hint: "Why it may be slow",
+    width: "8rem",
+    grow: 1.5,
+    largestFirst: true,
+    value: (row) => briefs(row)[0] ?? "",
+    cell(row) {
+      const [first, ...more] = briefs(row);
+      const rest = more.length > 0 && h("span", { class: "label" }, ` +${more.length}`);
+      return h("span", { title: briefs(row).join("\n") }, first, rest);
+    },
+  };
+  const all = Object.values(diagnoses);
+  return [...(all.some((one) => one?.rate) ? [rate] : []), ...(all.some((one) => one?.findings) ? [finding] : [])];
+}
+
+/**
  * What perfect balance would save, if it would save anything.
  * @param {Costs} costs
  * @returns {Column[]}
  */
-function savingColumn({ uneven, event }) {
-  if (Object.keys(uneven).length === 0) return [];
+function savingColumn({ uneven, event, program }) {
+  if (!program.data.listed.some(({ scope }) => uneven[scope])) return [];
   const value = (/** @type {Row} */ row) => (row.depth === 0 && uneven[row.scope]?.saving) || 0;
   return [
     {
@@ -156,7 +197,7 @@ function staticColumns(costs, view) {
     scopeOf(row).versions.reduce((sum, version) => sum + (version.size ?? 0), 0);
   return {
     where: { id: "place", title: "Place", width: "8rem", grow: 1.6, value: (row) => whereIs(costs, row, view) },
-    inside: { id: "in", title: "In", width: "7rem", grow: 2.2, value: (row) => functionsAround(program, row) },
+    inside: { id: "in", title: "In", width: "7rem", grow: 3, value: (row) => functionsAround(program, row) },
     vector: {
       id: "vector",
       title: "Vector width",
@@ -170,8 +211,8 @@ function staticColumns(costs, view) {
       id: "versions",
       title: "Versions",
       hint: "The machine loops that the compiler made of it",
-      width: "6rem",
-      grow: 1,
+      width: "5.5rem",
+      grow: 0.7,
       largestFirst: true,
       value: (row) => scopeOf(row).versions.length,
       cell: (row) => describeVersions(scopeOf(row).versions),

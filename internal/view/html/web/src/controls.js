@@ -70,6 +70,7 @@ function connectKeys(explorer) {
     h: () => measured && explorer.hotPath(false),
     H: () => measured && explorer.hotPath(true),
     i: () => explorer.machine.nextHottest(),
+    d: () => explorer.machine.nextAtFault(),
     Escape: () => explorer.escape(),
     e: () => explorer.setCosts({ eventIndex: (explorer.costs.eventIndex + 1) % events.length }),
     f: () => explorer.setCosts({ fold: !explorer.costs.fold }),

@@ -15,6 +15,8 @@ import { byId } from "#dom.js";
  * @property {Listed[]} listed
  * @property {Record<number, Imbalance | undefined>} uneven by scope, in the first event
  * @property {Record<number, {text: string, devectorized: boolean} | undefined>} matches by scope: how the builds differ
+ * @property {Record<number, Diagnosis | undefined>} diagnoses by a loop's scope
+ * @property {Roofline | null} roofline null if no loop has a place in it
  * @property {(Listed & Sums)[]} changed the clear changes of the first event, the largest first
  * @property {Timeline | null} timeline
  * @property {number} pruned how many nodes were replaced by remainders
@@ -111,12 +113,30 @@ import { byId } from "#dom.js";
  * @typedef {object} Instruction
  * @property {string} address
  * @property {string} text
- * @property {[file: number, line: number]} at its own line
- * @property {[file: number, line: number]} inLoop the line of the loop's body that it was inlined at, or its own
+ * @property {Position} at its own line
+ * @property {Position} inLoop the line of the loop's body that it was inlined at, or its own
  * @property {boolean} [gap] other code lies between it and the one before
  * @property {number[]} [costs] by event
  * @property {number[]} [samples]
  */
+
+/** @typedef {[file: number, line: number]} Position the file is an index into Data.strings */
+
+/**
+ * What the analysis and the samples' registers show of a loop. Text is an index into Data.strings.
+ * @typedef {object} Diagnosis
+ * @property {Finding[]} [findings] the greatest likely gain first
+ * @property {boolean} [isClean] every rule applies to it, and none found anything
+ * @property {Figure[]} [figures] what was measured, and the bound
+ * @property {Figure[]} [accesses]
+ * @property {{kind: number, text: number, at: Position}[]} [remarks]
+ * @property {{flops: number, margin: number, bytes: number}} [rate] for a second of one thread; unknown bytes are 0
+ */
+
+/** @typedef {[term: number, text: number]} Figure */
+/** @typedef {Record<"id" | "brief" | "message" | "advice", number> & {at: Position, instructions?: string[]}} Finding */
+/** @typedef {{name: string, flops: number, bytes: number}} Roof the most of one of the two that a core does in a second */
+/** @typedef {{roofs: Roof[], source: string}} Roofline */
 
 /**
  * @typedef {object} SourceFile

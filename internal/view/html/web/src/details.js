@@ -1,5 +1,6 @@
 // The pane that says what the selection is, and what it costs in all its contexts.
 import { change } from "#cells.js";
+import { findingList, remarkList } from "#diagnosis.js";
 import { byId, fill, h, mark } from "#dom.js";
 import { amount, percent, place } from "#format.js";
 import { spreadFigure } from "#spread.js";
@@ -37,15 +38,13 @@ const list = (entries) =>
 /**
  * @param {import("#costs.js").Costs} costs
  * @param {import("#selection.js").Selection} selection
+ * @param {import("#diagnosis.js").CodeActions} actions
  */
-export function showDetails(costs, selection) {
+export function showDetails(costs, selection, actions) {
   const { program } = costs;
-  const { sums, shownAs, subject, node } = selection;
+  const { sums, shownAs, subject, around, loop } = selection;
   const { kind, title, fullName, label, tag, call, module, baseOnly } = shownAs;
-  // The functions around a line are those around its code, or around the call that it makes.
-  const inner = subject.inclusive === "own" ? 0 : program.data.nodes.scope[program.parent[node]];
-  const around = kind === "line" ? program.around(inner) : program.around(shownAs.id).slice(1);
-  const functions = around.filter((scope) => scope.id > 0 && scope.kind !== "loop").reverse();
+  const functions = around.filter((scope) => scope.id > 0 && scope !== shownAs && scope.kind !== "loop").reverse();
   const uneven = costs.uneven[shownAs.id];
   const cost = (/** @type {string} */ id, /** @type {"total" | "self"} */ measure) =>
     program.data.measured &&
@@ -66,10 +65,11 @@ export function showDetails(costs, selection) {
     list([
       ["Own", cost("own", "self")],
       ["Inclusive", cost("inclusive", "total")],
+      ["Code", costs.base && program.data.matches[shownAs.id]?.text],
     ]),
+    ...(loop ? diagnosis(costs, loop, loop !== shownAs, actions) : []),
     spreadFigure(costs, selection),
     list([
-      ["Code", costs.base && program.data.matches[shownAs.id]?.text],
       ["Imbalance", uneven && describeImbalance(uneven, costs.event.unit)],
       ["For", label],
       ["In", functions.map(({ title }) => title).join(" › ")],
@@ -79,6 +79,28 @@ export function showDetails(costs, selection) {
       ["Full name", fullName !== title && fullName],
     ]),
   ]);
+}
+
+/**
+ * @param {import("#costs.js").Costs} costs
+ * @param {import("#program.js").Scope} loop
+ * @param {boolean} isAround whether the loop only holds the selection
+ * @param {import("#diagnosis.js").CodeActions} actions
+ */
+function diagnosis({ program, range }, loop, isAround, actions) {
+  const { strings } = program.data;
+  const { figures = [], accesses = [] } = loop.diagnosis ?? {};
+  const terms = [...figures, ...accesses].flatMap(([term, text]) => [
+    h("dt", {}, strings[term]),
+    h("dd", {}, strings[text]),
+  ]);
+  const parts = [
+    findingList(program, loop, actions),
+    terms.length > 0 && h("dl", { id: "figures" }, ...terms),
+    remarkList(program, loop, actions),
+  ].filter(Boolean);
+  const heading = `The ${loop.title}${range ? ", in the whole run" : ""}`;
+  return parts.length > 0 && (isAround || range) ? [h("h3", { class: "label" }, heading), ...parts] : parts;
 }
 
 /**

@@ -10,6 +10,7 @@ import { writeFragment } from "#fragment.js";
 import { hotNode, hotRow } from "#hotpath.js";
 import { MachinePane } from "#machine.js";
 import { Outline, pathTo } from "#outline.js";
+import { RooflinePane } from "#roofline.js";
 import { Search } from "#search.js";
 import { Selection } from "#selection.js";
 import { SourcePane } from "#source.js";
@@ -58,7 +59,8 @@ export class Explorer {
     this.flame = new Flame(this.#flameState, { select, zoom: (row) => this.zoomTo(row) });
     this.source = new SourcePane(files, (key) => this.selectSubject(key));
     this.machine = new MachinePane(files.embedded !== null);
-    const { timeline } = program.data;
+    const { timeline, roofline } = program.data;
+    this.roofline = roofline && new RooflinePane(roofline, (key) => this.selectSubject(key));
     this.timeline =
       timeline &&
       new TimelinePane(program, timeline, {
@@ -318,9 +320,16 @@ export class Explorer {
     const { costs, selection } = this;
     showContexts(costs, selection, this.view);
     if (this.tab === "timeline") this.timeline?.show(costs.range, selection.subject.key);
+    if (this.tab === "roofline") this.roofline?.show(costs, selection.subject.key);
     this.source.show(costs, selection);
     this.machine.show(costs, selection);
-    showDetails(costs, selection);
+    showDetails(costs, selection, {
+      select: (key) => {
+        this.selectSubject(key);
+        byId("source-lines").focus(); // the link is gone
+      },
+      visit: (addresses) => this.machine.visit(addresses),
+    });
     this.#remember();
   }
 

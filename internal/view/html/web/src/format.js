@@ -51,6 +51,9 @@ export function amount(value, unit) {
   return value < 1e5 ? whole.format(value) : scaled(value, counts);
 }
 
+/** @param {number} value gives it in billions, with no unit */
+export const giga = (value) => threeDigits.format(value / 1e9);
+
 /**
  * Gives the digits that the text report does, which rounds a tie to even where toFixed would round it up.
  * @param {number} value

@@ -53,3 +53,13 @@ export function loopBrackets(program, path) {
   }
   return brackets;
 }
+
+/**
+ * Returns the scope of one of a bracket's loops.
+ * @param {import("#costs.js").Costs} costs
+ * @param {Bracket} bracket
+ */
+export function costliestLoop(costs, { scopes }) {
+  const { scope } = costs.program.data.nodes;
+  return scope[costs.heaviest(costs.program.nodesWhere((at) => scopes.includes(scope[at])))] || scopes[0];
+}

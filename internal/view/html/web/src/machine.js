@@ -1,5 +1,6 @@
 // The machine-code pane: the versions of the selected loop, with their static facts and instructions.
 import { heatCell, vectorChip } from "#cells.js";
+import { notesByAddress, showNote } from "#diagnosis.js";
 import { byId, fill, h, reveal } from "#dom.js";
 import { amount, percent, place } from "#format.js";
 import { LongList } from "#longlist.js";
@@ -17,10 +18,16 @@ const costOf = (costs, code) => code.costs?.[costs.eventIndex] ?? 0;
 
 const empty = (/** @type {import("#dom.js").Child[]} */ ...words) => h("p", { class: "empty" }, ...words);
 
+/** @typedef {{version: Version, instruction: Instruction, index: number}} Entry an instruction, and where it is listed */
+
 export class MachinePane {
   #body = byId("machine-body");
-  /** Goes to the next of the loop's instructions, from the costliest down. */
-  nextHottest = () => {};
+  /** @type {Entry[]} those of all the loop's versions, the costliest first */
+  #entries = [];
+  /** @type {Entry | undefined} the one that the reader last went to */
+  #visited;
+  /** @type {{costs: Costs, loop: Scope, selected: Scope} | null} */
+  #shown = null;
 
   /** @param {boolean} withSource whether the page was made with --source */
   constructor(withSource) {
@@ -32,10 +39,8 @@ export class MachinePane {
    * @param {Costs} costs
    * @param {import("#selection.js").Selection} selection
    */
-  show(costs, { subject, node, scope, shownAs }) {
-    const { program } = costs;
-    const inner = shownAs.kind === "line" ? program.data.nodes.scope[program.parent[node]] : scope.id;
-    const loop = subject.inclusive === "own" ? undefined : program.around(inner).find(({ kind }) => kind === "loop");
+  show(costs, { loop, shownAs }) {
+    this.#shown = loop ? { costs, loop, selected: shownAs } : null;
     fill(byId("machine-title"), [
       "Machine code",
       loop && h("span", { class: "label" }, ` of the ${loop.title}${costs.range ? ", in the whole run" : ""}`),
@@ -44,63 +49,83 @@ export class MachinePane {
     const buttons = versions.map((version) =>
       h(
         "button",
-        { type: "button", title: `Header at ${version.header}`, onclick: () => choose(version) },
+        {
+          type: "button",
+          title: `Header at ${version.header}`,
+          "data-header": version.header,
+          onclick: () => this.#drawVersion(version),
+        },
         version.role || version.header,
         costOf(costs, version) > 0 &&
           h("span", { class: "label" }, ` ${percent(costOf(costs, version), costs.event.whole)}`),
       ),
     );
-    const choose = (/** @type {Version} */ version) => {
-      for (const [i, button] of buttons.entries()) button.setAttribute("aria-pressed", String(versions[i] === version));
-      return this.#drawVersion(costs, version, shownAs, loop?.baseOnly ?? false);
-    };
     fill(byId("versions"), versions.length > 1 ? buttons : []);
     if (versions.length === 0) fill(this.#body, [empty("Select a loop to see its versions, facts and instructions.")]);
-    else choose(versions[0]);
-    this.#offerHottest(costs, versions, choose);
-  }
+    else this.#drawVersion(versions[0]);
 
-  /**
-   * @param {Costs} costs
-   * @param {Version[]} versions
-   * @param {(version: Version) => LongList | undefined} choose
-   */
-  #offerHottest(costs, versions, choose) {
-    const ranked = versions
+    this.#entries = versions
       .flatMap((version) => version.listing?.map((instruction, index) => ({ version, instruction, index })) ?? [])
-      .filter(({ instruction }) => costOf(costs, instruction) > 0)
       .sort((a, b) => costOf(costs, b.instruction) - costOf(costs, a.instruction));
-    const button = byId("hottest");
-    const name = (/** @type {number} */ rank) =>
-      fill(button, [
-        h("kbd", {}, "i"),
-        h("span", { class: "label" }, rank === 0 ? " Hottest " : ` No. ${rank + 1} `),
-        `${percent(costOf(costs, ranked[rank].instruction), costs.event.whole)} `,
-        h("code", {}, ranked[rank].instruction.text),
-      ]);
-    button.hidden = ranked.length === 0;
-    if (ranked.length > 0) name(0);
-    let rank = -1;
-    this.nextHottest = () => {
-      if (ranked.length === 0) return;
-      rank = (rank + 1) % ranked.length;
-      name(rank);
-      const line = choose(ranked[rank].version)?.line(ranked[rank].index);
-      line?.classList.add("selected");
-      if (line) reveal(this.#body, line, 0.5);
-    };
+    this.#visited = undefined;
+    this.#nameHottest(0);
+  }
+
+  /** Goes to the next of the loop's instructions, from the costliest down. */
+  nextHottest() {
+    const costs = this.#shown?.costs;
+    this.#nameHottest(this.#visitNext((instruction) => Boolean(costs && costOf(costs, instruction) > 0)));
+  }
+
+  /** Goes to the next of the instructions that any finding blames. */
+  nextAtFault() {
+    this.visit(this.#shown?.loop.diagnosis?.findings?.flatMap(({ instructions = [] }) => instructions) ?? []);
+  }
+
+  /** @param {string[]} addresses of some instructions; it goes to the next of them */
+  visit(addresses) {
+    const wanted = new Set(addresses);
+    this.#visitNext(({ address }) => wanted.has(address));
   }
 
   /**
-   * @param {Costs} costs
-   * @param {Version} version
-   * @param {Scope} selected the instructions of a line are marked
-   * @param {boolean} baseOnly
+   * @param {(instruction: Instruction) => boolean} accept
+   * @returns {number} which of the accepted ones it went to
    */
-  #drawVersion(costs, version, selected, baseOnly) {
-    const { listing } = version;
+  #visitNext(accept) {
+    const stops = this.#entries.filter(({ instruction }) => accept(instruction));
+    if (stops.length === 0) return 0;
+    const rank = this.#visited ? (stops.indexOf(this.#visited) + 1) % stops.length : 0;
+    this.#visited = stops[rank];
+    const line = this.#drawVersion(this.#visited.version)?.line(this.#visited.index);
+    line?.classList.add("selected");
+    if (line) reveal(this.#body, line, 0.5);
+    return rank;
+  }
+
+  /** @param {number} rank */
+  #nameHottest(rank) {
+    const [button, costs, instruction] = [byId("hottest"), this.#shown?.costs, this.#entries[rank]?.instruction];
+    button.hidden = !costs || !instruction || costOf(costs, instruction) <= 0;
+    if (!costs || button.hidden) return;
+    fill(button, [
+      h("kbd", {}, "i"),
+      h("span", { class: "label" }, rank === 0 ? " Hottest " : ` No. ${rank + 1} `),
+      `${percent(costOf(costs, instruction), costs.event.whole)} `,
+      h("code", {}, instruction.text),
+    ]);
+  }
+
+  /** @param {Version} version the instructions of a selected line are marked in it, and those at fault */
+  #drawVersion(version) {
+    if (!this.#shown) return undefined;
+    const { costs, loop, selected } = this.#shown;
+    const { listing, header } = version;
+    for (const button of byId("versions").children) {
+      button.ariaPressed = String(button.getAttribute("data-header") === header);
+    }
     if (!listing) {
-      fill(this.#body, [factsOf(costs, version), this.#whyNoListing(version, baseOnly)]);
+      fill(this.#body, [factsOf(costs, version), this.#whyNoListing(version, loop.baseOnly)]);
       return undefined;
     }
     const { strings, measured } = costs.program.data;
@@ -115,9 +140,11 @@ export class MachinePane {
       costs.event.samples > 0 && h("span", { class: "line-cost samples" }, "Samples"),
     );
     const above = [factsOf(costs, version), measured && h("div", { class: "line head" }, heads)];
+    const notes = notesByAddress(costs.program, loop);
     const list = new LongList(this.#body, above, listing.length, (i) => {
       const line = instructionLine(costs, listing[i], listing[i - 1], hottest);
       line.classList.toggle("within", isSelected(listing[i]));
+      showNote(line, notes.get(listing[i].address));
       return line;
     });
     this.#body.scrollTop = 0;
@@ -176,6 +203,7 @@ function instructionLine(costs, instruction, before, hottest) {
       costs.event.samples > 0 && h("span", { class: "line-cost samples" }, samples ? amount(samples, "count") : ""),
     ),
     h("span", { class: "number" }, instruction.address),
+    h("span", { class: "note" }),
     h(
       "code",
       {},

@@ -14,6 +14,7 @@ const data = await loadData().catch((error) => {
 });
 const sources = loadSources();
 document.body.classList.toggle("measured", data.measured);
+document.body.classList.toggle("diagnosed", Object.keys(data.diagnoses).length > 0);
 document.body.classList.add("ready");
 
 const explorer = new Explorer(new Program(data), new Files(sources));

@@ -18,6 +18,7 @@ import { place } from "#format.js";
  * @property {string} tag a runtime's name, why the scope is unknown, or that only the base run has it
  * @property {boolean} baseOnly its place is then one in the base run's source
  * @property {import("#data.js").Version[]} versions
+ * @property {import("#data.js").Diagnosis | undefined} diagnosis
  */
 
 /** What a node starts, as in ../../prune.go. A loop's own cost ends at either, and a function's at a frame. */
@@ -70,7 +71,7 @@ export class Program {
    * @returns {Scope}
    */
   #describe(id) {
-    const { scopes, strings, versions } = this.data;
+    const { scopes, strings, versions, diagnoses } = this.data;
     const text = (/** @type {number[]} */ column) => strings[column[id]];
     const kind = text(scopes.kind);
     const position = { file: text(scopes.file), line: scopes.line[id] };
@@ -90,6 +91,7 @@ export class Program {
       tag: text(scopes.tag),
       baseOnly: scopes.baseOnly[id] === 1,
       versions: versions[id] ?? [],
+      diagnosis: diagnoses[id],
     };
   }
 
@@ -107,7 +109,7 @@ export class Program {
    * Returns the source line that a node is, or that made its call, inlined or not. The file is an index into
    * the strings. The line is 0 if there is none in this build's source.
    * @param {number} node
-   * @returns {[file: number, line: number]}
+   * @returns {import("#data.js").Position}
    */
   lineOf(node) {
     const { scopes, nodes } = this.data;

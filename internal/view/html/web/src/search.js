@@ -1,4 +1,4 @@
-// Finds what has every word of a query in its name, place, module or vector width, in any letter case.
+// Finds what has every word of a query in its name, place, module, vector width or findings, in any letter case.
 import { groupBy } from "#rows.js";
 import { listedKey, scopeKey } from "#subjects.js";
 
@@ -54,10 +54,11 @@ class Term {
    * @param {number} site the line that called it, or 0
    */
   matches(id, site) {
-    const { scopes, strings } = this.program.data;
+    const { scopes, strings, diagnoses } = this.program.data;
     const { name, fullName, label, module, vector, tag } = scopes;
     return (
       [name, fullName, label, module, vector, tag].some((column) => this.inText[column[id]]) ||
+      diagnoses[id]?.findings?.some((finding) => this.inText[finding.id] || this.inText[finding.brief]) ||
       this.#isAt(scopes.file[id], scopes.line[id]) ||
       this.#isAt(scopes.callFile[id], scopes.callLine[id]) ||
       this.#isAt(scopes.file[site], scopes.line[site]) ||

@@ -1,4 +1,5 @@
 // The selected subject, and where it stands in one view.
+import { costliestLoop, loopBrackets } from "#lines.js";
 import { groupBy } from "#rows.js";
 import { describeKey, parseKey, subjectOf, sumSubject } from "#subjects.js";
 
@@ -51,5 +52,21 @@ export class Selection {
     const other = describeKey(program, key);
     /** Its name and place, as a scope has them. */
     this.shownAs = other ? { ...program.scope(0), ...other } : this.scope;
+    const inner = this.shownAs.kind === "line" ? program.data.nodes.scope[program.parent[this.node]] : this.scope.id;
+    /** The scopes at and around its code, or around the call that a line makes, innermost first. */
+    this.around = this.subject.inclusive === "own" ? [] : program.around(inner);
+    this.loop = this.around.find(({ kind }) => kind === "loop") ?? this.#loopAroundLine(costs);
+  }
+
+  /**
+   * A line with no cost has no context, so it takes the loop that the source has around it.
+   * @param {import("#costs.js").Costs} costs
+   */
+  #loopAroundLine(costs) {
+    const { program } = costs;
+    const { kind, file, line } = this.shownAs;
+    if (kind !== "line" || this.node !== 0) return undefined;
+    const bracket = loopBrackets(program, file).findLast(({ first, last }) => first <= line && line <= last);
+    return bracket && program.scope(costliestLoop(costs, bracket));
   }
 }

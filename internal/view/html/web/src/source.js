@@ -1,8 +1,9 @@
 // The source pane: the selection's file, with costs by line and the loop nest in the margin.
 import { heatCell } from "#cells.js";
+import { notesByLine, showNote } from "#diagnosis.js";
 import { byId, fill, h, reveal } from "#dom.js";
 import { baseName, place } from "#format.js";
-import { lineCosts, loopBrackets } from "#lines.js";
+import { costliestLoop, lineCosts, loopBrackets } from "#lines.js";
 import { LongList } from "#longlist.js";
 import { lineKey, scopeKey } from "#subjects.js";
 
@@ -29,7 +30,7 @@ export class SourcePane {
   #body = byId("source-lines");
   /** @type {Drawn | null} */
   #drawn = null;
-  /** @type {{costs: Costs, selection: Selection} | null} */
+  /** @type {{costs: Costs, selection: Selection, notes: Map<number, import("#diagnosis.js").Note>} | null} */
   #wanted = null;
 
   /**
@@ -61,9 +62,9 @@ export class SourcePane {
    * @param {Selection} selection
    */
   async show(costs, selection) {
-    const wanted = { costs, selection };
-    this.#wanted = wanted;
     const { file, line, baseOnly } = selection.shownAs;
+    const wanted = { costs, selection, notes: notesByLine(costs.program, selection.loop, file) };
+    this.#wanted = wanted;
     if (!file || baseOnly) {
       this.#drawn = null;
       fill(this.#title, ["Source"]);
@@ -91,6 +92,7 @@ export class SourcePane {
     const { line = 0, lastLine = 0 } = this.#wanted?.selection.shownAs ?? {};
     element.classList.toggle("selected", number === line);
     element.classList.toggle("within", number > line && number <= lastLine);
+    showNote(element, this.#wanted?.notes.get(number));
   }
 
   /**
@@ -173,6 +175,7 @@ export class SourcePane {
           measured && heatCell(costs, byLine.get(number)?.total),
           measured && heatCell(costs, byLine.get(number)?.self),
           h("span", { class: "number" }, String(number)),
+          h("span", { class: "note" }),
           h("span", { class: "margin" }, ...pieces),
         ),
         h("code", {}, text.get(number)),
@@ -231,11 +234,8 @@ export class SourcePane {
    * @param {Drawn} drawn
    * @param {Bracket} bracket
    */
-  #selectLoop({ costs }, { scopes }) {
-    const { program } = costs;
-    const { scope } = program.data.nodes;
-    const node = costs.heaviest(program.nodesWhere((at) => scopes.includes(scope[at])));
-    this.select(scopeKey(program, scope[node] || scopes[0]));
+  #selectLoop({ costs }, bracket) {
+    this.select(scopeKey(costs.program, costliestLoop(costs, bracket)));
   }
 }
 

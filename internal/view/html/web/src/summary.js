@@ -138,7 +138,7 @@ export function showContents({ notes }, sources) {
       h("td", { class: "label" }, problem),
     ),
   );
-  const always = "It holds names of procedures, paths, line numbers and static counts";
+  const always = "It holds names of procedures and variables, paths, line numbers, static counts and diagnoses";
   fill(byId("contents-body"), [
     h(
       "p",

@@ -10,7 +10,7 @@ export const views = { loops: hotLoops, "top-down": topDown, "bottom-up": bottom
  * @param {import("#data.js").Data} data
  * @returns {Record<string, {title: string, view: string}>}
  */
-export function tabsOf({ measured, timeline }) {
+export function tabsOf({ measured, timeline, roofline }) {
   if (!measured) return { loops: { title: "Loops", view: "loops" }, "top-down": { title: "Nests", view: "top-down" } };
   return {
     loops: { title: "Hot loops", view: "loops" },
@@ -19,5 +19,6 @@ export function tabsOf({ measured, timeline }) {
     flat: { title: "Flat", view: "flat" },
     flame: { title: "Flame graph", view: "flame" },
     ...(timeline && { timeline: { title: "Timeline", view: "loops" } }),
+    ...(roofline && { roofline: { title: "Roofline", view: "loops" } }),
   };
 }
