@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Info describes a regular file. What its file system does not keep is zero.
+// Info describes a regular file or a directory. What its file system does not keep is zero.
 type Info struct {
 	Device, Inode uint64
 	Generation    uint64 // tells apart files that had one inode number in turn
@@ -21,7 +21,17 @@ type Info struct {
 
 // Of describes the file at path. It reports false unless that is a regular file that can be read.
 func Of(path string) (Info, bool) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // opening a pipe could block
+	return ofKind(path, 0)
+}
+
+// OfDirectory describes a directory, or returns the zero Info.
+func OfDirectory(path string) Info {
+	info, _ := ofKind(path, os.ModeDir)
+	return info
+}
+
+func ofKind(path string, kind os.FileMode) (Info, bool) {
+	if info, err := os.Stat(path); err != nil || info.Mode().Type() != kind { // opening a pipe could block
 		return Info{}, false
 	}
 	file, err := os.Open(path)
@@ -29,13 +39,20 @@ func Of(path string) (Info, bool) {
 		return Info{}, false
 	}
 	defer file.Close() //nolint:errcheck // it was only read
-	return OfFile(file)
+	return describe(file)
 }
 
 // OfFile is Of for a file that is open.
 func OfFile(file *os.File) (Info, bool) {
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return Info{}, false
+	}
+	return describe(file)
+}
+
+func describe(file *os.File) (Info, bool) {
 	var s unix.Stat_t
-	if unix.Fstat(int(file.Fd()), &s) != nil || s.Mode&unix.S_IFMT != unix.S_IFREG {
+	if unix.Fstat(int(file.Fd()), &s) != nil {
 		return Info{}, false
 	}
 	info := Info{
@@ -79,15 +96,4 @@ func (i Info) WrittenAtOnce() bool {
 func (i Info) CopyTime() time.Duration {
 	const clockTicks, bytesPerSecond = 10 * time.Millisecond, 20e6
 	return clockTicks + time.Duration(float64(i.Size)/bytesPerSecond*1e9)
-}
-
-// Birth returns when a file or a directory was made, or the zero Time.
-func Birth(path string) time.Time {
-	file, err := os.Open(path)
-	if err != nil {
-		return time.Time{}
-	}
-	defer file.Close() //nolint:errcheck // it was only read
-	born, _ := origin(int(file.Fd()))
-	return born
 }

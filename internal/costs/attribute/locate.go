@@ -212,6 +212,9 @@ func advice(miss *modules.Miss, kind profile.ModuleKind) string {
 	if miss.Reason == modules.Unreadable || kind != profile.Native {
 		return ""
 	}
+	if miss.IsByTimes() {
+		return " (name the build that ran with --replace-path PATH=FILE, even if it is this one)"
+	}
 	return " (find it with --replace-path or --symfs)"
 }
 

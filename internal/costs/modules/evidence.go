@@ -23,14 +23,14 @@ var hostname = sync.OnceValue(func() string { name, _ := os.Hostname(); return n
 // A comparison holds a file that is here now against a profile's evidence.
 type comparison struct {
 	profile.Evidence
-	path    string
-	file    filestat.Info
-	dirBorn time.Time // when the file's directory was made
+	path string
+	file filestat.Info
+	dir  filestat.Info // the one that the file is in
 }
 
 func compare(e profile.Evidence, path string) comparison {
 	file, _ := filestat.Of(path) // a missing file has no times
-	return comparison{e, path, file, filestat.Birth(filepath.Dir(path))}
+	return comparison{e, path, file, filestat.OfDirectory(filepath.Dir(path))}
 }
 
 func (c comparison) ranHere() bool      { return c.Host != "" && c.Host == hostname() }
@@ -85,7 +85,7 @@ func (c comparison) restoredWithProfile() bool {
 	if !c.ranHere() {
 		return c.copiedWithProfile(copyGap)
 	}
-	return c.copiedWithProfile(restoreGap) && (c.file.KeptItsDate() || c.dirBorn.IsZero() || after(c.dirBorn, c.Mapped))
+	return c.copiedWithProfile(restoreGap) && (c.file.KeptItsDate() || c.dir.Born.IsZero() || after(c.dir.Born, c.Mapped))
 }
 
 // changeOfCopy is change for a file that the user points to. A copy's times mostly say nothing of its content.
@@ -115,10 +115,17 @@ func (c comparison) change() string {
 		return "" // when it came to this machine says nothing of its content
 	case after(c.file.Born, settled):
 		return "was put there after the run"
-	case after(c.file.Changed, settled) && c.file.Links == 1 && !c.isInstalled():
-		return "was moved or written over after the run"
+	case after(c.file.Changed, settled) && c.file.Links == 1 && !c.isInstalled() && !c.changedWithDirectory():
+		return "was moved, written over or given another mode after the run"
 	}
 	return ""
+}
+
+// changedWithDirectory tells the work of chmod -R or chgrp -R, which is how a run is shared.
+// A rename would have changed the directory's content, and writing over a file leaves its directory alone.
+func (c comparison) changedWithDirectory() bool {
+	const recursing = 5 * time.Second
+	return c.dir.Changed.After(c.dir.Modified) && c.dir.Modified.Before(c.file.Changed) && c.dir.Changed.Sub(c.file.Changed).Abs() <= recursing
 }
 
 // tookOverDuringRun reports whether the file came to the recorded path while the

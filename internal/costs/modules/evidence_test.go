@@ -30,6 +30,8 @@ func touched(file filestat.Info, seconds float64, links int) filestat.Info {
 	return file
 }
 
+func madeAt(t time.Time) filestat.Info { return filestat.Info{Born: t, Modified: t, Changed: t} }
+
 func inWholeSeconds(file filestat.Info) filestat.Info {
 	file.Modified = file.Modified.Truncate(time.Second)
 	return file
@@ -79,7 +81,7 @@ func TestWhatShowsAChange(t *testing.T) {
 		"copied together, then by rsync":    {perf(dated(copied(5000, 2), 2000), there), "/a", dated(copied(5000, 2), 2000.004), false},
 		"no evidence":                       {profile.Evidence{}, "/a", linked(1011, 8, 2), false},
 	} {
-		if why := (comparison{c.evidence, c.path, c.file, c.file.Born}).change(); (why != "") != c.changed {
+		if why := (comparison{c.evidence, c.path, c.file, madeAt(c.file.Born)}).change(); (why != "") != c.changed {
 			t.Errorf("%s: got %q", name, why)
 		}
 	}
@@ -94,7 +96,7 @@ func TestWhatShowsAChange(t *testing.T) {
 		"linked again later":     {linked(1010.5, 8, 2), false},
 		"a backup put back":      {touched(linked(950, 8, 2), 1100, 1), false},
 	} {
-		if got := (comparison{perf(original, here), "/a", c.file, at(0)}).tookOverDuringRun(); got != c.tookOver {
+		if got := (comparison{perf(original, here), "/a", c.file, madeAt(at(0))}).tookOverDuringRun(); got != c.tookOver {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
@@ -102,17 +104,17 @@ func TestWhatShowsAChange(t *testing.T) {
 
 func TestAFastLinkerIsNoCopy(t *testing.T) {
 	copiedProfile := perf(copied(1020, 1), hostname())
-	if (comparison{copiedProfile, "/a", copied(1020.3, 1), at(500)}).change() == "" {
+	if (comparison{copiedProfile, "/a", copied(1020.3, 1), madeAt(at(500))}).change() == "" {
 		t.Error("a new file in the directory that ran is taken for a copy")
 	}
-	if !(comparison{copiedProfile, "/elsewhere/a", copied(1050, 1), at(500)}).copiedWithProfile(copyGap) {
+	if !(comparison{copiedProfile, "/elsewhere/a", copied(1050, 1), madeAt(at(500))}).copiedWithProfile(copyGap) {
 		t.Error("a binary that was copied by a second command is refused")
 	}
 }
 
 func TestWhatShowsThatACopyIsOfALaterBuild(t *testing.T) {
 	run := perf(filestat.Info{Born: at(1000), Modified: at(1010), Changed: at(1010)}, hostname())
-	rebuilt := comparison{run, "/a", linked(1500, 8, 2), at(0)}
+	rebuilt := comparison{run, "/a", linked(1500, 8, 2), madeAt(at(0))}
 	for name, c := range map[string]struct {
 		file               filestat.Info
 		sameBuild, refused bool
@@ -123,8 +125,19 @@ func TestWhatShowsThatACopyIsOfALaterBuild(t *testing.T) {
 		"copied after the rebuild":                {copied(2000, 1), true, true},
 		"sent by rsync with a date after the run": {dated(copied(2000, 1), 1500), false, true},
 	} {
-		if why := (comparison{run, "/copy/a", c.file, at(0)}).changeOfCopy(rebuilt, c.sameBuild); (why != "") != c.refused {
+		if why := (comparison{run, "/copy/a", c.file, madeAt(at(0))}).changeOfCopy(rebuilt, c.sameBuild); (why != "") != c.refused {
 			t.Errorf("%s: got %q", name, why)
 		}
+	}
+}
+
+func TestARecursiveChmodIsNoChange(t *testing.T) {
+	run := profile.EvidenceOf(filestat.Info{Born: at(1000), Modified: at(1010), Changed: at(1010)}, 0)
+	file := touched(linked(900, 7, 1), 2000, 1)
+	if why := (comparison{run, "/a", file, touched(madeAt(at(1010)), 2000, 2)}).change(); why != "" {
+		t.Errorf("after chmod -R, the file %s", why)
+	}
+	if (comparison{run, "/a", file, madeAt(at(2000))}).change() == "" {
+		t.Error("a rename passes for chmod -R")
 	}
 }

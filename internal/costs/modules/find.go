@@ -32,6 +32,9 @@ type Miss struct {
 	changed *objfile.File // the one at the recorded path, if it was refused for having changed
 }
 
+// IsByTimes reports whether a file was refused for its times or its inode, which the user can overrule.
+func (m *Miss) IsByTimes() bool { return m.changed != nil }
+
 func (m *Miss) Unwrap() error { return m.Cause }
 
 func (m *Miss) Error() string { return m.Detail }

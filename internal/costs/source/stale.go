@@ -38,7 +38,7 @@ func (r Record) judge(path string, file *File) Status {
 // its neighbours, which began as the directory was made or as the binary arrived.
 func (r Record) isFreshCopy(path string, file filestat.Info) bool {
 	dir := filepath.Dir(path)
-	switch born := filestat.Birth(dir); {
+	switch born := filestat.OfDirectory(dir).Born; {
 	case !file.WrittenAtOnce() && !file.Born.IsZero():
 		return false
 	case born.After(r.Built):
@@ -60,7 +60,7 @@ func inOneBurst(dir string, from, to time.Time, pause time.Duration) bool {
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && info.IsDir() {
 			// Its own date is that of its last entry, and that entry may be a tree.
-			if born := filestat.Birth(filepath.Join(dir, entry.Name())); born.After(from) {
+			if born := filestat.OfDirectory(filepath.Join(dir, entry.Name())).Born; born.After(from) {
 				writes = append(writes, write{born, info.ModTime().Add(min(10*info.ModTime().Sub(born), forSubdirectory))})
 			}
 		} else if err == nil {
