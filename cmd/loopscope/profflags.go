@@ -15,6 +15,7 @@ import (
 	"github.com/loopscope/loopscope/internal/base/output"
 	"github.com/loopscope/loopscope/internal/base/version"
 	"github.com/loopscope/loopscope/internal/hpctoolkit/database"
+	"github.com/loopscope/loopscope/internal/profile/hpcrun"
 	"github.com/loopscope/loopscope/internal/profile/merge"
 )
 
@@ -81,7 +82,7 @@ func (p *profCommand) checkFlags(cmd *cobra.Command, args []string) error {
 	case p.output == output.Stdout:
 		return errors.New("a database is a directory, and cannot go to stdout")
 	case p.foreign: // this machine's files are not those of the run
-		p.options.SymFS, p.noSource = args[0], true
+		p.options.SymFS, p.noSource = hpcrun.Directory(args[0]), true
 	}
 	if p.quiet {
 		p.verbose = 0
