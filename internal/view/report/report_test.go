@@ -107,6 +107,11 @@ func TestEveryJSONFieldIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	diagnosis, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "diagnosis.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	page = append(page, diagnosis...)
 	var visit func(reflect.Type)
 	visit = func(of reflect.Type) {
 		switch of.Kind() {
@@ -118,7 +123,9 @@ func TestEveryJSONFieldIsDocumented(t *testing.T) {
 			}
 			for i := range of.NumField() {
 				name, _, _ := strings.Cut(of.Field(i).Tag.Get("json"), ",")
-				if name != "" && !bytes.Contains(page, []byte("`"+name+"`")) {
+				if name == "-" {
+					continue
+				} else if name != "" && !bytes.Contains(page, []byte("`"+name+"`")) {
 					t.Errorf("%s is not documented", name)
 				}
 				visit(of.Field(i).Type)
