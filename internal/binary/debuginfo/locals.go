@@ -160,6 +160,9 @@ func (l *Locals) object(variable *dwarf.Entry, pc uint64, frameBase int64) (o Ob
 	if o.Name, o.Type = userName(declaration), l.typeOf(declaration); o.Type.isPointer() {
 		o.Type, o.Pointer = l.typeOf(o.Type.entry), true
 	}
+	if variable.Tag == dwarf.TagFormalParameter && declaration.Val(dwarf.AttrName) == nil && declaration.Val(dwarf.AttrArtificial) != nil {
+		o.Name = "this" // gcc passes the variables of an OpenMP region as the members of such a parameter
+	}
 	if o.Name == "" || !o.Pointer && !o.Type.IsArray() && !o.Type.IsStruct() {
 		return o, false
 	}

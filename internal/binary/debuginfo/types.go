@@ -72,6 +72,8 @@ func (t Type) PointerAt(offset int64) (members []string, target Type, ok bool) {
 			if t = t.locals.typeOf(t.entry); t.Size() > 0 {
 				offset %= t.Size()
 			}
+		case t.IsStruct() && t.entry.Val(dwarf.AttrDeclaration) != nil: // clang leaves a library's classes to that library
+			return members, Type{}, offset == 0
 		case t.IsStruct() && offset < t.Size():
 			member, start := t.memberAt(offset)
 			name, _ := member.Val(dwarf.AttrName).(string)

@@ -16,7 +16,8 @@ type Loop struct {
 	Outer *Loop // nil for an outermost loop; pass its Loop to [Procedure.Loop] before reading its fields
 
 	// Body has the loop's own instructions, without those of the loops inside, each after all
-	// that can precede it in a pass. It lacks the calls that only set errno after a square root.
+	// that can precede it in a pass. It lacks the calls that only set errno after a square root,
+	// and the 64-bit division that LLVM puts beside a 32-bit one.
 	Body []*Step
 	// Factor is how many iterations a pass does. For SVE that is with 128-bit vectors.
 	Factor  int
@@ -42,7 +43,7 @@ type Step struct {
 	isa.Instruction
 	Addr        uint64
 	Conditional bool    // a pass of its loop may skip it
-	ForErrno    bool    // it is a branch to a call that only sets errno after a square root
+	ToRarePath  bool    // it is a branch that the compiler added, to code that Body lacks
 	Leaves      bool    // it is a branch out of its loop
 	Stream      *Stream // nil if it accesses no memory, or only the stack frame or a constant
 
@@ -121,13 +122,14 @@ func (l *Loop) describe() {
 	}
 	p := l.procedure
 	rare := l.errnoPaths()
+	l.addWideDivisions(rare)
 	l.findAlways(rare)
 	for _, b := range l.own {
 		for i := 0; i < len(b.steps) && !rare[b]; i++ {
 			s := &b.steps[i]
 			s.Conditional, l.Body = !l.always[b], append(l.Body, s)
 			s.Leaves = s.Flow == isa.Branch && slices.ContainsFunc(p.successors(b), func(to *block) bool { return !l.holds(to.loop) })
-			s.ForErrno = s.Flow == isa.Branch && slices.ContainsFunc(p.successors(b), func(to *block) bool { return rare[to] })
+			s.ToRarePath = s.Flow == isa.Branch && slices.ContainsFunc(p.successors(b), func(to *block) bool { return rare[to] })
 		}
 	}
 	l.findCounter()
@@ -157,9 +159,26 @@ func (l *Loop) errnoPaths() map[*block]bool {
 		}
 	}
 	if !hasRoot {
-		return nil
+		clear(paths)
 	}
 	return paths
+}
+
+// addWideDivisions adds the blocks that divide in 64 bits where LLVM first tests whether 32 are enough.
+func (l *Loop) addWideDivisions(rare map[*block]bool) {
+	const mostSteps = 8
+	divides := func(b *block, bits uint16) bool {
+		return slices.ContainsFunc(b.steps[:min(len(b.steps), mostSteps)], func(s Step) bool { return s.Op == isa.OpDiv && !s.Float && s.Result.Bits == bits })
+	}
+	for _, b := range l.own {
+		if next := l.procedure.successors(b); len(next) == 2 {
+			for i, to := range next {
+				if to.loop == l && divides(to, 64) && divides(next[1-i], 32) {
+					rare[to] = true
+				}
+			}
+		}
+	}
 }
 
 // findAlways uses that the blocks are in order: every pass runs one that no edge leaps over.

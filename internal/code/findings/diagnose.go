@@ -51,7 +51,8 @@ func (d *Diagnoser) Procedure(n *nest.Nest, flow *dataflow.Procedure) *Procedure
 // A Run is what a profile says of one source loop.
 type Run struct {
 	Shares  map[*nest.Loop]float64 // of its own cost, by version; they add up to 1
-	Samples int64                  // of its own cost; 0 if the profile does not count them
+	Samples int64                  // of its own cost and that beside it; 0 if the profile does not count them
+	Beside  float64                // the share of those two costs that is on its lines, but outside all its versions
 	Inner   float64                // the own cost of the loops inside it, over its own
 
 	Measured *rates.Measured // nil if the samples have no registers
@@ -102,7 +103,7 @@ func (p *Procedure) Describe(version *nest.Loop) (d *Diagnosis, err error) {
 }
 
 func (p *Procedure) mainVersion(versions []*nest.Loop, run *Run) *nest.Loop {
-	if run != nil {
+	if run != nil && len(run.Shares) > 0 {
 		return slices.MaxFunc(versions, func(a, b *nest.Loop) int { return cmp.Compare(run.Shares[a], run.Shares[b]) })
 	} else if len(versions) == 1 {
 		return versions[0]
@@ -113,8 +114,8 @@ func (p *Procedure) mainVersion(versions []*nest.Loop, run *Run) *nest.Loop {
 		var rank []int
 		if s := p.subject(version, nil); s != nil {
 			// A version for rows of one element is of no use to a walk down a column.
-			rank = []int{count(version.Role != nest.Remainder && s.walksColumns()), count(version.Role != nest.Remainder),
-				count(version.Role == nest.VectorBody), s.Factor, len(s.Body)}
+			rank = []int{count(s.walksColumns()), count(version.Role != nest.Remainder),
+				count(version.Role == nest.VectorBody), -len(version.Facts.Calls), s.Factor, len(s.Body)}
 		}
 		if best == nil || slices.Compare(rank, bestRank) > 0 {
 			best, bestRank = version, rank
@@ -170,6 +171,10 @@ func (s *subject) findings() []Finding {
 		return found // its own instructions run too seldom to matter
 	} else if f := s.unoptimized(); f != nil {
 		return append(found, *f) // which makes the rest moot
+	} else if f := s.vectorBypassed(); f != nil {
+		return append(found, *f) // likewise
+	} else if s.run == nil && s.isScalar() && len(s.Streams) > 0 && s.FollowsVectorLoop(s.line(s.Streams[0].Steps[0])) {
+		return found
 	}
 	for _, r := range rules {
 		if innermost || r.outer {

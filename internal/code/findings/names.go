@@ -39,7 +39,8 @@ type variable struct {
 
 // A place is an offset in a named object.
 type place struct {
-	path []string // a variable and its members
+	path []string       // a variable and its members
+	root debuginfo.Type // of the variable
 	of   debuginfo.Type
 	dataflow.Offset
 	global bool // only its symbol is known, and no type
@@ -62,7 +63,13 @@ func (n *namer) of(loop *dataflow.Loop, stream *dataflow.Stream) string {
 		visible = append(visible, n.variablesAt(viewpoint{scope, nil})...)
 	}
 	const mostPointers = 4 // between a variable and its data
-	if found, ok := n.locate(n.origins().Start(stream), visible, mostPointers); ok {
+	start := n.origins().Start(stream)
+	found, ok := n.locate(start, visible, mostPointers)
+	for ok && slices.Equal(found.path, []string{"this"}) && !found.global { // that of a library's method, so try its caller's variables
+		visible = slices.DeleteFunc(visible, func(v variable) bool { return v.Name == "this" && v.Type == found.root })
+		found, ok = n.locate(start, visible, mostPointers)
+	}
+	if ok {
 		if len(found.path) > 1 && found.path[0] == "this" {
 			found.path = found.path[1:]
 		}
@@ -122,10 +129,7 @@ func (n *namer) locate(address dataflow.Value, visible []variable, pointers int)
 			return holder, true
 		}
 		if members, target, points := holder.of.PointerAt(holder.Bytes); ok && points {
-			if path := slices.Concat(holder.path, members); !slices.Equal(path, []string{"this"}) {
-				return place{path: path, of: target, Offset: n.beyondPointer(address, from)}, true
-			}
-			return n.locate(address, slices.DeleteFunc(slices.Clone(visible), func(v variable) bool { return v.Name == "this" }), pointers-1)
+			return place{path: slices.Concat(holder.path, members), root: holder.root, of: target, Offset: n.beyondPointer(address, from)}, true
 		}
 	}
 	return n.inGlobal(address)
@@ -146,7 +150,7 @@ func (n *namer) inVariable(address dataflow.Value, visible []variable) (best pla
 			continue
 		}
 		if !ok || cmp.Or(cmp.Compare(offset.Indexes, best.Indexes), cmp.Compare(uint64(offset.Bytes), uint64(best.Bytes))) < 0 {
-			best, ok = place{path: []string{v.Name}, of: v.Type, Offset: offset}, true
+			best, ok = place{path: []string{v.Name}, root: v.Type, of: v.Type, Offset: offset}, true
 		}
 	}
 	return best, ok

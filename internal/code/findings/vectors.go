@@ -20,7 +20,7 @@ func (s *subject) branch() *Finding {
 	}
 	var branches []*dataflow.Step
 	for _, step := range s.Body {
-		if step.Flow == isa.Branch && !step.Leaves && s.feeds.Condition(step) != nil && !step.ForErrno {
+		if step.Flow == isa.Branch && !step.Leaves && s.feeds.Condition(step) != nil && !step.ToRarePath {
 			branches = append(branches, step)
 		}
 	}
@@ -45,6 +45,23 @@ func (s *subject) branch() *Finding {
 // fewestSamples is what it takes to trust the shares of a loop's versions.
 const fewestSamples = 10
 
+// unusedShare is how much of a loop's cost must be in scalar code for its vector version to count as unused.
+const unusedShare = 0.75
+
+const fewTripsAdvice = "Make a longer loop the innermost, or make the number of trips a constant."
+
+// vectorBypassed finds a vector loop whose work is done by the straight code for its leftover iterations.
+func (s *subject) vectorBypassed() *Finding {
+	if s.run == nil || s.run.Beside < unusedShare || s.run.Samples > 0 && s.run.Samples < fewestSamples || s.isScalar() || s.Factor < 2 || s.trips() > 4*float64(s.Factor) {
+		return nil
+	}
+	f := s.blame(VectorUnused, 3)
+	f.Brief, f.Advice = "vector version unused", fewTripsAdvice
+	f.Message = fmt.Sprintf("The loop does %d iterations at a time, but %.0f%% of the cost of its lines is in the code that sets it up and does those left over: the trips are too few.",
+		s.Factor, 100*s.run.Beside)
+	return f
+}
+
 func (s *subject) vectorUnused() *Finding {
 	if s.run == nil || s.Facts.Vector.Set != isa.Scalar || s.run.Samples > 0 && s.run.Samples < fewestSamples ||
 		slices.ContainsFunc(s.Streams, s.hasVariableStride) {
@@ -59,7 +76,7 @@ func (s *subject) vectorUnused() *Finding {
 			vector = l
 		}
 	}
-	if vector == nil || scalar < 0.75 {
+	if vector == nil || scalar < unusedShare {
 		return nil
 	}
 	f := s.blame(VectorUnused, 3)
@@ -71,7 +88,7 @@ func (s *subject) vectorUnused() *Finding {
 	case trips >= 2*float64(vector.Factor):
 		f.Message, f.Advice = f.Message+"the arrays fail its test for overlap.", overlap
 	case trips > 0 || !stores:
-		f.Message, f.Advice = f.Message+"the trips are too few.", "Make a longer loop the innermost, or make the number of trips a constant."
+		f.Message, f.Advice = f.Message+"the trips are too few.", fewTripsAdvice
 	default:
 		f.Message, f.Advice = f.Message+"the arrays overlap, or the trips are few.", overlap+" "+few
 	}

@@ -41,14 +41,15 @@ type Nest struct {
 	// order, with the versions of one source loop together.
 	Loops []*Loop
 
-	own      *Own
-	countErr error
-	flow     flow
-	all      []Loop              // by node
-	byNode   []*Loop             // by node: the innermost loop at or around it
-	bodies   []body              // by node; empty until a label or a fold needs it
-	lines    [][]inline.Position // by node; empty until Lines is called
-	inner    [][]inline.NodeID   // by node: the children that lead to loops, in source order
+	own         *Own
+	countErr    error
+	flow        flow
+	all         []Loop               // by node
+	byNode      []*Loop              // by node: the innermost loop at or around it
+	bodies      []body               // by node; empty until a label or a fold needs it
+	lines       [][]inline.Position  // by node; empty until Lines is called
+	vectorLines map[sourceLine]*Loop // nil until LoopBeside is called
+	inner       [][]inline.NodeID    // by node: the children that lead to loops, in source order
 }
 
 // A Loop is one loop of the machine code, with all that is known of it. The

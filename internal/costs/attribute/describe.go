@@ -49,7 +49,8 @@ func newDescriber(n *nest.Nest, o *Options) *describer {
 
 // describe finds the scopes that hold some addresses of a procedure.
 func describe(a banal.Analysis, addresses []uint64, o *Options) (description, error) {
-	keep := o.KeepNests || slices.ContainsFunc(addresses, func(address uint64) bool { return inLoop(&a.Proc.Tree, address) })
+	keep := o.KeepNests || slices.ContainsFunc(addresses, func(address uint64) bool { return inLoop(&a.Proc.Tree, address) }) ||
+		nest.MayHaveLeftovers(a.Proc, addresses)
 	if keep {
 		a = a.Clone()
 	}

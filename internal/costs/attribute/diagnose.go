@@ -1,6 +1,7 @@
 package attribute
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/loopscope/loopscope/internal/base/parallel"
@@ -41,8 +42,12 @@ func (r *Result) Diagnose(ctx context.Context, jobs int, d *findings.Diagnoser, 
 // loopRuns says how the cost of some loops is divided. One that has none of its own has no entry.
 func (r *Result) loopRuns(wanted map[ScopeID]bool) map[ScopeID]*findings.Run {
 	runs := map[ScopeID]*findings.Run{}
+	var first map[ScopeID]Amount // the own costs in the first event
 	for _, e := range r.Events {
 		own, inner := map[ScopeID]Amount{}, map[ScopeID]float64{}
+		if first == nil {
+			first = own
+		}
 		for _, instruction := range e.Code {
 			if loop := r.LoopAround(instruction.Scope); loop != NoScope {
 				amount := own[loop]
@@ -61,6 +66,10 @@ func (r *Result) loopRuns(wanted map[ScopeID]bool) map[ScopeID]*findings.Run {
 				}
 			}
 		}
+	}
+	for _, b := range r.bypasses {
+		run := cmp.Or(runs[b.Loop], &findings.Run{})
+		run.Beside, run.Samples, runs[b.Loop] = b.Value/(b.Value+first[b.Loop].Value), run.Samples+b.Samples, run
 	}
 	return runs
 }

@@ -50,6 +50,8 @@ type Result struct {
 	Modules []Module
 	Scopes  []Scope // a scope follows its parent
 	Nodes   []Node  // in preorder; siblings are ordered by scope, not by cost
+
+	bypasses []Bypass // nil until asked for
 }
 
 // A Run is what was measured.

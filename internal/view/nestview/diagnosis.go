@@ -48,7 +48,7 @@ func (o Options) DiagnosisLines(d *findings.Diagnosis) (lines []string) {
 	for _, f := range d.Findings {
 		lines = append(lines, fmt.Sprintf("%s at %s: %s", f.ID, o.where(inline.Position{File: f.File, Line: f.Line}), f.Message), "  Try: "+f.Advice)
 	}
-	if len(d.Findings) == 0 && d.Loop.Innermost {
+	if len(d.Findings) == 0 {
 		lines = append(lines, "no finding")
 	}
 	if d.Bound != nil {

@@ -1,11 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/base/text"
+	"github.com/loopscope/loopscope/internal/code/findings"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/table"
 	"github.com/loopscope/loopscope/internal/view/nestview"
@@ -19,15 +21,45 @@ func (o Options) diagnose(r *attribute.Result, rows []table.Row) error {
 			loops = append(loops, row.Scope)
 		}
 	}
-	if o.Diagnose == nil || len(loops) == 0 {
+	if o.Diagnose == nil {
 		return nil
+	}
+	for _, b := range r.Bypasses() {
+		loops = append(loops, b.Loop)
 	}
 	return o.Diagnose(loops)
 }
 
+// bypassed returns the vector loops that have a finding because the cost is beside them.
+func (o Options) bypassed(r *attribute.Result) []attribute.Bypass {
+	if o.Diagnose == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.Bypasses()), func(b attribute.Bypass) bool {
+		d := r.Scopes[b.Loop].Diagnosis
+		return d == nil || len(d.Findings) == 0 || d.Findings[0].ID != findings.VectorUnused
+	})
+}
+
+// addBypassed gives those of them a row that have no cost of their own.
+func (o Options) addBypassed(r *attribute.Result, t *table.Table) {
+	for _, b := range o.bypassed(r) {
+		if b.Unseen && table.Percent(b.Value, r.Events[0].Whole()) >= o.Threshold {
+			t.Rows = append(t.Rows, table.Row{Scope: b.Loop, Cells: make([]table.Cell, len(r.Events))})
+		}
+	}
+}
+
 // findingColumn gives each loop's first finding, if any of the rows has one.
 func (p *printer) findingColumn(rows []table.Row) []column {
-	brief := func(row table.Row) string { return p.clip(p.r.Scopes[row.Scope].Diagnosis.Brief()) }
+	bypassed := p.o.bypassed(p.r)
+	brief := func(row table.Row) string {
+		words := p.r.Scopes[row.Scope].Diagnosis.Brief()
+		if i := slices.IndexFunc(bypassed, func(b attribute.Bypass) bool { return b.Holder == row.Scope }); words == "" && i >= 0 && row.Class == table.OfScope {
+			words = p.r.Scopes[bypassed[i].Loop].Diagnosis.Brief() + " at " + p.r.Where(bypassed[i].Loop)
+		}
+		return p.clip(words)
+	}
 	if !slices.ContainsFunc(rows, func(row table.Row) bool { return brief(row) != "" }) {
 		return nil
 	}
@@ -42,6 +74,13 @@ func (p *printer) diagnosis() error {
 	if err := p.o.diagnose(p.r, hot); err != nil {
 		return err
 	}
+	more := len(loops) - len(hot)
+	for _, b := range p.o.bypassed(p.r) { // such a loop is as hot as the code beside it
+		if table.Percent(b.Value, p.r.Events[0].Whole()) >= p.o.Threshold && !slices.ContainsFunc(hot, func(row table.Row) bool { return row.Scope == b.Loop }) {
+			hot = append(hot, table.Row{Scope: b.Loop, Cells: []table.Cell{{Own: table.Measure{Amount: b.Amount}}}})
+		}
+	}
+	slices.SortStableFunc(hot, func(a, b table.Row) int { return cmp.Compare(b.Cells[0].Own.Value, a.Cells[0].Own.Value) })
 	event := &p.r.Events[0]
 	for _, row := range hot {
 		scope, value := &p.r.Scopes[row.Scope], row.Cells[0].Own.Value
@@ -56,10 +95,10 @@ func (p *printer) diagnosis() error {
 			p.say("  " + line)
 		}
 	}
-	if more := len(loops) - len(hot); more > 0 {
+	if more > 0 {
 		p.say("")
 		p.say(fmt.Sprintf("Not shown: %s with under %g%% of the cost each; see --threshold", text.Count(more, "loop"), p.o.Threshold))
-	} else if len(loops) == 0 {
+	} else if len(hot) == 0 {
 		p.say("")
 		p.say("No loop has any of the cost.")
 	}

@@ -84,6 +84,9 @@ func JSON(w io.Writer, r *attribute.Result, o Options) error {
 	if err := o.diagnose(r, t.Rows); err != nil {
 		return err
 	}
+	if o.listsHolders() {
+		o.addBypassed(r, t)
+	}
 	doc.Keys = t.Keys
 	if r.Base != nil {
 		base := describeRun(r, r.Base)

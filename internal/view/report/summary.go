@@ -160,7 +160,7 @@ func (p *printer) screen() error {
 	if len(topOthers) > 0 {
 		p.say("")
 		p.say("Other hot code")
-		p.rows(&others, topOthers, column{head: "code", left: true, cell: p.shortly})
+		p.rows(&others, topOthers, append([]column{{head: "code", left: true, cell: p.shortly}}, p.findingColumn(topOthers)...)...)
 	}
 	p.leftOut(all, table.Rest(p.r, slices.Concat(topLoops, topOthers)))
 	p.hotPath()
