@@ -159,3 +159,14 @@ func (o *Origins) HasPointer(address Value) bool {
 		return t.times == 1 && (s.kind != loaded || s.bytes == 8)
 	})
 }
+
+// SteadyStrideIn is StrideIn without what moves irregularly, such as the iteration at which a remainder starts.
+func (s *Stream) SteadyStrideIn(outer *Loop) (v Variation, bytes int64) {
+	c := outer.changeOf(s.loop.procedure.substitute(s.loop.first(s.Steps[0].address), func(id symbolID) (Value, bool) {
+		return Value{}, outer.changeOf(id.value()).Variation == Irregular
+	}))
+	if bytes, constant := c.step.Constant(); c.Variation == Linear && constant {
+		return Linear, bytes
+	}
+	return c.Variation, 0
+}

@@ -195,6 +195,8 @@ func (l *Loop) newStream(group []access) *Stream {
 		s.Pattern = Strided
 	case first.Variation == Irregular:
 		s.Pattern = Unknown
+	case first.step.form != 0 && l.assumesUnitStride(first, total):
+		s.Pattern, s.step = Unit, constant(int64(total))
 	case first.step.form != 0:
 		s.Pattern = Strided
 	case span == 0:
@@ -206,6 +208,13 @@ func (l *Loop) newStream(group []access) *Stream {
 	}
 	s.Bytes = (total + l.Factor - 1) / l.Factor
 	return s
+}
+
+// assumesUnitStride tells whole vectors of consecutive iterations, in a version that
+// runs only if a variable stride is 1. LLVM still multiplies by the variable.
+func (l *Loop) assumesUnitStride(a access, bytes int) bool {
+	_, whole := l.procedure.divide(a.step, int64(max(bytes, 1)))
+	return a.Memory.Whole && whole && l.Factor > 1 && bytes <= 8*l.Factor
 }
 
 // covered counts the different bytes that accesses touch, taking those that are a whole number of steps apart as one.

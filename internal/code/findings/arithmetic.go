@@ -54,7 +54,7 @@ func (s *subject) chain() *Finding {
 	case operator != "" && float && !packed && !used && operator != selection && s.accumulators() < 4:
 		f = s.blame(SerialReduction, gain, append(work, chain...)...)
 		s.adviseReduction(f, operator, latency)
-	case operator == "" && latency >= 3 || operator != "" && operator != selection && float && !packed && used:
+	case operator == "" && latency >= 3 || (operator == "+" || operator == "*") && float && !packed && used:
 		f = s.blame(Recurrence, min(gain, 3), append(work, chain...)...) // it is seldom easy to remove
 		s.adviseRecurrence(f, chain, latency)
 	}

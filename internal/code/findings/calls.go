@@ -52,8 +52,8 @@ func mathKindOf(link string) mathKind {
 	return notMath
 }
 
-// callSteps is about how many instructions a call of exp runs.
-const callSteps = 50
+// About how many instructions a call of exp runs, and how many any call adds.
+const mathSteps, callSteps = 50, 12
 
 func (s *subject) call() *Finding {
 	var math, small, opaque []*dataflow.Step
@@ -75,11 +75,11 @@ func (s *subject) call() *Finding {
 		}
 	}
 	switch {
-	case 4*callSteps*(len(math)+len(small)+len(opaque)) < len(s.Body):
+	case 4*(mathSteps*len(math)+callSteps*(len(small)+len(opaque))) < len(s.Body):
 		return nil // they are a small part of its work
 	case len(math) > 0:
 		return s.mathCall(math)
-	case len(small)+len(opaque) == 0 || !s.Innermost:
+	case len(small)+len(opaque) == 0 || !s.Innermost || !s.isScalar():
 		return nil
 	}
 	calls := append(small, opaque...)
@@ -106,14 +106,14 @@ func (s *subject) callees(calls []*dataflow.Step) string {
 }
 
 func (s *subject) mathCall(calls []*dataflow.Step) *Finding {
-	f := s.blame(Call, min(4, 1.5+float64(callSteps*len(calls))/float64(len(s.Body))), calls...)
+	f := s.blame(Call, min(4, 1.5+float64(mathSteps*len(calls))/float64(len(s.Body))), calls...)
 	f.Brief, f.Message = "calls "+s.callees(calls[:1]), fmt.Sprintf("Each iteration calls the scalar %s, which keeps the loop from being vectorized.", s.callees(calls))
 	if !s.isScalar() {
 		f.Message = fmt.Sprintf("Each iteration calls the scalar %s.", s.callees(calls))
 	}
 	switch kind := mathKindOf(s.callee(calls[0])); {
 	case kind == vectorized && s.build.gnu:
-		f.Advice = "Build with -O3 -ffast-math, so that gcc can call glibc's vector functions. This changes the rounding, and assumes that there are no NaNs or infinities."
+		f.Advice = "Build with -O3 -ffast-math, so that gcc can call glibc's vector functions, if that has them. This changes the rounding, and assumes that there are no NaNs or infinities."
 	case kind == vectorized && s.build.llvm:
 		library := "libmvec"
 		if s.build.arm {

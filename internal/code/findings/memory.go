@@ -22,7 +22,7 @@ const descriptorRank = 24
 // unitLoop returns the outer loop in which a strided stream goes on to the next element, or nil.
 func (s *subject) unitLoop(stream *dataflow.Stream) *dataflow.Loop {
 	for outer := s.Outer; outer != nil; outer = outer.Outer {
-		switch variation, bytes := stream.StrideIn(s.Flow.Loop(outer.Loop)); {
+		switch variation, bytes := stream.SteadyStrideIn(s.Flow.Loop(outer.Loop)); {
 		case variation != dataflow.Linear:
 		case bytes != 0 && abs(bytes) <= int64(stream.Bytes)*2 && abs(bytes) < cacheLine:
 			return outer
@@ -116,7 +116,8 @@ func (s *subject) strided() *Finding {
 		s.adviseInterchange(f, outer, streams)
 	case known:
 		f.Message += fmt.Sprintf(", so an iteration fetches a cache line for %d bytes.", streams[0].Bytes)
-		f.Advice = "Store what this loop needs side by side: give the " + s.build.inLanguage("member an array of its own, or make this the last", "component an array of its own, or make this the first") + " subscript."
+		f.Advice = "Store what this loop needs side by side, as in an array for each " +
+			s.build.inLanguage("member of a structure, or with its index as the last", "component of a derived type, or with its index as the first") + " subscript."
 	default:
 		f.Brief, f.Gain = "variable stride", 2
 		f.Message += ", so the elements cannot be loaded as whole vectors."
@@ -163,6 +164,9 @@ func (s *subject) adviseInterchange(f *Finding, outer *dataflow.Loop, streams []
 }
 
 func (s *subject) indirect() *Finding {
+	if slices.ContainsFunc(s.Body, func(step *dataflow.Step) bool { return step.Flow == isa.IndirectJump }) {
+		return nil // the table of a switch would count
+	}
 	var streams []*dataflow.Stream
 	var index *dataflow.Stream
 	for _, stream := range s.Streams {

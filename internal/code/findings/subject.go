@@ -105,6 +105,7 @@ func (s *subject) accessed(streams []*dataflow.Stream) string {
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
 	verb := "accessed"
 	if !stores {
 		verb = "read"

@@ -35,6 +35,10 @@ func (s *subject) branch() *Finding {
 	f.Brief, f.Message = "branches on data", "The loop is scalar, and has a branch that depends on "+data+"."
 	f.Advice = "If both sides are cheap and safe to run, compute both and choose with " + s.build.inLanguage("?:", "merge") +
 		", and store without a condition. If the outcome is hard to predict, sorting the data by it helps too."
+	if _, has := s.build.option("-fno-trapping-math"); s.build.gnu && !has &&
+		slices.ContainsFunc(s.Body, func(step *dataflow.Step) bool { return step.Conditional && step.IsFloatArithmetic() }) {
+		f.Advice += " gcc vectorizes conditional arithmetic more readily with -O3 -fno-trapping-math, which can raise spurious floating-point exceptions."
+	}
 	if slices.ContainsFunc(s.Body, func(step *dataflow.Step) bool { return isCall(step) && strings.HasPrefix(s.callee(step), "__mul") }) {
 		f.Message = "The loop is scalar, and tests each complex product for NaNs."
 		f.Advice = s.build.withOptions("Build with -fcx-limited-range, or write") + " the product out in real and imaginary parts. This changes the results for infinities."
