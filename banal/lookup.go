@@ -80,9 +80,21 @@ type lookupScratch struct {
 // LookupAll is Lookup for each address, on up to jobs goroutines.
 func (b *Binary) LookupAll(ctx context.Context, jobs int, addrs []uint64) ([][]Frame, error) {
 	l := lookupBatch{addrs: addrs, chains: make([][]Frame, len(addrs)), first: make([]int, len(b.index.procs)), next: make([]int, len(addrs))}
+	// Each search misses the cache many times, so they too are shared out.
+	const addrsAtOnce = 4096
+	owners := make([]Proc, len(addrs))
+	err := parallel.For(ctx, jobs, (len(addrs)+addrsAtOnce-1)/addrsAtOnce, func(piece int) error {
+		for i := piece * addrsAtOnce; i < min(len(addrs), (piece+1)*addrsAtOnce); i++ {
+			owners[i], _ = b.procAtOrBefore(addrs[i])
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
 	var procs []Proc
-	for i, addr := range addrs {
-		if p, ok := b.procAtOrBefore(addr); ok {
+	for i, p := range owners {
+		if p.binary != nil {
 			if l.first[p.id] == 0 {
 				procs = append(procs, p)
 			}
@@ -91,7 +103,7 @@ func (b *Binary) LookupAll(ctx context.Context, jobs int, addrs []uint64) ([][]F
 	}
 	l.plan = b.Plan(procs)
 	scratch := make([]lookupScratch, parallel.Workers(jobs, l.plan.Len()))
-	err := parallel.ForWorker(ctx, jobs, l.plan.Len(), func(worker, i int) error {
+	err = parallel.ForWorker(ctx, jobs, l.plan.Len(), func(worker, i int) error {
 		return b.wrap(l.answer(l.plan.batches[i], &scratch[worker]))
 	})
 	return l.chains, cmp.Or(err, b.file.CheckUnchanged(), b.finder.CheckUnchanged())

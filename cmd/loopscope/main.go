@@ -51,7 +51,19 @@ func exitOnBug(bug *objfile.PanicError) {
 	os.Exit(exitBug)
 }
 
-func newRootCommand() *cobra.Command {
+var commands = map[string]func() *cobra.Command{
+	"addr2line": newAddr2lineCommand,
+	"loops":     newLoopsCommand,
+	"prof":      newProfCommand,
+	"record":    newRecordCommand,
+	"report":    newReportCommand,
+	"struct":    newStructCommand,
+	"symbolize": newSymbolizeCommand,
+	"symbols":   newSymbolsCommand,
+}
+
+// newRootCommand makes one command if only names it, and else all. Their flags would take a twentieth of a short run.
+func newRootCommand(only string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "loopscope",
 		Short: "Recover procedures, inlined calls and loop nests from optimized binaries",
@@ -64,23 +76,24 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.Flags().BoolP("version", "V", false, "print the version") // cobra would take -v, which is --verbose
-	root.AddCommand(
-		newAddr2lineCommand(),
-		newLoopsCommand(),
-		newProfCommand(),
-		newRecordCommand(),
-		newReportCommand(),
-		newStructCommand(),
-		newSymbolizeCommand(),
-		newSymbolsCommand(),
-	)
+	if newCommand, ok := commands[only]; ok {
+		root.AddCommand(newCommand())
+		return root
+	}
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand())
+	}
 	root.AddCommand(releaseCommands()...)
 	return root
 }
 
 func run(ctx context.Context, args []string) int {
-	root := newRootCommand()
-	if len(args) > 0 && args[0] == "addr2line" {
+	var first string
+	if len(args) > 0 {
+		first = args[0]
+	}
+	root := newRootCommand(first)
+	if first == "addr2line" {
 		var err error
 		if args, err = expandOptionFiles(args); err != nil {
 			say(root.ErrOrStderr(), err.Error())

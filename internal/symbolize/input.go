@@ -115,6 +115,9 @@ func (in *Input) gather() (batch string, open bool) {
 // ParseAddress reads the hexadecimal number that a line starts with. Like other
 // symbolizers it ignores what follows a space, a comma or a colon.
 func ParseAddress(line string) (uint64, bool) {
+	if addr, ok := text.ParseHex(line); ok {
+		return addr, true
+	}
 	word := strings.TrimSpace(line)
 	if end := strings.IndexAny(word, " \t,:;"); end >= 0 {
 		word = word[:end]

@@ -5,6 +5,7 @@ package text
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"io"
 	"strconv"
 	"strings"
@@ -59,13 +60,20 @@ func Printable(s string) string {
 	return out.String()
 }
 
+// isPlainASCII takes eight bytes at a time, since C++ names are most of what addr2line writes.
 func isPlainASCII(s string) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	var marks uint64 // a byte's high bit is set if it, or one before it, is below ' ' or above '~'
+	for ; len(s) >= 8; s = s[8:] {
+		word := binary.LittleEndian.Uint64([]byte(s[:8]))
+		marks |= word | (word + ones) | (word - ones*' ')
+	}
 	for i := range len(s) {
 		if s[i]-' ' > '~'-' ' {
 			return false
 		}
 	}
-	return true
+	return marks&highs == 0
 }
 
 // Cell makes a name fit for a CSV cell: printable, and never a spreadsheet formula.

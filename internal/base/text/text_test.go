@@ -44,3 +44,15 @@ func TestNamesAreClippedByColumns(t *testing.T) {
 		}
 	}
 }
+
+func TestAnyByteAtAnyPlaceIsSeen(t *testing.T) {
+	for at := range 19 {
+		for c := range 256 {
+			name := []byte("std::vector<int>::at")
+			name[at] = byte(c)
+			if kept, want := text.Printable(string(name)) == string(name), c >= ' ' && c <= '~'; kept != want {
+				t.Errorf("%q is kept: %v", name, kept)
+			}
+		}
+	}
+}

@@ -3,7 +3,8 @@ package addr2line
 import (
 	"bytes"
 	"cmp"
-	"fmt"
+	"encoding/binary"
+	"encoding/hex"
 	"strconv"
 	"strings"
 
@@ -24,7 +25,9 @@ func (s *Session) separator(pretty string) string {
 // appendAnswer writes one answer in GNU's layout.
 func (s *Session) appendAnswer(out []byte, addr uint64, frames []symbolize.Frame) []byte {
 	if s.Addresses {
-		out = fmt.Appendf(out, "0x%0*x%s", s.digits, addr, s.separator(": "))
+		var whole [8]byte
+		binary.BigEndian.PutUint64(whole[:], addr)
+		out = append(hex.AppendEncode(append(out, "0x"...), whole[8-s.digits/2:]), s.separator(": ")...)
 	}
 	if len(frames) == 0 || len(frames) == 1 && frames[0].LinkName == "" && frames[0].File == "" {
 		if s.Functions {
@@ -66,6 +69,8 @@ func (s *Session) name(frame symbolize.Frame) string {
 		return frame.Name
 	case !s.Demangle, frame.LinkName == "":
 		return cmp.Or(frame.LinkName, unknown)
+	case !strings.HasSuffix(frame.Name, "]"): // as a region's does; this spares reading the link name
+		return frame.Name
 	}
 	if _, isRegion := names.Region(frame.LinkName); isRegion {
 		return names.Readable(frame.LinkName) // the name that the caller has from the symbol table

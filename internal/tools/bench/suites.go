@@ -26,6 +26,8 @@ func suites() []suite {
 		{"others-0.1", "struct on further binaries against 0.1.0", againstBaseline(onCorpus(structPair, further...)), target{speed: 2, memory: 1}},
 		{"hpcstruct", "struct against hpcstruct", hpcstructPairs, target{speed: 100}},
 		{"compressed-0.1", "struct on compressed debug info against 0.1.0", againstBaseline(onCorpus(structPair, "libjvm.z")), target{speed: 1.5}},
+		{"reading-0.1", "loops on a structure file against 0.1.0", againstBaseline(readingPairs), target{speed: 3}},
+		{"start-0.1", "addr2line on one address of a 20 KB binary against 0.1.0", againstBaseline(startPairs), target{speed: 3}},
 		{"small-0.1", "struct on a 20 KB binary against 0.1.0", againstBaseline(smallPairs), target{speed: 3}},
 		{"struct", "struct" + gsymutil, onCorpus(structPair, large...), target{}},
 		{"compressed", "struct on compressed debug info" + gsymutil, onCorpus(structPair, "libjvm.z", "ceph-osd.z"), target{}},
@@ -99,6 +101,18 @@ func structPair(b *bench, path string) pair {
 
 func smallPairs(_ context.Context, b *bench) ([]pair, error) {
 	return []pair{structPair(b, "testdata/heat/heat")}, nil
+}
+
+func startPairs(_ context.Context, b *bench) ([]pair, error) {
+	return []pair{{name: "heat", ours: []string{b.loopscope, "addr2line", "-afiC", "-e", "testdata/heat/heat", "0x1400"}}}, nil
+}
+
+func readingPairs(ctx context.Context, b *bench) ([]pair, error) {
+	file := filepath.Join(b.scratch, "libjvm.hpcstruct")
+	if _, err := b.measure(ctx, []string{b.loopscope, "struct", "-o", file, filepath.Join(b.corpus, "real", "libjvm")}, ""); err != nil {
+		return nil, err
+	}
+	return []pair{{name: filepath.Base(file), ours: []string{b.loopscope, "loops", file}}}, nil
 }
 
 func threadsPair(b *bench, path string) pair {
