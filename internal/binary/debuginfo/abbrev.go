@@ -80,6 +80,17 @@ func (t *abbrevTable) find(code uint64) *abbrev {
 	return t.sparse[code]
 }
 
+// pastInert passes over inert entries from next on, but never to the end of the data.
+func (t *abbrevTable) pastInert(data []byte, next int) int {
+	for {
+		size := int(t.inertSizes[data[next]])
+		if size == 0 || next+size >= len(data) {
+			return next
+		}
+		next += size
+	}
+}
+
 // load reads the table at key, unless it holds it already. With a code other
 // than 0 it may stop as soon as it has that one.
 func (t *abbrevTable) load(key abbrevKey, only uint64) error {

@@ -13,6 +13,18 @@ type lineContext struct {
 	name   uint64 // of the inlined function, in .debug_str
 }
 
+// sweepContexts is sweepRows for rows that have their own chains.
+func (r *Reader) sweepContexts(shared inline.Range, owner int) {
+	u := r.unit
+	for at := shared.Start; at < shared.End; owner++ {
+		if end := min(u.rows[owner+1].Addr, shared.End); end > at {
+			stmt := u.stmtOf(&u.rows[owner], inline.Range{Start: at, End: end})
+			stmt.Node, at = r.rowNode(int32(owner)), end
+			r.tree.AddStmt(stmt)
+		}
+	}
+}
+
 // rowNode adds a row's chain to the tree, as far as it is not there.
 func (r *Reader) rowNode(index int32) inline.NodeID {
 	u := r.unit

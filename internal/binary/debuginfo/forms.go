@@ -185,14 +185,12 @@ const (
 	slotLowPC
 	slotHighPC
 	slotRanges
-	slotEntryPC
 	slotOrigin
 	slotSpecification
 	slotDeclFile
 	slotDeclLine
 	slotCallFile
 	slotCallLine
-	slotCallColumn
 	slotLines
 	slotCompDir
 	slotLanguage
@@ -209,10 +207,10 @@ const (
 
 var standardSlots = [...]slot{
 	dwarf.AttrName: slotName, dwarf.AttrLinkageName: slotLinkageName,
-	dwarf.AttrLowpc: slotLowPC, dwarf.AttrHighpc: slotHighPC, dwarf.AttrRanges: slotRanges, dwarf.AttrEntrypc: slotEntryPC,
+	dwarf.AttrLowpc: slotLowPC, dwarf.AttrHighpc: slotHighPC, dwarf.AttrRanges: slotRanges,
 	dwarf.AttrAbstractOrigin: slotOrigin, dwarf.AttrSpecification: slotSpecification,
 	dwarf.AttrDeclFile: slotDeclFile, dwarf.AttrDeclLine: slotDeclLine,
-	dwarf.AttrCallFile: slotCallFile, dwarf.AttrCallLine: slotCallLine, dwarf.AttrCallColumn: slotCallColumn,
+	dwarf.AttrCallFile: slotCallFile, dwarf.AttrCallLine: slotCallLine,
 	dwarf.AttrStmtList: slotLines, dwarf.AttrCompDir: slotCompDir, dwarf.AttrLanguage: slotLanguage, dwarf.AttrProducer: slotProducer,
 	dwarf.AttrStrOffsetsBase: slotStrOffsetsBase, dwarf.AttrAddrBase: slotAddrBase, dwarf.AttrRnglistsBase: slotRnglistsBase,
 	dwarf.AttrDwoName: slotSplitName, dwarf.AttrLocation: slotLocation,

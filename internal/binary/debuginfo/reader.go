@@ -25,12 +25,11 @@ type Reader struct {
 
 // An instance is one inlined call of the procedure at hand.
 type instance struct {
-	origin     reference
-	file       uint64
-	line       int32
-	parent     int32
-	node       inline.NodeID // Root until a statement needs it
-	callColumn uint16
+	origin reference
+	file   uint64
+	line   int32
+	parent int32
+	node   inline.NodeID // Root until a statement needs it
 }
 
 // Declaration describes the function whose code holds addr.
@@ -90,10 +89,7 @@ func (r *Reader) readInstances(function int32) error {
 		for _, claimed := range r.ranges {
 			r.painter.add(claimed, int32(len(r.instances)))
 		}
-		found := instance{
-			origin: u.next(&e), parent: none, file: noFileNumber,
-			line: lineNumber(e.number(slotCallLine)), callColumn: uint16(e.number(slotCallColumn)),
-		}
+		found := instance{origin: u.next(&e), parent: none, file: noFileNumber, line: lineNumber(e.number(slotCallLine))}
 		if e.has(slotCallFile) {
 			found.file = e.number(slotCallFile)
 		}
@@ -148,29 +144,39 @@ func (r *Reader) sweep(piece inline.Range, shift uint64) {
 	byContext := len(u.contexts) > 0 && len(r.instances) == 0
 	for shared, owner := range u.overlapping(piece) {
 		r.emit(inline.Stmt{Range: inline.Range{Start: at, End: shared.Start}}, shift)
-		for at = shared.Start; at < shared.End; owner++ {
-			row, end := &u.rows[owner], min(u.rows[owner+1].Addr, shared.End)
-			if end <= at {
-				continue
-			}
-			// Most rows only change the column.
-			for ; end < shared.End && !byContext && u.rows[owner+1].Line == row.Line && u.rows[owner+1].File == row.File; owner++ {
-				end = max(end, min(u.rows[owner+2].Addr, shared.End))
-			}
-			stmt := inline.Stmt{Range: inline.Range{Start: at, End: end}}
-			if row.Line > 0 {
-				stmt.File, stmt.Line = u.fileTable.id(uint64(row.File)), row.Line
-			}
-			if byContext {
-				stmt.Node = r.rowNode(int32(owner))
-				r.tree.AddStmt(stmt)
-			} else {
-				r.emit(stmt, shift)
-			}
-			at = end
+		if at = shared.End; byContext {
+			r.sweepContexts(shared, owner)
+		} else {
+			r.sweepRows(shared, u.rows[owner:], shift)
 		}
 	}
 	r.emit(inline.Stmt{Range: inline.Range{Start: at, End: piece.End}}, shift)
+}
+
+// sweepRows emits the statements of bytes that one sequence covers. Its first row owns the first of them.
+func (r *Reader) sweepRows(shared inline.Range, rows []Row, shift uint64) {
+	for at := shared.Start; at < shared.End; {
+		for rows[1].Addr <= at {
+			rows = rows[1:]
+		}
+		// Most rows only change the column, or own no bytes.
+		row := &rows[0]
+		for rows = rows[1:]; rows[0].Addr < shared.End; rows = rows[1:] {
+			if rows[1].Addr > rows[0].Addr && (rows[0].Line != row.Line || rows[0].File != row.File) {
+				break
+			}
+		}
+		end := min(rows[0].Addr, shared.End)
+		r.emit(r.unit.stmtOf(row, inline.Range{Start: at, End: end}), shift)
+		at = end
+	}
+}
+
+func (u *Unit) stmtOf(row *Row, bytes inline.Range) inline.Stmt {
+	if row.Line <= 0 {
+		return inline.Stmt{Range: bytes}
+	}
+	return inline.Stmt{Range: bytes, File: u.fileTable.id(uint64(row.File)), Line: row.Line}
 }
 
 // emit adds a statement, cut wherever its inline chain changes.

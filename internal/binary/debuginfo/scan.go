@@ -55,9 +55,7 @@ func (o *outline) scan(u *unit) error {
 	canJump, flatTypes := u.source.littleEndian, u.language.IsC()
 	at := level{none, none, none}
 	for next := int(u.root); next < len(data); {
-		for size := int(table.inertSizes[data[next]]); size > 0 && next+size < len(data); size = int(table.inertSizes[data[next]]) {
-			next += size
-		}
+		next = table.pastInert(data, next)
 		start, code := next, uint64(data[next])
 		if next++; code >= 0x80 {
 			if next < len(data) && data[next] < 0x80 {
@@ -97,6 +95,13 @@ func (o *outline) scan(u *unit) error {
 			flat := a.role == roleLeaf || a.role == roleType && flatTypes || sibling-next < smallestNest && a.role == roleAbstract
 			if flat && sibling > next && sibling <= len(data) {
 				next = sibling
+				continue
+			}
+		}
+		if a.role < roleFunction && next < len(data) {
+			// A function's declaration, with only its parameters below it, is the commonest parent.
+			if next = table.pastInert(data, next); data[next] == 0 {
+				next++
 				continue
 			}
 		}
