@@ -32,6 +32,7 @@ type level struct {
 	declared    int32     // the line of its function; 0 if unknown
 	first, last int32     // of the lines with code in the loop, calls included
 	firstMarker int32     // the lowest line on which a statement begins in the loop
+	finished    column    // of the markers that seem to end before the loop, the first of the last ones that are indented alike
 	lastMarker  int32     // the highest; 0 if there is none
 	opener      column    // of the markers that stand furthest left, the last
 	brace       int32     // see outcome

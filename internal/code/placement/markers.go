@@ -66,6 +66,8 @@ func (p *Placer) addMarker(m marker) {
 		if m.Column == level.leftmost[0].number && (m.Column != level.opener.number || m.Line > level.opener.line) {
 			level.opener = column{m.Line, m.Column}
 		}
+	case m.Column != level.finished.number:
+		level.finished = column{m.Line, m.Column}
 	}
 }
 

@@ -53,6 +53,9 @@ func (p *Placer) placeOnDirective(loop loops.LoopID) bool {
 // loops that it generates, so an instruction can have a line of another nest. A marker cannot.
 func (p *Placer) boundByMarkers(loop loops.LoopID, level *level) {
 	found, first := &p.outcomes[loop], level.firstMarker
+	if level.finished.line > 0 && level.finished.number == level.leftmost[0].number {
+		first = min(first, level.finished.line) // indented like the body, so part of it
+	}
 	counted := found.counted // an outer loop's test may have been copied to each way out of the inner one
 	found.lastMarker = level.lastMarker
 	for child := range p.graph.Loops.Children(loop) {

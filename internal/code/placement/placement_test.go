@@ -115,6 +115,8 @@ var cases = []struct {
 		"0/3 directive, 0/5 above-body, 0/11 above-body, 0/13 above-body"},
 	{"omp simd around one statement of several lines", gccRegion, nil,
 		prologue + "3.9 > 1 4; + > 2; (7.7) 8.20 7.58 + > 3 2; 7.58 > 4 1; 1.9", "0/3 directive, 0/5 above-body"},
+	{"the markers of a generated loop's body all stand at its start", gccRegion, nil,
+		prologue + "3.9 > 1 4; + > 2; (7.7) (8.7) (9.7) 8.20 7.20 9.20 + > 3 2; + > 4 1; 1.9", "0/3 directive, 0/5 above-body"},
 	{"omp simd, with its directive", gfortranOpenMP, nil,
 		"1.9 { 4.30 > 1 2; 6.24 7.20 + > 2 1; } 9.1", "0/4 directive"},
 	{"a block of several array statements", gfortranOpenMP, nil,
