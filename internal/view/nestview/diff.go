@@ -156,6 +156,9 @@ func (o Options) diffDetails(e DiffEntry) []string {
 		if now, base := len(e.Now[0].Copies), len(e.Base[0].Copies); e.OneToOne() && now != base {
 			phrases = append(phrases, text.Count(now, "version")+", was "+strconv.Itoa(base))
 		}
+		if len(phrases) == 0 && e.Note == "" {
+			phrases = append(phrases, "other instructions")
+		}
 		details = append(details, strings.Join(phrases, "; "))
 	}
 	return slices.DeleteFunc(details, func(s string) bool { return s == "" })
