@@ -80,11 +80,12 @@ func Analyze(n *nest.Nest) (*Procedure, error) {
 	if err := p.decode(); err != nil || len(p.order) == 0 {
 		return p, err
 	}
-	threaded := p.findThreading()
+	p.findThreading()
 	p.run()
 	p.findSlots()
-	if carries := p.run(); threaded && p.findUnchanged(carries) {
-		p.run()
+	const mostRuns = 3
+	for runs, carries := 1, p.run(); runs < mostRuns && p.findUnchanged(carries); runs++ {
+		carries = p.run()
 	}
 	return p, nil
 }

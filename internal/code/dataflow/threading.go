@@ -1,13 +1,17 @@
 package dataflow
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/loopscope/loopscope/internal/code/isa"
+)
 
 // Jump threading copies the end of a loop's body into several of its branches. Each copy
 // then jumps into the next pass, past the tests whose outcome it knows. Such a loop has several
 // headers, and its counters would seem irregular if those jumps were not told from others.
 
-// findThreading marks where the passes of threaded loops end, and reports whether there are such loops.
-func (p *Procedure) findThreading() bool {
+// findThreading marks where the passes of threaded loops end.
+func (p *Procedure) findThreading() {
 	threaded := map[*Loop]bool{}
 	for _, b := range p.order {
 		for _, to := range p.successors(b) {
@@ -28,7 +32,6 @@ func (p *Procedure) findThreading() bool {
 		}
 		b.ended = !b.begun || slices.ContainsFunc(p.successors(b), func(to *block) bool { return !b.loop.holds(to.loop) && !p.isDeadEnd(to) })
 	}
-	return len(threaded) > 0
 }
 
 // opensPass reports whether the edge to a successor starts a new pass of some loop.
@@ -62,7 +65,7 @@ func (p *Procedure) sideEntry(s *state, from, to *block) *state {
 	return s
 }
 
-// findUnchanged finds the locations that need no symbol of their own at a further header: a bound that is loaded
+// findUnchanged finds the locations that need no symbol of their own at a header: a bound that is loaded
 // again on some paths, or a pointer that is worked out from the counters on each. It reports whether there are any.
 func (p *Procedure) findUnchanged(carries []carry) (found bool) {
 	homes := map[symbolID]location{}
@@ -72,6 +75,10 @@ func (p *Procedure) findUnchanged(carries []carry) (found bool) {
 			continue
 		} else if l.header == c.at {
 			homes[c.symbol] = c.where
+			// A slot that a pass saves again unchanged matters only to the counters of a loop around.
+			if s := p.symbols[c.symbol]; l.Outer != nil && len(s.args) == 2 && s.args[1] == c.symbol.value() && (c.where >= firstSlot || isa.Reg(c.where).IsGPR()) {
+				c.at.keeps, found = append(c.at.keeps, c.where), true
+			}
 		} else if _, reopened := homes[c.symbol]; !reopened && (p.hasOneInput(c.symbol, l) || p.followsCounters(c, homes)) {
 			c.at.keeps, found = append(c.at.keeps, c.where), true
 		}

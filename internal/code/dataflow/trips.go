@@ -72,10 +72,15 @@ func (at Point) drift(l *Loop, whole Value, step int64) float64 {
 	}
 	moves, ok := at.value(c.step)
 	p := at.Progress(outer)
-	if !ok || step == 0 || p.Done == NotKnown || p.Passes == NotKnown {
+	all, known := at.Trips(outer)
+	passes, done := all.Count/float64(outer.Factor), float64(p.Done)
+	if p.Left != NotKnown {
+		done = passes - 1 - float64(p.Left)
+	}
+	if !ok || !known || step == 0 || done < 0 {
 		return 0
 	}
-	return -float64(moves) / fraction / float64(step) * float64(l.Factor) * (float64(p.Passes-1)/2 - float64(p.Done))
+	return -float64(moves) / fraction / float64(step) * float64(l.Factor) * ((passes-1)/2 - done)
 }
 
 // wholeCount returns the counter's first test, times fraction, as it would be if this version ran all the
@@ -95,7 +100,9 @@ func (l *Loop) fromStart(v Value, depth int) Value {
 	p := l.procedure
 	return p.substitute(v, func(id symbolID) (Value, bool) {
 		s := p.symbols[id]
-		if s.kind != joined || s.loop != l.Outer || depth == 0 {
+		if s.kind == carried && s.loop != l && s.loop.Versions[0] == l.Versions[0] && depth == joinDepth {
+			return l.fromStart(s.args[0], depth-1), true
+		} else if s.kind != joined || s.loop != l.Outer || depth == 0 {
 			return Value{}, false
 		}
 		var plain []Value

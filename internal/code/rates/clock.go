@@ -29,8 +29,9 @@ type stretch struct {
 }
 
 const (
-	// interruption is about what a sample takes from the thread, and also how far that may be off.
-	interruption = 4e-6
+	// interruption is about what a sample takes from the thread, and also how far that may be off:
+	// a few microseconds on a processor of its own, and some twenty in a virtual machine.
+	interruption = 12e-6
 	// undisturbed is a gap so short that the thread hardly ever loses its CPU within it.
 	undisturbed = 1e-3
 	// blockStretches is how many adjacent stretches are summed before their errors are taken to be independent.

@@ -28,6 +28,11 @@ type Program interface {
 // An Estimate is a figure that lies within Margin of Value.
 type Estimate struct{ Value, Margin float64 }
 
+// MarshalJSON gives the two numbers with the digits that they are good for.
+func (e Estimate) MarshalJSON() ([]byte, error) {
+	return fmt.Appendf(nil, `{"value":%.4g,"uncertainty":%.2g}`, e.Value, e.Margin), nil
+}
+
 func (e Estimate) relative() float64 { return e.Margin / e.Value }
 
 func (e Estimate) scaled(by float64) Estimate { return Estimate{e.Value * by, e.Margin * by} }

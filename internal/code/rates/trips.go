@@ -74,6 +74,7 @@ func (r *Run) widestVersion(visits []visit) (widest *dataflow.Loop, itsVisits in
 // is the harmonic mean over samples. That holds as far as all iterations take the same time.
 func meanTrips(readings []dataflow.Trips, independent float64) *Trips {
 	const unevenTime = 0.15 // how far that may be wrong, as a share of the trips' spread
+	const unseen = 8        // the readings that short entries would weigh, if a few were missed
 	t := &Trips{Least: math.Inf(1)}
 	inverses := make([]float64, len(readings))
 	for i, reading := range readings {
@@ -83,7 +84,8 @@ func meanTrips(readings []dataflow.Trips, independent float64) *Trips {
 	mean, deviation := stat.MeanStdDev(inverses, nil)
 	if t.Value = readings[0].Mean; slices.Min(inverses) != slices.Max(inverses) {
 		t.Value = 1 / mean
-		t.Margin += t.Value * deviation / mean * math.Hypot(sigmas/math.Sqrt(independent*float64(len(readings))), unevenTime)
+		count, spread := independent*float64(len(readings)), deviation/mean
+		t.Margin += t.Value * (spread*math.Hypot(sigmas/math.Sqrt(count), unevenTime) + min(2*spread, unseen/count))
 	}
 	return t
 }
@@ -99,6 +101,13 @@ func evenTrips(seen []float64, factor, independent float64) *Trips {
 	}
 	for i, passes := range seen {
 		if share := float64(i) / float64(len(seen)); max(passes/most-share, share-(passes+1)/most) > kolmogorov/math.Sqrt(count) {
+			return nil
+		}
+	}
+	// A few short entries change the mean a lot, and show only near 0.
+	if low := math.Floor(most / 8); low > 0 {
+		found, _ := slices.BinarySearch(seen, low)
+		if even := low / most; float64(found)/float64(len(seen)) > even+2*math.Sqrt(even*(1-even)/count) {
 			return nil
 		}
 	}

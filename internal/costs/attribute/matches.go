@@ -9,6 +9,7 @@ import (
 	"github.com/loopscope/loopscope/internal/code/facts"
 	"github.com/loopscope/loopscope/internal/code/match"
 	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/code/rates"
 )
 
 // A Match says how the code that a holder has in the two runs differs.
@@ -21,6 +22,8 @@ type Match struct {
 	Counts string
 	// Devectorized says that the time went to vector code in the base, and no longer does.
 	Devectorized bool
+	// Work says whether a loop does more iterations or slower ones. It is nil if the samples' registers do not tell.
+	Work *rates.Change
 }
 
 // VectorChange gives "AVX2 256-bit, was scalar", or "" if the width is the same.
@@ -32,7 +35,9 @@ func (m Match) VectorChange() string {
 }
 
 // Text words all that differs.
-func (m Match) Text() string { return joinPhrases([]string{m.VectorChange(), m.Note, m.Counts}) }
+func (m Match) Text() string {
+	return joinPhrases([]string{m.VectorChange(), m.Work.String(), m.Note, m.Counts})
+}
 
 // A runTree is a run's own tree as it was before grafting, and where its nodes went.
 type runTree struct {
@@ -59,6 +64,7 @@ func (g *regrouper) describe(baseOwn []Amount) {
 	trees := [2]runTree{{r, g.own[newRun], nil}, {g.other, baseOwn, g.nodeOf}}
 	r.Matches = map[ScopeID]Match{}
 	g.compareVectors(trees)
+	g.compareIterations(trees)
 	movesMemory := make([]bool, len(r.Nodes))
 	for _, tree := range trees {
 		tree.loopCosts(func(s *Scope, n NodeID, cost float64) {

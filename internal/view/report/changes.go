@@ -158,6 +158,7 @@ func changeFields(r *attribute.Result, t *table.Table) []field {
 
 func (out *jsonRow) setMatch(m attribute.Match) {
 	out.Vector, out.BaseVector, out.Note = cmp.Or(m.Vector, out.Vector), m.BaseVector, cmp.Or(m.Note, m.Counts)
+	out.Work = m.Work
 }
 
 // listsHolders reports whether the view's rows are those that Result.Matches describes.

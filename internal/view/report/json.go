@@ -183,6 +183,7 @@ type jsonRow struct {
 	Position   string               `json:"position,omitempty"`
 	Label      string               `json:"label,omitempty"`
 	Vector     string               `json:"vector,omitempty"`
+	Work       *rates.Change        `json:"measured_change,omitempty"`
 	BaseVector string               `json:"base_vector,omitempty"`
 	Note       string               `json:"note,omitempty"`
 	Versions   []jsonVersion        `json:"versions,omitempty"`
