@@ -20,7 +20,7 @@ func (w *workerStacks) learnBranches() {
 	w.branches = branches{map[ScopeID]map[int32]int64{}, map[regionLoop]map[int32]int64{}, map[regionLoop]map[int32]bool{}}
 	for _, s := range w.b.p.Samples {
 		if fork := w.of(s.Node).fork; fork.body != profile.Root && !w.isWorker(s) {
-			path, region, count := w.path(w.site(fork)), w.frameOf(fork.body), max(1, s.Count)
+			path, region, count := w.path(w.site(fork)), w.frameOf(fork.body), w.countOf(s)
 			entryOf(w.regionSamples, region)[path] += count
 			if loop := w.loopWithin(fork.body, s.Node); loop != NoScope {
 				entryOf(w.loopSamples, regionLoop{region, loop})[path] += count

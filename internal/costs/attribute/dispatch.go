@@ -1,6 +1,7 @@
 package attribute
 
 import (
+	"math"
 	"slices"
 
 	"github.com/loopscope/loopscope/internal/profile"
@@ -33,6 +34,24 @@ type callTargets struct {
 // enoughToExclude is how many samples must show a call to go elsewhere, and none otherwise, to rule a target out.
 const enoughToExclude = 5
 
+// hpcrunPeriod is the time between hpcrun's samples by default, in seconds.
+const hpcrunPeriod = 0.005
+
+// countOf returns how many samples a sum surely has. hpcrun keeps no counts, but no sum of time is
+// less than its period, and a period below the default only means more samples.
+func (w *workerStacks) countOf(s profile.Sample) int64 {
+	if s.Count > 0 || w.b.p.Events[s.Event].Unit != profile.Seconds {
+		return max(1, s.Count)
+	}
+	if w.least == nil {
+		w.least = slices.Repeat([]float64{math.Inf(1)}, len(w.b.p.Events))
+		for _, s := range w.b.p.Samples {
+			w.least[s.Event] = min(w.least[s.Event], s.Value)
+		}
+	}
+	return max(1, int64(s.Value/max(w.least[s.Event], hpcrunPeriod)))
+}
+
 // dispatches knows the calls within regions that go to different functions for different callers.
 type dispatches struct {
 	byPath  map[pathCall]callTargets
@@ -46,7 +65,7 @@ func (w *workerStacks) learnDispatches() {
 	samples := make([]int64, len(nodes))
 	for _, s := range w.b.p.Samples {
 		if !w.isWorker(s) {
-			samples[s.Node] += max(1, s.Count)
+			samples[s.Node] += w.countOf(s)
 		}
 	}
 	for n := profile.NodeID(len(nodes) - 1); n > profile.Root; n-- {

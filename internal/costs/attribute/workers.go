@@ -24,9 +24,10 @@ type workerStacks struct {
 	dispatches
 	branches
 	edit      *stackEditor
-	processOf []int32 // by ContextID
-	isMain    []bool  // by ContextID
-	forks     []bool  // by ContextID: the thread forks regions, and is no worker itself
+	processOf []int32   // by ContextID
+	isMain    []bool    // by ContextID
+	forks     []bool    // by ContextID: the thread forks regions, and is no worker itself
+	least     []float64 // by EventID: the smallest sum; nil until needed
 
 	regionsAt map[profile.FrameID][]ScopeID // the regions that a call forks
 	// through has the runtime's frames between a call and a region, as the forking thread has them.
@@ -132,7 +133,7 @@ func (w *workerStacks) learnForks() {
 			w.regionJobs[j.region] = withElement(w.regionJobs[j.region], j)
 		}
 		if !w.isWorker(s) && shape.pool.body != profile.Root {
-			w.lostCallers[w.frameOf(shape.pool.body)] += max(1, s.Count)
+			w.lostCallers[w.frameOf(shape.pool.body)] += w.countOf(s)
 		}
 		w.forks[s.Context] = w.forks[s.Context] || shape.fork.entry != profile.Root && !w.isWorker(s)
 		for call := shape.fork; call.entry != profile.Root && !seen[processKey[runtimeCall]{process, call}]; call = w.outerFork(call) {

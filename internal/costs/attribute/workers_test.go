@@ -149,6 +149,18 @@ func TestAWorkersLoopTellsTheCallersOfOneRegionApart(t *testing.T) {
 	}
 }
 
+// hpcrun has one sum of seconds for each stack, and no count.
+func TestSumsOfTimeTellTheCallersOfOneRegionApart(t *testing.T) {
+	p := threadsProfile(false, step{0, 1, "main"}, step{0, 1, "main a FORK each@ of_a"}, step{0, 1, "main b FORK each@ of_b"}, step{0, 2, "POOL each@ of_b"})
+	p.Events[0].Unit = profile.Seconds
+	for i := range p.Samples {
+		p.Samples[i].Count = 0
+	}
+	p.Samples[0].Value = 0.125
+	wantOwn(t, build(t, p, attribute.Options{}), 0,
+		map[string]float64{"main": 0.125, "main;a;GOMP_parallel;each [OpenMP region];of_a": 1, "main;b;GOMP_parallel;each [OpenMP region];of_b": 2})
+}
+
 func TestOneStraySampleDoesNotNameTheCallerOfARegion(t *testing.T) {
 	const inRegion = "libomp.so:__kmp_invoke_microtask solve@"
 	for _, stray := range []string{"main a solve", "main a solve libomp.so:__kmpc_fork_call"} {

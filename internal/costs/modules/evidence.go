@@ -78,6 +78,12 @@ func (c comparison) copiedWithProfile(gap time.Duration) bool {
 	return c.file.WrittenAtOnce() && (!c.Dated || !c.newerThanProfile()) && c.file.Changed.Sub(time.Unix(0, c.Copied)).Abs() <= gap
 }
 
+// movedWithProfile is for a profile with no inodes. It reports whether the file has been
+// as it is since before the run, in a directory that may have been renamed since.
+func (c comparison) movedWithProfile() bool {
+	return c.Inode == 0 && c.Copied == 0 && after(c.dir.Changed, c.Ended) && c.change() == ""
+}
+
 // restoredWithProfile is copiedWithProfile for the file at the recorded path. On the
 // machine that ran it, that is also where a rebuild goes, and lld writes as fast as cp.
 // So there the file must have kept an earlier date, or its directory must be new too.

@@ -141,3 +141,14 @@ func TestARecursiveChmodIsNoChange(t *testing.T) {
 		t.Error("a rename passes for chmod -R")
 	}
 }
+
+func TestARunMayBeMovedWithItsDirectory(t *testing.T) {
+	run := profile.EvidenceOf(filestat.Info{Born: at(1000), Modified: at(1010), Changed: at(1010)}, 0)
+	renamed := touched(madeAt(at(800)), 2000, 2)
+	if !(comparison{run, "/moved/a", linked(900, 7, 1), renamed}).movedWithProfile() {
+		t.Error("the binary that ran is refused")
+	}
+	if (comparison{run, "/moved/a", linked(1500, 8, 2), renamed}).movedWithProfile() {
+		t.Error("a later build is taken")
+	}
+}

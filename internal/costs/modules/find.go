@@ -251,7 +251,7 @@ func (s *search) byEvidence() located {
 		if err != nil || changed != nil && (file == changed || file.BuildID == changed.BuildID) {
 			continue
 		}
-		if c := compare(s.Evidence, path); c.isUntouched() || !s.Replaced && c.copiedWithProfile(copyGap) {
+		if c := compare(s.Evidence, path); c.isUntouched() || !s.Replaced && (c.copiedWithProfile(copyGap) || c.movedWithProfile() && !exists(filepath.Dir(s.Path))) {
 			return located{File: file, note: fmt.Sprintf("%s is taken for %s: it came here with the profile", path, s.Path)}
 		}
 	}
@@ -274,6 +274,11 @@ func (s *search) change(path string, file *objfile.File) string {
 		return "was replaced during the run"
 	}
 	return c.change()
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func otherBuild(path, actual, recorded string) string {
