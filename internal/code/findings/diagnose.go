@@ -34,11 +34,12 @@ type Procedure struct {
 	assumed bool // the model is not known to be that of the processor
 	names   *namer
 	copies  map[string][]*nest.Loop // by number: the versions of a source loop, under every version of the loops around it
+	heights map[*nest.Loop]int
 }
 
 // Procedure starts on a nest that has been measured, given its data flow.
 func (d *Diagnoser) Procedure(n *nest.Nest, flow *dataflow.Procedure) *Procedure {
-	p := &Procedure{Flow: flow, Diagnoser: d, build: buildOf(n), model: d.Processor, names: newNamer(d, n, flow), copies: map[string][]*nest.Loop{}}
+	p := &Procedure{Flow: flow, Diagnoser: d, build: buildOf(n), model: d.Processor, names: newNamer(d, n, flow), copies: map[string][]*nest.Loop{}, heights: heightsOf(n)}
 	for _, loop := range n.Loops {
 		p.copies[loop.Number] = append(p.copies[loop.Number], loop)
 	}
@@ -69,6 +70,9 @@ type subject struct {
 }
 
 func (p *Procedure) subject(version *nest.Loop, run *Run) *subject {
+	if p.heights[version] > maxHeight {
+		return nil
+	}
 	loop := p.Flow.Loop(version)
 	if loop == nil {
 		return nil
@@ -79,7 +83,8 @@ func (p *Procedure) subject(version *nest.Loop, run *Run) *subject {
 }
 
 // Diagnose diagnoses the source loop of which loop is any version. It takes the one with the cost, or with no run the
-// one that is meant to have it. The diagnosis is nil if nothing leads to the loop. It fails on a stale remark.
+// one that is meant to have it. The diagnosis is nil if nothing leads to the loop, or it holds
+// over maxHeight levels of loops. It fails on a stale remark.
 func (p *Procedure) Diagnose(loop *nest.Loop, run *Run) (d *Diagnosis, err error) {
 	s := p.subject(p.mainVersion(p.copies[loop.Number], run), run)
 	if s == nil {

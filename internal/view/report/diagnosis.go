@@ -87,7 +87,7 @@ func (p *printer) diagnosis() error {
 		p.say("")
 		p.say(strings.TrimSuffix(fmt.Sprintf("%s (%s %s)  %s in %s, %s", percent(value, event.Whole()), brief(event, value, event.Whole()), unitHead(event),
 			p.describe(row), p.holder(row.Scope), p.vector(row.Scope)), ", "))
-		lines := []string{"not analysed: that takes the binary, and code for x86-64 or AArch64"}
+		lines := []string{"not analysed: that takes the binary, code for x86-64 or AArch64, and at most 16 levels of loops inside"}
 		if scope.Diagnosis != nil {
 			lines = nestview.Options{Full: p.o.Full}.DiagnosisLines(scope.Diagnosis)
 		}
