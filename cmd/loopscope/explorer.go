@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/internal/code/findings"
-	"github.com/loopscope/loopscope/internal/code/looplist"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
 	"github.com/loopscope/loopscope/internal/costs/source"
 	"github.com/loopscope/loopscope/internal/view/html"
@@ -55,8 +53,4 @@ func (e *explorerFlags) options(cmd *cobra.Command, o banal.Options, d *findings
 
 func (e *explorerFlags) writeReport(cmd *cobra.Command, w io.Writer, r *attribute.Result, o banal.Options, d *findings.Diagnoser) error {
 	return html.WriteReport(cmd.Context(), w, r, e.options(cmd, o, d))
-}
-
-func (e *explorerFlags) writeLoops(cmd *cobra.Command, w io.Writer, path string, input *looplist.Input, d *findings.Diagnoser) (*looplist.Outcome, error) {
-	return html.WriteLoops(cmd.Context(), w, filepath.Base(path), input, e.options(cmd, input.Binary, d))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/loopscope/loopscope/internal/tools/testenv"
+	"github.com/loopscope/loopscope/internal/tools/testenv/deepnest"
 	"github.com/loopscope/loopscope/internal/view/html/browsertest"
 )
 
@@ -80,5 +82,25 @@ func explorerCountsGPUCode(t *testing.T, b *browsertest.Browser) {
 		if !strings.Contains(text, fact) {
 			t.Errorf("the page has %q, and the text:\n%s", fact, text)
 		}
+	}
+}
+
+// The analysis of a loop reads all that it holds, so only the lower levels of a deep nest get one.
+func TestDeepNestIsDiagnosedAtItsBottom(t *testing.T) {
+	t.Parallel()
+	if runtime.GOARCH != "amd64" {
+		t.Skip("the nest is written for x86-64")
+	}
+	binary := filepath.Join(t.TempDir(), "nest")
+	if err := os.WriteFile(binary+".s", deepnest.Assembly(1001), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Run(t, "gcc", "-g", "-o", binary, binary+".s")
+	if got := strings.Count(testenv.Run(t, "loopscope", "loops", binary, "--func", "^main$", "--format", "json"), `"findings"`); got != 17 {
+		t.Errorf("%d loops are diagnosed", got)
+	}
+	unasked := testenv.Run(t, "loopscope", "loops", binary, "--format", "html")
+	if testenv.Run(t, "loopscope", "loops", binary, "--format", "html", "--diagnose") == unasked {
+		t.Error("--diagnose adds nothing to a page of over 1,000 loops")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/code/looplist"
 	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/view/html"
 	"github.com/loopscope/loopscope/internal/view/nestview"
 )
 
@@ -103,7 +105,9 @@ func (l *loopsCommand) run(cmd *cobra.Command, path string) (err error) {
 
 func (l *loopsCommand) write(cmd *cobra.Command, w io.Writer, path string, input *looplist.Input) (*looplist.Outcome, error) {
 	if l.format == "html" {
-		return l.page.writeLoops(cmd, w, path, input, l.view.Diagnoser)
+		o := l.page.options(cmd, input.Binary, l.view.Diagnoser)
+		o.DiagnoseAll = l.diagnose || l.diagnosis.cpu != "" || len(l.diagnosis.remarks) > 0
+		return html.WriteLoops(cmd.Context(), w, filepath.Base(path), input, o)
 	}
 	return nestview.Write(cmd.Context(), w, input, l.view)
 }

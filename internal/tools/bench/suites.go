@@ -44,6 +44,7 @@ func suites() []suite {
 		{"prof-more", "prof on 100,000 profiles against prof on 10,000", moreProfilesPairs, target{speed: 0.1}},
 		{"addr2line", "addr2line -afiC on 100,000 addresses against llvm-addr2line-19", addressPairs(100_000), target{speed: 12}},
 		{"address", "addr2line -afiC on one address against llvm-addr2line-19", addressPairs(1), target{}},
+		{"page-0.1", "writing the explorer against 0.1.0", againstBaseline(pagePairs), target{}},
 		{"symbols", "symbols against llvm-nm-19 -nSC", onCorpus(symbolsPair, "libjvm", "ceph-osd", "vmlinux"), target{}},
 		{"v8", "report against node --prof-process", v8Pairs, target{}},
 		{"cubins", "struct against nvdisasm -bbcfg", cubinPairs, target{}},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/base/text"
 	"github.com/loopscope/loopscope/internal/costs/attribute"
+	"github.com/loopscope/loopscope/internal/view/report"
 )
 
 // An encoder turns a subject into the data of a page that has a limit on its nodes.
@@ -53,12 +54,15 @@ func (e *encoder) finish(cover *coverage, listings bool) *data {
 	d.Roofline = e.roofline()
 	d.Measured, d.Pruned, d.Strings = e.measured, e.tree.pruned, e.strings.list
 	d.Members = members{e.members.Kind, e.memberNames()}
+	d.Notes = []string{}
 	if e.r.Base != nil {
+		if drift := report.DriftSentence(e.r); drift != "" {
+			d.Notes = append(d.Notes, drift)
+		}
 		if d.BaseTitle = "the base run"; e.r.Base.Title != "" && e.r.Base.Title != e.r.Run.Title {
 			d.BaseTitle = shown(e.r.Base.Title)
 		}
 	}
-	d.Notes = []string{}
 	for _, warning := range e.r.Warnings {
 		d.Notes = append(d.Notes, shown(warning))
 	}

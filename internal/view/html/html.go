@@ -7,8 +7,10 @@ package html
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"path"
+	"slices"
 
 	"github.com/loopscope/loopscope/internal/code/findings"
 	"github.com/loopscope/loopscope/internal/code/looplist"
@@ -22,9 +24,11 @@ import (
 // Options say what goes into a page.
 type Options struct {
 	Diagnoser *findings.Diagnoser // WriteLoops diagnoses with it, and its processor gives the roofs; may be nil
-	Source    bool                // source text and instructions; give attribute.Options.KeepNests too
-	Finder    source.Finder
-	Note      func(string) // told what became of the source files; may be nil
+	// DiagnoseAll has WriteLoops diagnose more than maxDiagnosed loops too, which takes several times as long.
+	DiagnoseAll bool
+	Source      bool // source text and instructions; give attribute.Options.KeepNests too
+	Finder      source.Finder
+	Note        func(string) // told what became of the source files; may be nil
 }
 
 // Limits that keep a page under 10 MB, and quick to open.
@@ -34,6 +38,9 @@ const (
 	forSources  = 2_500_000 // of that, at least
 	maxUnpacked = 40_000_000
 )
+
+// maxDiagnosed is how many loops a page with no profile diagnoses unasked.
+const maxDiagnosed = 1000
 
 // A subject is what a page is about, however much of it will fit.
 type subject struct {
@@ -74,14 +81,17 @@ func WriteLoops(ctx context.Context, w io.Writer, title string, input *looplist.
 		return outcome, err
 	}
 	r := nests.Result(title)
-	if o.Diagnoser != nil {
-		if err := r.Diagnose(ctx, input.Binary.Jobs, o.Diagnoser, r.Loops()); err != nil {
+	r.Warnings = outcome.Notes
+	switch loops := r.Loops(); {
+	case o.Diagnoser == nil:
+	case len(loops) > maxDiagnosed && !o.DiagnoseAll:
+		r.Warnings = append(slices.Clip(r.Warnings), fmt.Sprintf("A page of over %d loops has their findings only with --diagnose.", maxDiagnosed))
+	default:
+		if err := r.Diagnose(ctx, input.Binary.Jobs, o.Diagnoser, loops); err != nil {
 			return outcome, err
 		}
 	}
-	s := newSubject(r, false)
-	s.r.Warnings = outcome.Notes
-	return outcome, s.write(ctx, w, o, maxNodes)
+	return outcome, newSubject(r, false).write(ctx, w, o, maxNodes)
 }
 
 func newSubject(r *attribute.Result, measured bool) *subject {

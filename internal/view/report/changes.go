@@ -81,9 +81,18 @@ func (p *printer) changes() {
 	if more := len(t.Rows) - summaryChanges; more > 0 {
 		p.say("and " + text.Count(more, "smaller one") + "; see --view loops and --sort symbol")
 	}
-	if percent, isClear := table.ClearDrift(p.r); isClear {
-		p.say("Unchanged code took " + moreOrLess(percent) + " throughout: the machine's speed or the amount of work differs.")
+	if drift := DriftSentence(p.r); drift != "" {
+		p.say(drift)
 	}
+}
+
+// DriftSentence warns that even unchanged code has clearly changed its cost, or is empty.
+func DriftSentence(r *attribute.Result) string {
+	percent, isClear := table.ClearDrift(r)
+	if !isClear {
+		return ""
+	}
+	return "Unchanged code took " + moreOrLess(percent) + " throughout: the machine's speed or the amount of work differs."
 }
 
 func moreOrLess(percent float64) string {

@@ -122,9 +122,14 @@ export function change(costs, sums, measure) {
   );
 }
 
-/** @param {string} vector */
+/**
+ * A width such as "AVX 256-bit, partly vectorized" is half tinted, which shows where its end is cut off.
+ * @param {string} vector
+ */
 export function vectorChip(vector) {
-  return vector && h("span", { class: vector === "scalar" ? "chip" : "chip packed" }, vector);
+  const [width, degree] = vector.split(", ");
+  const chip = h("span", { class: width === "scalar" ? "chip" : degree ? "chip packed partly" : "chip packed" }, width);
+  return vector && h("span", { title: vector }, chip, degree && h("span", { class: "label" }, ` ${degree}`));
 }
 
 /**

@@ -203,6 +203,7 @@ function staticColumns(costs, view) {
       title: "Vector width",
       hint: "Of the costliest version, or else of the widest",
       width: "8.5rem",
+      grow: 1.2,
       largestFirst: true,
       value: (row) => vectorBits(scopeOf(row).vector),
       cell: (row) => vectorChip(scopeOf(row).vector),
@@ -266,12 +267,13 @@ function functionsAround(program, row) {
 }
 
 /**
- * Orders vector widths: unknown, scalar, and then by bits. A width that the processor sets is 128 bits or more.
+ * Orders vector widths: unknown, scalar, and then by bits, with partly vectorized code first.
+ * A width that the processor sets is 128 bits or more.
  * @param {string} vector
  */
 function vectorBits(vector) {
   if (vector === "" || vector === "scalar") return Number(vector === "scalar");
-  return Number(vector.match(/(\d+)-bit/)?.[1] ?? 128.5);
+  return Number(vector.match(/(\d+)-bit/)?.[1] ?? 129) - (vector.includes(",") ? 0.5 : 0);
 }
 
 /** @param {import("#data.js").Version[]} versions */
