@@ -56,7 +56,7 @@ func (t *taxonomy) inputs(m MetricID) {
 			continue
 		}
 		for _, which := range t.summariesOf(m) {
-			t.printf("  - &%s\n    metric: %s\n    scope: %s\n    formula: %q\n    combine: %s\n",
+			t.printf("  - &%s\n    metric: %s\n    scope: %s\n    formula: %s\n    combine: %s\n",
 				anchor(m, which, s), quoted(metric.Name), scopes[s].name, summaries[which].formula, summaries[which].combination)
 		}
 	}

@@ -82,7 +82,7 @@ func TestRanksStayApartAtAnyJobCount(t *testing.T) {
 	dir := t.TempDir()
 	must(t, hpcruntest.Replicate(dir, testenv.Fixture("heat", "heat.m"), 40, nil))
 	p := readAll(t, dir, 1)
-	if diff := cmp.Diff(p, readAll(t, dir, 7)); diff != "" {
+	if diff := cmp.Diff(p, readAll(t, dir, 7), cmp.AllowUnexported(profile.Snapshots{})); diff != "" {
 		t.Error(diff)
 	}
 	byRank := make([]float64, 20)

@@ -22,7 +22,7 @@ func readWholeTrace(profilePath string) (t wholeTrace) {
 	if errors.Is(t.err, fs.ErrNotExist) {
 		t.err = nil
 	}
-	if t.DataCentric {
+	if t.DataCentric || t.err != nil { // as in hpcprof
 		t.records = nil
 	}
 	// A GPU's runtime reports its operations late, and not always in order.
