@@ -188,7 +188,7 @@ func (b *builder) isCostly(id profile.ModuleID) bool {
 	module := b.module(id)
 	for e, event := range b.r.Events {
 		if cost := b.ownCost[e][module]; cost != 0 && cost >= share*event.Whole() {
-			return runtimeOf(b.r.Modules[module].Name, &Scope{}) == ""
+			return runtimeOf(b.r.Modules[module].Name, &Scope{}) == "" && b.r.Modules[module].Kind != profile.VDSO
 		}
 	}
 	return false
