@@ -167,6 +167,7 @@ var rules = []rule{
 	{(*subject).vectorUnused, false}, {(*subject).atomic, true}, {(*subject).strided, false}, {(*subject).call, true},
 	{(*subject).indirect, true}, {(*subject).chain, false}, {(*subject).divide, false}, {(*subject).branch, false},
 	{(*subject).spills, false}, {(*subject).narrow, false},
+	{(*subject).shortTrip, false}, {(*subject).memoryBound, false}, {(*subject).cacheConflict, false}, {(*subject).nearBound, false},
 }
 
 func (s *subject) findings() []Finding {
@@ -187,6 +188,11 @@ func (s *subject) findings() []Finding {
 				found = append(found, *f)
 			}
 		}
+	}
+	if slices.ContainsFunc(found, func(f Finding) bool { return f.ID == MemoryBound }) { // the core's limits are then not what it waits for
+		found = slices.DeleteFunc(found, func(f Finding) bool {
+			return f.ID == Narrow || f.ID == Divide || f.ID == Spills
+		})
 	}
 	slices.SortStableFunc(found, func(a, b Finding) int { return cmp.Compare(b.Gain, a.Gain) })
 	return found

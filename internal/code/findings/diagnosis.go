@@ -93,6 +93,10 @@ const (
 	VectorUnused    ID = "vector-unused"
 	Narrow          ID = "narrow"
 	Unoptimized     ID = "unoptimized"
+	ShortTrip       ID = "short-trip"
+	MemoryBound     ID = "memory-bound"
+	NearBound       ID = "near-bound"
+	CacheConflict   ID = "cache-conflict"
 )
 
 // A Finding is one reason why a loop is slow.

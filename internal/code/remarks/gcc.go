@@ -134,6 +134,12 @@ func (p *gccParser) add(in *gccRemark) {
 		if i := slices.IndexFunc(in.Children, func(c gccRemark) bool { return c.Kind == "failure" && c.remark(pass).Text != "" }); i >= 0 {
 			p.reasons = append(p.reasons, in.Children[i].remark(pass))
 		}
+	case in.Kind == "scope":
+		for i := range in.Children {
+			if child := &in.Children[i]; child.Kind != "failure" {
+				p.add(child)
+			}
+		}
 	case in.Kind == "success" || remark.Text == gccNotVectorized:
 		d := in.decision(remark)
 		if d.ofVectorizer = true; remark.Kind == Missed {

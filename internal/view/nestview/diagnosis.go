@@ -9,6 +9,7 @@ import (
 	"github.com/loopscope/loopscope/internal/code/dataflow"
 	"github.com/loopscope/loopscope/internal/code/findings"
 	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/code/rates"
 )
 
 // diagnose gives findings to the main version of each chosen source loop. With all, the other versions get the rest of a diagnosis.
@@ -43,8 +44,8 @@ func (o Options) diagnose(n *nest.Nest, all bool) (map[*nest.Loop]*findings.Diag
 	return diagnoses, nil
 }
 
-// DiagnosisLines words a diagnosis: its findings, its bound, its accesses and the compiler's remarks.
-func (o Options) DiagnosisLines(d *findings.Diagnosis) (lines []string) {
+// DiagnosisLines words a diagnosis: its findings, its bound, what was measured, which may be nil, its accesses and the compiler's remarks.
+func (o Options) DiagnosisLines(d *findings.Diagnosis, measured *rates.Measured) (lines []string) {
 	for _, f := range d.Findings {
 		lines = append(lines, fmt.Sprintf("%s at %s: %s", f.ID, o.where(inline.Position{File: f.File, Line: f.Line}), f.Message), "  Try: "+f.Advice)
 	}
@@ -53,6 +54,9 @@ func (o Options) DiagnosisLines(d *findings.Diagnosis) (lines []string) {
 	}
 	if d.Bound != nil {
 		lines = append(lines, "bound: "+d.Bound.String())
+	}
+	for _, figure := range measured.Figures() {
+		lines = append(lines, figure.Term+": "+figure.Text)
 	}
 	for _, kind := range []string{"load", "store"} {
 		if words := AccessWords(d.Accesses, kind); words != "" {

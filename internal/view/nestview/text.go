@@ -191,7 +191,7 @@ func (t *textTree) details(indent string, loop *nest.Loop) {
 		t.list(indent, "inline ", len(calls), func(i int) string { return t.callText(calls[i]) })
 	}
 	if d := t.diagnoses[loop]; d != nil && (loop.Innermost || len(d.Findings)+len(d.Remarks) > 0) {
-		for _, line := range t.DiagnosisLines(d) {
+		for _, line := range t.DiagnosisLines(d, nil) {
 			t.line(indent, line)
 		}
 	}

@@ -3,7 +3,9 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/loopscope/loopscope/internal/base/text"
@@ -50,6 +52,25 @@ func (o Options) addBypassed(r *attribute.Result, t *table.Table) {
 	}
 }
 
+// rateColumn gives a thread's rate of arithmetic in each loop, if any of the rows has one.
+func (p *printer) rateColumn(rows []table.Row) []column {
+	rate := func(row table.Row) string {
+		if m := p.r.Scopes[row.Scope].Measured; m != nil && m.FLOPs != nil {
+			gigaflops := m.FLOPs.Value / 1e9
+			return strconv.FormatFloat(gigaflops, 'f', max(0, 1-int(math.Floor(math.Log10(max(gigaflops, 0.01))))), 64)
+		}
+		return ""
+	}
+	return columnIfUsed(column{head: "GFLOP/s", cell: rate}, rows)
+}
+
+func columnIfUsed(c column, rows []table.Row) []column {
+	if !slices.ContainsFunc(rows, func(row table.Row) bool { return c.cell(row) != "" }) {
+		return nil
+	}
+	return []column{c}
+}
+
 // findingColumn gives each loop's first finding, if any of the rows has one.
 func (p *printer) findingColumn(rows []table.Row) []column {
 	bypassed := p.o.bypassed(p.r)
@@ -60,10 +81,7 @@ func (p *printer) findingColumn(rows []table.Row) []column {
 		}
 		return p.clip(words)
 	}
-	if !slices.ContainsFunc(rows, func(row table.Row) bool { return brief(row) != "" }) {
-		return nil
-	}
-	return []column{{head: "finding", left: true, cell: brief}}
+	return columnIfUsed(column{head: "finding", left: true, cell: brief}, rows)
 }
 
 // diagnosis prints the hottest loops in full.
@@ -89,7 +107,7 @@ func (p *printer) diagnosis() error {
 			p.describe(row), p.holder(row.Scope), p.vector(row.Scope)), ", "))
 		lines := []string{"not analysed: that takes the binary, code for x86-64 or AArch64, and at most 16 levels of loops inside"}
 		if scope.Diagnosis != nil {
-			lines = nestview.Options{Full: p.o.Full}.DiagnosisLines(scope.Diagnosis)
+			lines = nestview.Options{Full: p.o.Full}.DiagnosisLines(scope.Diagnosis, scope.Measured)
 		}
 		for _, line := range lines {
 			p.say("  " + line)

@@ -150,7 +150,7 @@ func (p *printer) screen() error {
 	if loopCount > 0 {
 		p.say("Hottest loops")
 		finding := p.findingColumn(topLoops)
-		p.rows(&loops, topLoops, append(p.loopColumns(), finding...)...)
+		p.rows(&loops, topLoops, slices.Concat(p.loopColumns(), p.rateColumn(topLoops), finding)...)
 		if finding != nil {
 			p.say("See --view diagnosis for the evidence, and for what to try.")
 		}
