@@ -72,6 +72,7 @@ func (k *keeper) copyBinary(f *mappedFile) error {
 	}); err != nil {
 		return err
 	}
+	_ = os.Chtimes(to, time.Time{}, f.opened.ModTime()) // the date of the build, which sources and remarks are held against; the copy serves without it
 	finder := new(objfile.Finder)
 	defer func() { _ = finder.Close() }()
 	for name, path := range debugFiles(finder, f.object) {

@@ -160,6 +160,9 @@ func (l *Loop) rounding() (multiple int64) {
 // runsEveryIteration tells a loop that leaves nothing to a remainder, and whose number of passes is not rounded.
 func (l *Loop) runsEveryIteration() bool {
 	p, c := l.procedure, l.Counter
+	if c != nil && l.Outer != nil && l.Outer.changeOf(c.first).step == (Value{}) && l.Outer.first(c.first).form == 0 {
+		return false // its start and its end move together, so the trips are a constant
+	}
 	return c != nil && c.first.form != 0 && len(l.Versions) == 1 &&
 		!slices.ContainsFunc(l.Body, func(s *Step) bool { return s.Mask != isa.Zero }) &&
 		!slices.ContainsFunc(p.terms(c.first), func(t term) bool { return !p.isPlain(&p.symbols[t.symbol], 3) })
@@ -192,7 +195,7 @@ func (l *Loop) repeatedInSource(multiple int64) int64 {
 		switch {
 		case multiple == 1:
 			return 1
-		case s.IsFloatArithmetic() && l.Result(s) != Fixed:
+		case (s.IsFloatArithmetic() || s.Op == isa.OpConvert && !s.Float && s.Lanes() > 1) && l.Result(s) != Fixed:
 			count = int64(s.Lanes())
 		case s.Memory.Accessed() && !s.inFrame && l.Address(s) != Fixed && (s.Memory.Store || l.Facts != nil && l.Facts.ScalarFP+l.Facts.PackedFP == 0):
 			count, op = int64(l.typedElements(s)), isa.OpMove
@@ -239,6 +242,12 @@ func (l *Loop) laneBytes(otherwise int) int {
 			if s.Vector != isa.Scalar && s.Op >= isa.OpAdd && s.ElementBytes != 0 && (l.narrowest < 0 || int(s.ElementBytes) < l.narrowest) {
 				l.narrowest = int(s.ElementBytes)
 			}
+		}
+		// A copy has no such work, but one that packs scattered elements shows their size.
+		if i := slices.IndexFunc(l.Body, func(s *Step) bool {
+			return s.Vector == isa.Scalar && s.Memory.Load && s.Result.Reg.IsVector() && !s.inFrame && l.Address(s) != Fixed
+		}); l.narrowest < 0 && i >= 0 {
+			l.narrowest = max(1, int(l.Body[i].transferBytes()))
 		}
 	}
 	if l.narrowest < 0 {
