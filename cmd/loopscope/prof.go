@@ -46,6 +46,7 @@ func (p *profCommand) run(cmd *cobra.Command, args []string) (err error) {
 			return fmt.Errorf("%s is a database already: open it with hpcviewer", arg)
 		}
 	}
+	delayFirstCollection()
 	finder := p.finder(cmd)
 	defer func() { err = errors.Join(err, finder.Close()) }()
 	finder.BuildIDDir, finder.Structures, finder.IgnoreStructs = p.read.BuildIDDir, p.structures, p.ignoreStructs

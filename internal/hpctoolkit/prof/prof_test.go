@@ -76,6 +76,17 @@ var mainBase, threadBase = hpcruntest.At(hpcrun.MainBase), hpcruntest.At(hpcrun.
 
 func inGone(address uint64) hpcruntest.Frame { return hpcruntest.Frame{Module: "/gone", Addr: address} }
 
+func TestEveryValueIsThatOfHpcprof(t *testing.T) {
+	want, err := os.ReadFile(testenv.Fixture("heat", "hpcprof-values.txt"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := newMaker(t, testenv.Fixture("heat", "heat.hpcstruct"))
+	if diff := gocmp.Diff(string(want), databasetest.Read(t, write(t, m, testenv.Fixture("heat", "heat.m"))).String()); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestStacksStartAtTheEntryPointsOfHpcprof(t *testing.T) {
 	thread := hpcruntest.New(0, 0, "n").
 		Add(1, mainBase, inGone(0x10), inGone(0x20)).
@@ -145,6 +156,21 @@ func TestRunsOfOneProgramShareTheirContexts(t *testing.T) {
 	one, both := databasetest.Read(t, write(t, newMaker(t), runs[0])), databasetest.Read(t, write(t, newMaker(t), runs...))
 	if both.Contexts != one.Contexts || len(both.Threads) != 2 || len(both.Metrics) != 2 {
 		t.Errorf("%d contexts for %d, threads %v, metrics %v", both.Contexts, one.Contexts, both.Threads, both.Metrics)
+	}
+}
+
+func TestTheTopLevelOfAScriptIsALineThatIsCalled(t *testing.T) {
+	const table = "logical/python.00000001"
+	record := func(id byte, function string) string {
+		return fmt.Sprintf("\x00\x00\x00%c\x00\x00\x00%c%s\x00\x00\x00\x00\x04a.py\x00\x00\x00\x01", id, len(function), function)
+	}
+	dir := measurements(t, hpcruntest.New(0, 0, "n").Add(1, mainBase, hpcruntest.Frame{Module: table, Addr: 1<<32 | 7}, hpcruntest.Frame{Module: table, Addr: 2<<32 | 3}))
+	if err := os.CopyFS(dir, fstest.MapFS{table: {Data: []byte("HPCLOGICAL" + record(1, "") + record(2, "f"))}}); err != nil {
+		t.Fatal(err)
+	}
+	want := map[string]float64{"main thread;line a.py:7;call f;line a.py:3": 1}
+	if diff := gocmp.Diff(want, sums(databasetest.Read(t, write(t, newMaker(t), dir)), "n", "point")); diff != "" {
+		t.Error(diff)
 	}
 }
 

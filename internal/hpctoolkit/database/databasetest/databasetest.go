@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -231,4 +232,14 @@ func (r *reader) readTraces() {
 			r.Traces[thread] = append(r.Traces[thread], Point{int64(f.u64(p)), name})
 		}
 	}
+}
+
+// String lists the values in a fixed order, to nine digits.
+func (db *Database) String() string {
+	var lines []string
+	for key, value := range db.Values {
+		lines = append(lines, fmt.Sprintf("%s | %s | %s | %s | %.9g\n", key.Metric, key.Thread, key.Scope, key.Path, value))
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "")
 }
