@@ -33,7 +33,7 @@ func (l *Loop) findCounter() {
 			if c := l.changeOf(test); branches && b.loop == l && c.Variation == Linear && (c.step != Value{}) {
 				counter := &Counter{Branch: &b.steps[len(b.steps)-1], test: test, first: l.first(test), step: c.step,
 					goesOn: counterCondition(b, cond.Not()), atTop: b == l.header && (2*after > len(l.Body) || len(l.inner) > 0)}
-				if l.Counter != nil && l.Counter.test == test && l.Counter.goesOn == counter.goesOn {
+				if l.Counter != nil && (b.ended || l.Counter.test == test) && l.Counter.goesOn == counter.goesOn {
 					exits-- // the compiler gave each branch of the body its own copy of the test
 				} else if counter.goesOn != isa.OtherCond {
 					l.Counter = counter
@@ -41,8 +41,10 @@ func (l *Loop) findCounter() {
 			}
 		}
 	}
-	if l.Counter != nil {
-		l.Counter.Sole = exits == 1
+	if c := l.Counter; c != nil {
+		if c.Sole = exits == 1; p.expand(c.first).form == 0 { // its start and its end move together
+			c.first = p.expand(c.first)
+		}
 	}
 }
 

@@ -39,6 +39,7 @@ type Procedure struct {
 	stackBase  Value // the stack pointer at the entry
 	threadBase Value
 	solvers    map[pointKey]*solver
+	callees    map[uint64]isa.RegSet // see writtenBy
 	expanded   map[symbolID]Value
 }
 
@@ -69,7 +70,7 @@ func Analyze(n *nest.Nest) (*Procedure, error) {
 		return nil, err
 	}
 	p := &Procedure{nest: n, graph: graph, describer: n.Binary.Decoder().(isa.Describer),
-		loops: map[*nest.Loop]*Loop{}, solvers: map[pointKey]*solver{}, expanded: map[symbolID]Value{}}
+		loops: map[*nest.Loop]*Loop{}, solvers: map[pointKey]*solver{}, expanded: map[symbolID]Value{}, callees: map[uint64]isa.RegSet{}}
 	p.convention = p.describer.Convention()
 	for _, source := range n.Loops {
 		l := &Loop{Loop: source, Outer: p.loops[source.Parent], procedure: p}
@@ -120,6 +121,9 @@ func (p *Procedure) decode() error {
 			b.steps = append(b.steps, Step{Addr: addr})
 			s := &b.steps[len(b.steps)-1]
 			p.describer.Describe(&s.Instruction, code, addr)
+			if s.Flow == isa.Call && p.nest.LoopOf(b.id) != nil {
+				s.Writes.Integer &= p.writtenBy(s.Target) | isa.Flags.Set() | isa.GPR(linkRegister).Set()
+			}
 			addr, code = addr+uint64(s.Len), code[s.Len:]
 		}
 		if b.loop = p.loops[p.nest.LoopOf(b.id)]; b.loop != nil {

@@ -26,7 +26,7 @@ func (l *Loop) findFactor(accesses []access) int {
 	}
 	multiple := l.countsDivisor(accesses)
 	rounding := l.rounding()
-	if multiple = gcd(multiple, rounding); rounding != 0 && (len(l.Versions) > 1 || l.workAround() > 0) {
+	if multiple = gcd(multiple, rounding); rounding != 0 && (len(l.Versions) > 1 || len(l.epilogue()) > 0) {
 		return int(min(multiple, maxFactor)) // the compiler made code for the iterations that the rounding leaves
 	}
 	if multiple <= 1 {
@@ -69,8 +69,9 @@ func (l *Loop) countsDivisor(accesses []access) (divisor int64) {
 	for _, a := range accesses {
 		switch {
 		case a.Variation == Linear && a.step.form == 0:
-			if divisor = gcd(divisor, a.step.offset/gcd(a.step.offset, int64(l.elementBytes(a.Step)))); a.store {
-				counts[class{step: a.step, store: true}] += int64(a.accessBytes() / l.elementBytes(a.Step))
+			divisor = gcd(divisor, a.step.offset/gcd(a.step.offset, int64(l.elementBytes(a.Step))))
+			if a.store || !a.Memory.Whole && abs(a.step.offset) > maxFactor { // neighbouring iterations may share a load
+				counts[class{step: a.step, store: a.store}] += int64(a.accessBytes() / l.elementBytes(a.Step))
 			}
 		case a.Variation == Linear, a.Variation == FromData && a.store:
 			counts[class{step: a.step, store: a.store}] += int64(a.accessBytes() / l.elementBytes(a.Step))

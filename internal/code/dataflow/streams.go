@@ -206,7 +206,7 @@ func (l *Loop) newStream(group []access) *Stream {
 	default:
 		s.Pattern, total = Strided, int(covered(group, span))
 	}
-	s.Bytes = (total + l.Factor - 1) / l.Factor
+	s.Bytes = max((total+l.Factor-1)/l.Factor, first.laneSize())
 	return s
 }
 

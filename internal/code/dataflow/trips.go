@@ -49,6 +49,33 @@ func (at Point) Trips(l *Loop) (Trips, bool) {
 	return t, t.Mean > 0
 }
 
+// Row serves a loop that goes from start[row] to start[row+1], as those over a sparse matrix do, and whose
+// start no register holds. Between two readings, the mean trips are the difference in end over that in row.
+func (at Point) Row(l *Loop) (row, end float64, ok bool) {
+	if l.Counter == nil || !l.Counter.Sole || l.Outer == nil {
+		return 0, 0, false
+	}
+	terms := at.terms(l.wholeCount())
+	step, constant := l.Counter.step.Constant()
+	if len(terms) != 2 || terms[0].times != -terms[1].times || !constant {
+		return 0, 0, false
+	}
+	for i, t := range terms {
+		limit, start := at.symbols[t.symbol], at.symbols[terms[1-i].symbol]
+		if limit.kind != loaded {
+			continue
+		}
+		c := l.Outer.changeOf(limit.args[0])
+		if c.Variation == Linear && c.step.form == 0 && c.step.offset != 0 &&
+			(start.kind == loaded && start.args[0].plus(c.step.offset) == limit.args[0] || start.kind == carried && start.args[1] == t.symbol.value()) {
+			address, located := at.value(limit.args[0])
+			value, read := at.value(t.symbol.value())
+			return float64(address) / float64(c.step.offset), -float64(value*t.times) / fraction / float64(step) * float64(l.Factor), located && read
+		}
+	}
+	return 0, 0, false
+}
+
 // rest says how many iterations an entry does beyond those of this version's passes.
 func (l *Loop) rest() Trips {
 	if l.beyond == nil {
@@ -154,16 +181,17 @@ func (s *Step) arithmetic() int64 {
 	return 0
 }
 
-// workAround counts the arithmetic that the loop's source lines have in the code after it.
-func (l *Loop) workAround() (lanes int64) {
+// epilogue finds the arithmetic and the accesses that the loop's source lines have in the code after it.
+func (l *Loop) epilogue() (steps []*Step) {
 	const nearBlocks = 24
 	lineOf := func(s *Step) inline.Position {
 		stmt, _ := l.Nest.Proc.Tree.Find(s.Addr)
 		return l.Nest.Proc.Position(stmt.File, stmt.Line)
 	}
+	works := func(s *Step) bool { return s.arithmetic() > 0 || s.Memory.Accessed() && !s.inFrame }
 	lines := map[inline.Position]bool{}
 	for _, s := range l.Body {
-		if s.arithmetic() > 0 {
+		if works(s) {
 			lines[lineOf(s)] = true
 		}
 	}
@@ -176,16 +204,19 @@ func (l *Loop) workAround() (lanes int64) {
 		}
 	}
 	for s := range stepsOf(near[len(l.own):]) {
-		if s.arithmetic() > 0 && lines[lineOf(s)] {
-			lanes += s.arithmetic()
+		if works(s) && lines[lineOf(s)] {
+			steps = append(steps, s)
 		}
 	}
-	return lanes
+	return steps
 }
 
 // leftOver returns the iterations that other code does for a loop with constant passes, if that is a whole number.
 func (l *Loop) leftOver() (iterations int64, ok bool) {
-	p, inside, outside := l.procedure, int64(0), l.workAround()*int64(l.Factor)
+	p, inside, outside := l.procedure, int64(0), int64(0)
+	for _, s := range l.epilogue() {
+		outside += s.arithmetic() * int64(l.Factor)
+	}
 	for _, s := range l.Body {
 		inside += s.arithmetic()
 	}

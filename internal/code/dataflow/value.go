@@ -214,6 +214,9 @@ func (a *algebra) and(v, mask Value) Value {
 	} else if v.form == 0 {
 		v, mask = mask, v
 	}
+	if m, ok := mask.Constant(); ok && m >= 1<<24 && m&(m+1) == 0 {
+		return v // it only cuts the high bits of a count
+	}
 	return a.symbolFor(symbolKey{kind: masked, a: v, b: mask})
 }
 

@@ -90,8 +90,6 @@ func (l *Loop) changeOfSymbol(id symbolID, s symbol) change {
 				return change{Linear, p.multiply(factor, l.changeOf(s.args[1-i]).step)}
 			}
 		}
-	case most == Linear && s.kind == masked && s.args[1] == constant(1<<32-1):
-		return l.changeOf(s.args[0])
 	}
 	return change{Variation: max(most, Irregular)}
 }
@@ -129,8 +127,7 @@ func (l *Loop) first(v Value) Value {
 			return p.multiply(l.first(s.args[0]), l.first(s.args[1])), true
 		case s.kind == sum:
 			return p.add(l.first(s.args[0]), l.first(s.args[1])), true
-		default:
-			return l.first(s.args[0]), s.kind == masked
 		}
+		return Value{}, false
 	})
 }

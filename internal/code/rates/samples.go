@@ -101,7 +101,11 @@ func (r *Run) point(v visit) (dataflow.Point, bool) {
 	if f.registers == nil || r.loopOf(v, v.loop) == nil {
 		return dataflow.Point{}, false
 	}
-	return r.program.Flow(f.id).At(f.address, f.registers)
+	flow := r.program.Flow(f.id)
+	if v.frame > 0 {
+		flow.Inherit(f.address, f.registers, r.samples[v.sample].frames[v.frame-1].registers)
+	}
+	return flow.At(f.address, f.registers)
 }
 
 // closeGap is the time within which two samples say little more about where time goes than one.

@@ -25,6 +25,7 @@ func (r *Run) trips(visits []visit) *Trips {
 	}
 	var readings []dataflow.Trips
 	var left, done []float64
+	var rows rowPairs
 	for _, v := range picked {
 		at, ok := r.point(v)
 		if !ok {
@@ -33,6 +34,8 @@ func (r *Run) trips(visits []visit) *Trips {
 		loop := r.loopOf(v, v.loop)
 		if t, ok := at.Trips(loop); ok {
 			readings = append(readings, t)
+		} else if row, end, ok := at.Row(loop); ok {
+			rows.add(row, end, at.Progress(r.loopOf(v, v.loop.Parent)))
 		} else if p := at.Progress(loop); loop == main && p.Left != dataflow.NotKnown {
 			left = append(left, float64(p.Left))
 		} else if loop == main && p.Done != dataflow.NotKnown {
@@ -47,6 +50,9 @@ func (r *Run) trips(visits []visit) *Trips {
 		if t = meanTrips(readings, independent); t.Least != t.Most && 2*len(readings) < len(picked) {
 			return nil
 		}
+	case len(rows.means) >= fewestSamples: // only the pairs within one entry of the outer loop count
+		t = meanTrips(rows.means, independent)
+		t.Least, t.Most = t.Value, t.Value // no single row's were seen
 	case len(left) >= enough:
 		t = evenTrips(left, float64(main.Factor), independent)
 	case len(done) >= enough:
@@ -56,6 +62,20 @@ func (r *Run) trips(visits []visit) *Trips {
 		return nil
 	}
 	return t
+}
+
+// rowPairs collects the mean trips between each reading of a row's end and the next.
+type rowPairs struct {
+	means    []dataflow.Trips
+	row, end float64
+	outer    dataflow.Progress
+}
+
+func (p *rowPairs) add(row, end float64, outer dataflow.Progress) {
+	if mean := (end - p.end) / (row - p.row); p.row != 0 && row != p.row && mean > 0 && outer.MayShareEntry(p.outer) {
+		p.means = append(p.means, dataflow.Trips{Count: mean, Mean: mean})
+	}
+	p.row, p.end, p.outer = row, end, outer
 }
 
 // widestVersion finds, among the versions that really run, the one that does the most iterations in a pass.

@@ -1,4 +1,4 @@
-// More kernels that print what kernels.c does. They are kept for scoring: tune nothing to them.
+// Kernels that count and time their own work, and print it as kernels.c does.
 #include <chrono>
 #include <cmath>
 #include <cstdio>

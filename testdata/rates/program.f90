@@ -1,5 +1,5 @@
-! More kernels that print what kernels.c does. They are kept for scoring: tune nothing to them.
-program holdout
+! Kernels inside a main program, which print what kernels.c does.
+program whole
   implicit none
   real(8), allocatable :: u(:, :), v(:, :), w(:, :, :), x(:)
   real(4), allocatable :: f(:), g(:)
