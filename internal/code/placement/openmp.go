@@ -76,7 +76,7 @@ const directiveLines = 2
 func (p *Placer) isIfAround(loop loops.LoopID, line int32) bool {
 	for row := range p.rowsBefore(loop) {
 		if row.IsStmt && row.Line == line && line != p.proc.Line {
-			return p.findSchedule(loop) != noSchedule
+			return p.innerDirectiveLines(loop) > 0 || p.findSchedule(loop) != noSchedule
 		}
 	}
 	return false
@@ -93,6 +93,23 @@ func (p *Placer) innerDirectiveLines(loop loops.LoopID) (lines int32) {
 		lines += directiveLines
 	}
 	return lines
+}
+
+// placeEmptyVersion serves the copy of a generated loop that runs when its inner loop has no iterations.
+// It has no statement. The one line that it shares with the test before it is the directive's.
+func (p *Placer) placeEmptyVersion(loop loops.LoopID) bool {
+	found := &p.outcomes[loop]
+	if !p.compiler.region || !p.compiler.markers || found.lastMarker > 0 || !p.isInnermost(loop) {
+		return false
+	}
+	for _, guard := range p.guards(loop) {
+		if (guard.Line == found.first || guard.Line == found.last) && p.isFree(loop, guard) {
+			p.places[loop] = Placement{guard, Preheader}
+			return true
+		}
+		break
+	}
+	return false
 }
 
 // liftIntoRegion serves an outermost loop whose body is one inlined call that

@@ -13,6 +13,7 @@ func (p *Placer) placeBySurroundings(loop loops.LoopID) {
 		p.placeLineless(loop, outer)
 	case p.placeOnConstruct(loop):
 	case found.bodyOnly && !p.compiler.region && p.placeByIndentation(loop):
+	case p.placeEmptyVersion(loop):
 	case p.placeOnDirective(loop):
 	case place.FrameLine == outer && found.runnerUp.Line > 0:
 		*place = found.runnerUp
