@@ -142,9 +142,9 @@ func (c *Cursor) ULEBPair() (first, second uint64) {
 			c.off += 2
 			return word & 0xff, word >> 8 & 0xff
 		}
-		first, firstSize := ShortULEB(uint32(word))
-		second, secondSize := ShortULEB(uint32(word >> (8 * firstSize & 63)))
-		if max(firstSize, secondSize) <= MaxShortLEB {
+		first, firstSize := shortULEB(uint32(word))
+		second, secondSize := shortULEB(uint32(word >> (8 * firstSize & 63)))
+		if max(firstSize, secondSize) <= maxShortLEB {
 			c.off += firstSize + secondSize
 			return uint64(first), uint64(second)
 		}
@@ -152,12 +152,12 @@ func (c *Cursor) ULEBPair() (first, second uint64) {
 	return c.ULEB(), c.ULEB()
 }
 
-// MaxShortLEB is the size in bytes of the longest number that ShortULEB reads.
-const MaxShortLEB = 4
+// maxShortLEB is the size in bytes of the longest number that shortULEB reads.
+const maxShortLEB = 4
 
-// ShortULEB reads, without a branch, the unsigned LEB128 number that starts in the low byte
-// of word. A size above MaxShortLEB means that it is longer, and the value is then not to be used.
-func ShortULEB(word uint32) (value uint32, size int) {
+// shortULEB reads, without a branch, the unsigned LEB128 number that starts in the low byte
+// of word. A size above maxShortLEB means that it is longer, and the value is then not to be used.
+func shortULEB(word uint32) (value uint32, size int) {
 	ends := ^word & 0x80808080
 	word &= ends ^ (ends - 1)
 	return word&0x7f | word>>1&0x3f80 | word>>2&0x1fc000 | word>>3&0xfe00000, bits.TrailingZeros32(ends)>>3 + 1

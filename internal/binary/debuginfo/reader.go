@@ -166,7 +166,7 @@ func (r *Reader) sweepRows(shared inline.Range, rows []Row, shift uint64) {
 				break
 			}
 		}
-		end := min(rows[0].Addr, shared.End)
+		end := min(max(rows[0].Addr, at), shared.End) // in a damaged table, addresses can wrap around
 		r.emit(r.unit.stmtOf(row, inline.Range{Start: at, End: end}), shift)
 		at = end
 	}
