@@ -106,7 +106,11 @@ func (r *reportCommand) checkFlags(cmd *cobra.Command) (err error) {
 	if (r.format == "pprof" || r.format == "html") && (r.output == "" || r.output == output.Stdout) && progress.IsTerminal(cmd.OutOrStdout()) {
 		return fmt.Errorf("--format %s is not for a terminal: name a file with -o", r.format)
 	}
-	return errors.Join(r.gate.check(cmd), r.checkRepeats(cmd.Flags()), r.page.check(r.format), r.diagnosis.check(), r.checkView(cmd.Flags()), r.checkThreshold(), r.checkTime(cmd.Flags()))
+	err = errors.Join(r.gate.check(cmd), r.checkRepeats(cmd.Flags()), r.page.check(r.format), r.diagnosis.check(), r.checkView(cmd.Flags()), r.checkThreshold(), r.checkTime(cmd.Flags()))
+	if r.format == "text" && r.view.View == report.Summary && len(r.base) == 0 && !cmd.Flags().Changed("repeats") && !cmd.Flags().Changed("fail-if") {
+		o.LeastShown = r.view.Threshold
+	}
+	return err
 }
 
 func (r *reportCommand) checkView(flags *pflag.FlagSet) (err error) {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loopscope/loopscope/inline"
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/costs/modules"
 	"github.com/loopscope/loopscope/internal/costs/source"
@@ -30,6 +31,10 @@ type Options struct {
 	// MachineScopes gives the scopes of a structure file, as hpcprof has them: each machine loop
 	// is a loop, and each instruction a line, even if it has no position. No loop is analysed.
 	MachineScopes bool
+
+	// LeastShown, if set, promises that only a summary is made, of the rows with this percentage of
+	// some event as their own. Cheaper code may then go without its structure; see Result.Abridged.
+	LeastShown float64
 
 	Events []string // all that have a cost, if empty
 	// OnlyMeasured leaves out the metrics that a formula computes.
@@ -61,6 +66,8 @@ type builder struct {
 	neededMore bool              // and for now, on that of another thread of its process
 	locations  []Location        // by FrameID, for those that are needed
 	shared     map[frameKey]ScopeID
+	shares     []float64 // by FrameID; see frameShares
+	noStrings  inline.Strings
 	retimer    retimer
 	damage     []string // the warnings that --strict makes errors
 }

@@ -166,11 +166,14 @@ func (b *builder) locateInModule(ctx context.Context, w *moduleWork, bar *progre
 		return nil
 	}
 	b.r.Modules[module].Binary = w.structure.Binary
-	found, err := b.describeAll(ctx, w.structure, slices.Compact(slices.Sorted(maps.Values(w.addresses))), bar)
+	addresses := slices.Compact(slices.Sorted(maps.Values(w.addresses)))
+	brief, rest := b.abridge(w, addresses)
+	bar.Add(int64(len(addresses) - len(rest)))
+	found, err := b.describeAll(ctx, w.structure, rest, bar)
 	if err != nil {
 		return err
 	}
-	locations := b.addProcedures(module, found)
+	locations := b.addProcedures(module, append(found, brief...))
 	for _, id := range w.frames {
 		address, ok := w.addresses[id]
 		if b.locations[id] = locations[address]; !ok || !b.locations[id].HasAddress {

@@ -69,8 +69,9 @@ func (b *builder) measureLoops() error {
 	if run == nil {
 		return nil
 	}
+	shown := b.r.shownLoops(b.o.LeastShown)
 	for id := range b.r.Scopes {
-		if s := &b.r.Scopes[id]; s.Kind == KindLoop && len(s.Versions) > 0 && dataflow.Supports(b.r.Modules[s.Module].Binary) {
+		if s := &b.r.Scopes[id]; s.Kind == KindLoop && (b.o.LeastShown == 0 || shown[id]) && len(s.Versions) > 0 && dataflow.Supports(b.r.Modules[s.Module].Binary) {
 			versions := make([]*nest.Loop, len(s.Versions))
 			for i, version := range s.Versions {
 				versions[i] = version.Loop

@@ -30,6 +30,9 @@ const (
 
 // A Result is a profile attributed to source structure.
 type Result struct {
+	// Abridged says that some cheap procedures have no scopes inside them; see Options.LeastShown.
+	Abridged bool
+
 	Run
 	// Base is the run given for comparison, or nil. It has the same events in
 	// the same order, and its costs lie in the same nodes: a scope that both

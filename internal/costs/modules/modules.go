@@ -42,6 +42,8 @@ type Finder struct {
 	located  parallel.Memo[profile.Module, located]
 	files    parallel.Memo[string, *objfile.File] // by real path
 	binaries parallel.Memo[*objfile.File, *banal.Binary]
+	ahead    sync.WaitGroup // the binaries that are being read ahead
+	oneAhead sync.Mutex
 	open     []io.Closer
 	used     map[string]bool                 // the structure files that some module was matched to, and the modules that listings were
 	headers  parallel.Memo[string, []header] // by measurement directory; "" for Structures
@@ -51,6 +53,29 @@ type Finder struct {
 func (f *Finder) Object(m profile.Module) (*objfile.File, error) {
 	found, err := f.find(m)
 	return found.File, err
+}
+
+// ReadingAhead returns the Finder for a reader whose profile will be attributed. The symbols and
+// debug info of each binary that the reader asks for are then opened while it goes on with its samples.
+func (f *Finder) ReadingAhead() profile.Binaries {
+	if f.Jobs == 1 || len(f.Structures) > 0 {
+		return f
+	}
+	return readingAhead{f}
+}
+
+type readingAhead struct{ *Finder }
+
+func (f readingAhead) Object(m profile.Module) (*objfile.File, error) {
+	file, err := f.Finder.Object(m)
+	if err == nil {
+		f.ahead.Go(func() {
+			f.oneAhead.Lock()
+			defer f.oneAhead.Unlock()
+			_, _ = f.binary(file) // Open gives the error again
+		})
+	}
+	return file, err
 }
 
 func (f *Finder) find(m profile.Module) (located, error) {
@@ -117,6 +142,7 @@ func (f *Finder) own(c io.Closer) {
 // Close releases every file. Neither the Finder nor anything that it returned may be used afterwards.
 func (f *Finder) Close() error {
 	var err error
+	f.ahead.Wait()
 	for _, c := range f.open {
 		err = errors.Join(err, c.Close())
 	}

@@ -63,7 +63,9 @@ func (p Pipeline) WritePart(ctx context.Context, profiles []string, shard merge.
 
 // Collect is the first half of a run: it reads the profiles and merges them.
 func (p Pipeline) Collect(ctx context.Context, profiles []string) (*profile.Profile, error) {
-	all, err := p.collector().Collect(ctx, profiles)
+	collector := p.collector()
+	collector.Binaries = p.Finder.ReadingAhead()
+	all, err := collector.Collect(ctx, profiles)
 	if err != nil {
 		return nil, err
 	}

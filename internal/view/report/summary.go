@@ -173,8 +173,12 @@ func (p *printer) leftOut(all, shown table.Row) {
 		event := &p.r.Events[0]
 		value := all.Cells[0].Own.Value - shown.Cells[0].Own.Value
 		p.say("")
+		rows := text.Count(count, "more row")
+		if p.r.Abridged {
+			rows = "at least " + rows
+		}
 		p.say(fmt.Sprintf("Not shown: %s with %s %s (%s); see --view loops and --sort symbol",
-			text.Count(count, "more row"), brief(event, value, event.Whole()), unitHead(event), percent(value, event.Whole())))
+			rows, brief(event, value, event.Whole()), unitHead(event), percent(value, event.Whole())))
 	}
 }
 
