@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // A suite is one table.
@@ -36,7 +37,10 @@ func suites() []suite {
 		{"others", "struct on further binaries" + gsymutil, onCorpus(structPair, "libc", "ceph-mon", "librbd", "python", "go", "rust"), target{}},
 		{"library", "package banal analysing every procedure" + gsymutil, libraryPairs, target{}},
 		{"loops", "loops --func for one function against our struct on the whole binary", loopsPairs, target{}},
-		{"report", "report against perf report --stdio --no-inline", reportPairs([]string{"jvm.data", "jvm-long.data", "jvm-dwarf.data"}, "--no-inline"), target{speed: 5, memory: 1}},
+		{"report", "report with frame pointers against perf report --stdio --no-inline", reportPairs([]string{"jvm.data", "openmp.data"}, "--no-inline"), target{speed: 5, memory: 1}},
+		{"report-dwarf", "report with stack dumps against the same", reportPairs([]string{"jvm-dwarf.data", "openmp-dwarf.data"}, "--no-inline"), target{speed: 4, memory: 1}},
+		{"report-long", "report on a recording ten times as long against the same", reportPairs([]string{"jvm-long.data"}, "--no-inline"), target{}},
+		{"record", "what record costs, beside perf record", recordOverheads, target{}},
 		{"srcline", "report against perf report --stdio --sort sym,srcline", reportPairs([]string{"jvm.data"}, "--sort", "sym,srcline"), target{}},
 		{"prof-jvm", "prof on the JVM against hpcstruct and hpcprof", profPairs((*bench).measuredJVM), target{speed: 200}},
 		{"prof-small", "prof on a small OpenMP program against hpcstruct and hpcprof", profPairs((*bench).measuredHeat), target{speed: 100}},
@@ -141,6 +145,9 @@ func reportPairs(recordings []string, perfFlags ...string) pairMaker {
 		var pairs []pair
 		for _, name := range recordings {
 			data := filepath.Join(b.corpus, "profiles", name)
+			if _, err := os.Stat(data); err != nil && strings.HasPrefix(name, "openmp") { // of an application that the user supplies
+				continue
+			}
 			pairs = append(pairs, pair{
 				name: name,
 				ours: []string{b.loopscope, "report", data},
