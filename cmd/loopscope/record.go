@@ -131,10 +131,7 @@ func (e commandEnded) exit() {
 func (r *recordCommand) summarize(cmd *cobra.Command, result record.Result) error {
 	const worthTelling = 0.1
 	if r.quiet || !r.Rank.Alone() || result.Samples == 0 { // otherwise the report warns of these
-		if result.Lost > 0 || result.Throttled > 0 {
-			r.Say(fmt.Sprintf("rank %d: the kernel lost %s, and throttled sampling %s; try a lower -F",
-				r.Rank.Index, text.Count(int(result.Lost), "record"), text.Count(int(result.Throttled), "time")))
-		}
+		r.sayLosses(result)
 	}
 	dir := filepath.Dir(result.File)
 	switch {
@@ -157,6 +154,15 @@ func (r *recordCommand) summarize(cmd *cobra.Command, result record.Result) erro
 	}
 	r.Say(fmt.Sprintf("recorded in %s; for more, try: loopscope report --view top-down %s", dir, shellWord(dir)))
 	return err
+}
+
+func (r *recordCommand) sayLosses(result record.Result) {
+	if result.Lost > 0 {
+		r.Say(fmt.Sprintf("%s: the kernel lost %s: record with a lower -F, or raise ulimit -l", result.File, text.Count(int(result.Lost), "record")))
+	}
+	if result.Throttled > 0 {
+		r.Say(fmt.Sprintf("%s: the kernel throttled sampling %s: record with a lower -F", result.File, text.Count(int(result.Throttled), "time")))
+	}
 }
 
 // shellWord spells a path so that a shell takes it as one argument, and no command as a flag.

@@ -22,8 +22,9 @@ type thread struct {
 	tid             int32
 	stat, schedstat int // open files
 	name            string
-	charged         usage  // as at its last sample
-	turns           uint64 // on a CPU, when it was interrupted
+	charged         usage // as at its last sample
+	seen            usage // as at the last look
+	active          bool  // it had run before that look
 	cpu             int32
 	interrupted     bool
 	stackSize       int // what its last sample needed
@@ -43,8 +44,9 @@ type tracedProcess struct {
 
 // A usage is what the scheduler has given a thread.
 type usage struct {
-	time  uint64 // on a CPU, in nanoseconds
-	turns uint64 // 0 if the kernel does not count them
+	time   uint64 // on a CPU, in nanoseconds
+	waited uint64 // for one
+	turns  uint64 // 0 if the kernel does not count them
 }
 
 // Fields of /proc/PID/stat, counted from the state.
@@ -146,39 +148,10 @@ func numberAt(fields []byte, index int) uint64 {
 func (t *tracer) usageOf(th *thread) usage {
 	const tick = uint64(10 * time.Millisecond)
 	if fields := t.readAll(th.schedstat, true); numberAt(fields, 2) != 0 {
-		return usage{numberAt(fields, 0), numberAt(fields, 2)}
+		return usage{numberAt(fields, 0), numberAt(fields, 1), numberAt(fields, 2)}
 	}
 	_, fields := t.readStat(th.stat)
 	return usage{time: (numberAt(fields, statUserTicks) + numberAt(fields, statSystemTicks)) * tick}
-}
-
-// interruptRunning asks the threads to stop that have run since their last sample and are not asleep.
-// A stop would wake one that sleeps, which makes some blocking calls fail.
-func (t *tracer) interruptRunning() (asked bool) {
-	for _, th := range t.threads {
-		if th.interrupted || th.calls.inCall() {
-			continue
-		}
-		used := t.usageOf(th)
-		if !t.sampling { // what came before the delay does not count
-			th.charged = used
-		}
-		if used == th.charged {
-			continue
-		}
-		name, fields := t.readStat(th.stat)
-		if fields[0] != 'R' {
-			continue
-		}
-		th.interrupted = ptrace(unix.PTRACE_INTERRUPT, th.tid, 0, 0) == nil
-		th.turns, th.cpu, asked = used.turns, int32(numberAt(fields, statCPU)), true
-		if string(name) != th.name {
-			th.name = string(name)
-			t.recording.change(nameChange(th.pid, th.tid))
-		}
-	}
-	t.sampling = true
-	return asked
 }
 
 // isMappedAsListed reports whether the file at an address is still the one that was there when the mappings were
@@ -217,8 +190,10 @@ func (t *tracer) noteMappings(p *tracedProcess) {
 // takeSample charges a stopped thread's CPU time since its last sample to where it is.
 func (t *tracer) takeSample(th *thread, regs *registers, is64Bit bool) {
 	used := t.usageOf(th)
-	// One that was only waiting for a CPU, after a sleep, did not spend that time in its call.
-	if used.time == th.charged.time || used.turns != th.turns && regs.mayHaveSlept() {
+	// One that waits long for a CPU may be doing so after a sleep, and did not spend the time in its call.
+	const longWait = uint64(200 * time.Microsecond)
+	waitsLong := used.turns != th.seen.turns && used.waited-th.charged.waited > longWait*(used.turns-th.charged.turns)
+	if used.time == th.charged.time || waitsLong && regs.mayHaveSlept() {
 		return
 	}
 	s := perfdata.Sample{Attr: &t.layout, Mode: perfdata.ModeUser, PID: th.pid, TID: th.tid, CPU: th.cpu, Period: used.time - th.charged.time}

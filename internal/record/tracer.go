@@ -30,6 +30,7 @@ type tracer struct {
 	threads   map[int32]*thread
 	processes map[int32]*tracedProcess
 	forkedBy  map[int32]int32 // the thread that started each process
+	rounds    rounds
 	sampling  bool
 	gone      bool // the target has ended
 	layout    perfdata.Attr
@@ -161,6 +162,7 @@ func (t *tracer) trace(ctx context.Context, from time.Time) {
 	const soon, longest = 100 * time.Microsecond, 100 * time.Millisecond
 	childSignal := unix.Sigset_t{Val: [16]uint64{1 << (unix.SIGCHLD - 1)}}
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &childSignal, nil) // the set is valid
+	_ = unix.SchedGetaffinity(0, &t.rounds.allowed)            // with too many CPUs to list, we take them to be all in use
 	for _, tid := range t.seized {
 		t.adopt(tid)
 	}
@@ -171,12 +173,16 @@ func (t *tracer) trace(ctx context.Context, from time.Time) {
 			return
 		}
 		if present := time.Now(); !present.Before(next) && ctx.Err() == nil {
+			busy, patience = t.takeTurn() || busy, soon
 			t.recording.flushIfDue()
-			busy, patience = t.interruptRunning() || busy, soon
+			gap := t.rounds.gap(period)
 			// Uneven gaps keep step with no loop.
-			if next = next.Add(period/4 + rand.N(period*3/2)); next.Before(present) {
-				next = present.Add(period)
+			if next = next.Add(gap/4 + rand.N(gap*3/2)); next.Before(present) {
+				next = present.Add(gap)
 			}
+		}
+		if !busy {
+			t.rounds.place()
 		}
 		// The signal that wakes us goes to another thread if it comes just before we wait.
 		timeout := min(time.Until(next), longest)
