@@ -24,7 +24,7 @@ func (s *Finder) firstOrFetch(paths []string, id string, accept func(*File) erro
 		}
 	}
 	failures := client.Fetch(id, func(download *os.File) error {
-		mapping, err := mapOpen(download)
+		mapping, err := MapOpen(download)
 		if err != nil {
 			return err
 		}

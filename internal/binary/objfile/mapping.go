@@ -50,10 +50,11 @@ func mapFile(path string) (*Mapping, error) {
 		return nil, err
 	}
 	defer file.Close() //nolint:errcheck // it was only read
-	return mapOpen(file)
+	return MapOpen(file)
 }
 
-func mapOpen(file *os.File) (*Mapping, error) {
+// MapOpen maps a regular file that is open. The mapping outlives it.
+func MapOpen(file *os.File) (*Mapping, error) {
 	info, err := file.Stat()
 	if err != nil || info.Size() == 0 {
 		return &Mapping{}, err

@@ -234,8 +234,7 @@ func (s *session) pass(ctx context.Context, visit func(perfdata.Record)) error {
 		if s.sliced {
 			s.sliceStart = s.tally.during.Until
 		}
-		in := &watchedReader{ctx, io.NewSectionReader(data, 0, data.Size()), s.bar}
-		switch err := perfdata.Walk(in, func(r perfdata.Record) { s.position++; visit(r) }); {
+		switch err := s.walk(ctx, data, func(r perfdata.Record) { s.position++; visit(r) }); {
 		case err == nil:
 		case errors.Is(err, perfdata.ErrCut):
 			s.Cut = true
@@ -246,20 +245,4 @@ func (s *session) pass(ctx context.Context, visit func(perfdata.Record)) error {
 		}
 	}
 	return nil
-}
-
-// A watchedReader shows progress, and ends when its work is cancelled.
-type watchedReader struct {
-	ctx context.Context
-	in  io.Reader
-	bar *progress.Bar
-}
-
-func (w *watchedReader) Read(p []byte) (int, error) {
-	if err := context.Cause(w.ctx); err != nil {
-		return 0, err
-	}
-	n, err := w.in.Read(p)
-	w.bar.Add(int64(n))
-	return n, err
 }

@@ -88,11 +88,18 @@ func Fields(data []byte) cursor.Cursor { return cursor.New("record", data, order
 
 // A stream cuts bytes into records.
 type stream struct {
-	in   *bufio.Reader
+	in   Peeker
 	skip uint64 // bytes of the last record
 }
 
-func newStream(r io.Reader) *stream { return &stream{in: bufio.NewReaderSize(r, bufferSize)} }
+// A Peeker shows bytes in place, as a bufio.Reader does.
+type Peeker interface {
+	Peek(n int) ([]byte, error)
+	Discard(n int) (int, error)
+}
+
+// Buffered returns a Peeker with room for any record.
+func Buffered(r io.Reader) Peeker { return bufio.NewReaderSize(r, bufferSize) }
 
 // next gives io.EOF between records, and errCut inside one.
 func (s *stream) next() (Record, error) {
@@ -177,8 +184,8 @@ func (u *unpacker) Read(p []byte) (int, error) {
 }
 
 // Walk visits every record of a data section, always in the same order.
-func Walk(data io.Reader, visit func(Record)) error {
-	u := &unpacker{records: newStream(data), visit: visit}
+func Walk(data Peeker, visit func(Record)) error {
+	u := &unpacker{records: &stream{in: data}, visit: visit}
 	if u.fill(); u.err == nil {
 		if err := walkCompressed(u); err != nil {
 			return err
@@ -197,7 +204,7 @@ func walkCompressed(u *unpacker) error {
 		return err
 	}
 	defer decoder.Close()
-	for records := newStream(decoder); ; {
+	for records := (&stream{in: Buffered(decoder)}); ; {
 		r, err := records.next()
 		switch {
 		case err == nil:

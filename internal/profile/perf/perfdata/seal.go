@@ -13,7 +13,7 @@ func Seal(head, later Buffer, size uint64) (start, tail Buffer) {
 	const idSize, beforeName = 8, 16
 	var attrs, names [][]byte
 	features := map[uint64]Buffer{}
-	_ = Walk(bytes.NewReader(slices.Concat(head[PipeHeaderSize:], later)), func(r Record) { // they are our own
+	_ = Walk(Buffered(bytes.NewReader(slices.Concat(head[PipeHeaderSize:], later))), func(r Record) { // they are our own
 		switch body := slices.Clone(r.Body); r.Kind {
 		case RecordFeature:
 			features[Words(body).At(0)] = Buffer(Words(body).From(1))
