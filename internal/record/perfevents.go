@@ -185,6 +185,7 @@ func (e *perfEvents) takeSample(r *recording, from *ring, rec perfdata.Record) {
 	if !isOrdinary {
 		if s.PID == e.probe.current.pid { // the thread's number may have gone to another process
 			r.addUncounted(s)
+			e.probe.taken++
 		}
 		return
 	}

@@ -16,7 +16,7 @@ type probe struct {
 	next, current probed // next is from the latest ordinary sample
 	fds           []int
 	moved         uint64 // when it was last moved
-	moves         int
+	moves, taken  int    // the latter counts its samples since then
 }
 
 // A probed is a thread on a CPU.
@@ -39,12 +39,15 @@ func (e *perfEvents) probes() bool { return e.Frequency <= 2*DefaultFrequency &&
 // moveProbe starts the timers afresh, on a thread that has just run. It costs no wakeup of its own.
 func (e *perfEvents) moveProbe() {
 	const plenty, afterwards = 200, 8 // moves; after those, one in so many is made
+	const fewest = 4                  // samples of one stay
 	p := &e.probe
-	if !e.probes() || now()-p.moved < uint64(probeStay) {
+	stayed := time.Duration(now() - p.moved)
+	isSlow := len(p.fds) > 0 && p.taken < fewest && (stayed < 5*probeStay || p.next == p.current || p.next.ring == nil) // it shares its CPU
+	if !e.probes() || stayed < probeStay || isSlow {
 		return
 	}
 	e.stopProbe()
-	if p.moved = now(); p.next.ring == nil {
+	if p.moved, p.taken = now(), 0; p.next.ring == nil {
 		return
 	}
 	p.current, p.next = p.next, probed{}

@@ -4,6 +4,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -69,6 +70,9 @@ APART static void deep(int kilobytes) {
 APART static void marked(void) {
   volatile long slot = 0x5107;
   long kept = 0x4e9;
+  cpu_set_t here = {0};
+  CPU_SET(sched_getcpu(), &here);
+  sched_setaffinity(0, sizeof here, &here); // the recorder's probe watches one CPU
   __asm__ volatile("" : "+r"(kept));
   HOT(seconds);
   sink += slot + kept;
