@@ -149,6 +149,9 @@ func recordLeavesStreamsAndStatus(r rig, engine string) {
 
 func recordLeavesBlockingCalls(r rig, engine string) {
 	r.wantSaid(r.run("loopscope", "record", engine, "-q", "-F", "5000", "./subject", "calls", "0"), 0)
+	if engine == "--engine=ptrace" { // far more often than it can
+		r.wantSaid(r.run("loopscope", "record", engine, "-q", "-F", "100000", "./subject", "work", "0.01"), 0)
+	}
 }
 
 func recordPassesSignalsOnce(r rig, engine string) {

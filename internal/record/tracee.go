@@ -193,6 +193,7 @@ func (t *tracer) takeSample(th *thread, regs *registers, is64Bit bool) {
 	// One that waits long for a CPU may be doing so after a sleep, and did not spend the time in its call.
 	const longWait = uint64(200 * time.Microsecond)
 	waitsLong := used.turns != th.seen.turns && used.waited-th.charged.waited > longWait*(used.turns-th.charged.turns)
+	th.seen = used // so it is not stopped again before it has run
 	if used.time == th.charged.time || waitsLong && regs.mayHaveSlept() {
 		return
 	}

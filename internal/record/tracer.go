@@ -168,7 +168,10 @@ func (t *tracer) trace(ctx context.Context, from time.Time) {
 	}
 	period, patience := time.Second/time.Duration(t.Frequency), soon
 	for next := from; ; {
-		busy := t.reap()
+		sampled, busy := t.reap()
+		if soonest := time.Now().Add(t.rounds.gap(period) / 4); sampled && next.Before(soonest) { // however slow we are, the program goes on
+			next = soonest
+		}
 		if t.gone || ctx.Err() != nil && !busy {
 			return
 		}
@@ -195,8 +198,8 @@ func (t *tracer) trace(ctx context.Context, from time.Time) {
 	}
 }
 
-// reap handles the threads that have stopped or ended. It reports whether any must still be waited for.
-func (t *tracer) reap() (busy bool) {
+// reap handles the threads that have stopped or ended. It reports whether any stopped for a sample, and whether any must still be waited for.
+func (t *tracer) reap() (sampled, busy bool) {
 	for {
 		var status syscall.WaitStatus
 		tid, err := syscall.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD|unix.WNOHANG, nil)
@@ -207,7 +210,9 @@ func (t *tracer) reap() (busy bool) {
 			break
 		}
 		if status.Stopped() {
-			t.stopped(t.adopt(int32(tid)), status)
+			th := t.adopt(int32(tid))
+			sampled = sampled || th.interrupted
+			t.stopped(th, status)
 			continue
 		}
 		t.guardParentOf(int32(tid))
@@ -223,13 +228,13 @@ func (t *tracer) reap() (busy bool) {
 	for _, th := range t.threads {
 		busy = busy || th.interrupted || th.calls.unfinished()
 	}
-	return busy
+	return sampled, busy
 }
 
 // guardParentOf stops the thread that was just woken by the end of its child. It would stop for that signal
 // anyway, unless a sibling that we are sampling takes it first, and then its call would return unguarded.
 func (t *tracer) guardParentOf(child int32) {
-	if th := t.threads[t.forkedBy[child]]; th != nil && th.threads > 1 && !th.calls.inCall() {
+	if th := t.threads[t.forkedBy[child]]; th != nil && th.threads > 1 && th.calls.resumeRequest() == unix.PTRACE_CONT {
 		_ = ptrace(unix.PTRACE_INTERRUPT, th.tid, 0, 0) // it may have ended
 	}
 	delete(t.forkedBy, child)
