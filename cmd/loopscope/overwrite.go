@@ -12,6 +12,7 @@ import (
 	"github.com/loopscope/loopscope/internal/base/output"
 	"github.com/loopscope/loopscope/internal/binary/symtab"
 	"github.com/loopscope/loopscope/internal/costs/source"
+	"github.com/loopscope/loopscope/internal/hpctoolkit/database"
 	"github.com/loopscope/loopscope/internal/hpctoolkit/hpcrun"
 	"github.com/loopscope/loopscope/internal/profile/merge"
 	"github.com/loopscope/loopscope/internal/profile/perf"
@@ -29,6 +30,7 @@ const (
 	perfRecording fileKind = "a recording"
 	otherProfile  fileKind = "a profile"
 	measuredFile  fileKind = "part of a measurement directory"
+	databaseFile  fileKind = "part of a database"
 	structureFile fileKind = "a structure file"
 	sourceFile    fileKind = "a source file"
 )
@@ -82,6 +84,8 @@ func kindOfFile(path string) fileKind {
 		return perfRecording
 	case hpcrun.IsMeasurement(head), merge.IsPart(head), v8.Is(firstLine):
 		return otherProfile
+	case database.IsPart(head):
+		return databaseFile
 	case structxml.Sniff(head):
 		return structureFile
 	case pprof.Is(head) && stacks.IsMeasuredPprof(file):

@@ -12,6 +12,9 @@ import (
 
 const magic, majorVersion, minorVersion = "HPCTOOLKIT", 4, 0
 
+// IsPart reports whether a file that starts with head is one of a database's.
+func IsPart(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) }
+
 // IsMeta reports whether a file that starts with head is a meta.db.
 func IsMeta(head []byte) bool { return bytes.HasPrefix(head, []byte(magic+"meta")) }
 
