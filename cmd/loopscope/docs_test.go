@@ -1,13 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
@@ -20,11 +24,11 @@ type example struct {
 
 // TestDocExamples runs the console blocks of each page, in order and in one shell, in a copy of the repository.
 func TestDocExamples(t *testing.T) {
-	pages, err := filepath.Glob(filepath.Join(testenv.Root(), "docs", "*.md"))
+	pages, err := doublestar.FilepathGlob(filepath.Join(testenv.Root(), "{README.md,CHANGELOG.md,docs/**/*.md}"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, page := range append(pages, filepath.Join(testenv.Root(), "README.md")) {
+	for _, page := range pages {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			content, err := os.ReadFile(page)
@@ -39,10 +43,16 @@ func TestDocExamples(t *testing.T) {
 	}
 }
 
+// checkLinks follows each link to its file and its heading.
 func checkLinks(t *testing.T, page, content string) {
-	for _, link := range regexp.MustCompile(`\]\(([\w./-]+\.\w+)(#[^)]*)?\)`).FindAllStringSubmatch(content, -1) {
-		if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
-			t.Errorf("the link to %s leads nowhere", link[1])
+	for _, link := range regexp.MustCompile(`\]\(([\w./-]+\.\w+)?(?:#([^)]+))?\)`).FindAllStringSubmatch(content, -1) {
+		target, err := os.ReadFile(filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page))))
+		anchors := []string{""}
+		for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(string(target), -1) {
+			anchors = append(anchors, strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+		}
+		if err != nil || !slices.Contains(anchors, link[2]) {
+			t.Errorf("the link %s leads nowhere", link[0])
 		}
 	}
 }

@@ -71,7 +71,7 @@ func addOutputFlag(cmd *cobra.Command, path *string, otherwise string) {
 // addChoiceFlag adds a flag that takes one of the choices, the first by default.
 func addChoiceFlag(cmd *cobra.Command, value *string, name, usage string, choices ...string) {
 	*value = choices[0]
-	cmd.Flags().Var(&choiceValue{value, choices}, name, usage+": `"+strings.Join(choices, "|")+"`")
+	cmd.Flags().Var(&choiceValue{value, choices}, name, usage+": "+strings.Join(choices, ", "))
 	// It fails only for a flag that is missing or has a completion already.
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 }
@@ -81,7 +81,7 @@ type choiceValue struct {
 	choices []string
 }
 
-func (c *choiceValue) Type() string   { return "choice" }
+func (c *choiceValue) Type() string   { return "NAME" }
 func (c *choiceValue) String() string { return *c.value }
 
 func (c *choiceValue) Set(text string) error {

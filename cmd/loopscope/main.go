@@ -66,24 +66,26 @@ var commands = map[string]func() *cobra.Command{
 func newRootCommand(only string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "loopscope",
-		Short: "Recover procedures, inlined calls and loop nests from optimized binaries",
-		Example: `  loopscope record ./app       # runs it, and says which loops the time went to
-  loopscope struct ./app       # writes app.hpcstruct for HPCToolkit
-  loopscope loops ./app        # prints its loop nests
-  loopscope report perf.data   # says which loops the time went to`,
+		Short: "Find a program's hot loops, and say why they are slow",
+		Example: `  loopscope record ./app              # runs it, and says which loops the time went to
+  loopscope report --view diagnosis   # says why they are slow, and what to try
+  loopscope prof MEASUREMENTS         # writes HPCToolkit's database
+  loopscope loops ./app               # prints its loop nests, with no run`,
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.Flags().BoolP("version", "V", false, "print the version") // cobra would take -v, which is --verbose
-	if newCommand, ok := commands[only]; ok {
-		root.AddCommand(newCommand())
-		return root
+	for name, newCommand := range commands {
+		if name == only || commands[only] == nil {
+			cmd := newCommand()
+			cmd.SetUsageFunc(printUsage)
+			root.AddCommand(cmd)
+		}
 	}
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
+	if commands[only] == nil {
+		root.AddCommand(releaseCommands()...)
 	}
-	root.AddCommand(releaseCommands()...)
 	return root
 }
 

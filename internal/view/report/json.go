@@ -65,7 +65,7 @@ type jsonAmount struct {
 	Samples *int64  `json:"samples,omitempty"`
 }
 
-// JSON prints a view in the schema that docs/report-json.md gives.
+// JSON prints a view in the schema that docs/reference/report-json.md gives.
 func JSON(w io.Writer, r *attribute.Result, o Options) error {
 	doc := document{Schema: SchemaVersion, View: o.View, jsonRun: describeRun(r, &r.Run), Warnings: append([]string{}, r.Warnings...), Rows: []jsonRow{}}
 	if o.View == Timeline {

@@ -103,11 +103,11 @@ func TestV8TicksAreSplitAsByTheTickProcessor(t *testing.T) {
 }
 
 func TestEveryJSONFieldIsDocumented(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "report-json.md"))
+	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "reference", "report-json.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	diagnosis, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "diagnosis.md"))
+	diagnosis, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "reference", "diagnosis.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
