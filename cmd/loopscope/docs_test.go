@@ -99,6 +99,8 @@ func runExamples(t *testing.T, examples []example) {
 		got, status := results[2*i], results[2*i+1]
 		if status == notFound || strings.Contains(got, ": command not found") {
 			testenv.Missing(t, "the tools of "+e.command)
+		} else if strings.Contains(got, "ptrace is not allowed") {
+			testenv.Missing(t, "the right to sample: "+got)
 		}
 		// An example may fail only if it shows the message.
 		if !matchesOutput(e.want, got) || status != "0" && !strings.Contains(e.want, "loopscope: ") {

@@ -88,6 +88,7 @@ contains
       call kernel(n, a, b, c)
     end do
     call cpu_time(finish)
-    print '(a, 1x, i0, 1x, f0.0, 1x, f0.6, 1x, i0, 1x, i0)', name, trips, 20d0 * calls * trips * entries, finish - start, flops, stride
+    print '(a, 1x, i0, 1x, f0.0, 1x, f0.6, 1x, i0, 1x, i0)', name, trips, 20d0 * calls * trips * entries, &
+      finish - start, flops, stride
   end subroutine
 end program
