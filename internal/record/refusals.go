@@ -22,7 +22,7 @@ func (e *perfEvents) explain(err error, event int) error {
 	switch {
 	case errors.Is(err, unix.EMFILE):
 		return errors.New("perf events need a file for each CPU, event and attached thread: raise ulimit -n")
-	case event < 0 && refused && paranoid > 2:
+	case event < 0 && paranoid > 2 && errors.Is(err, unix.EACCES): // a seccomp filter gives EPERM
 		return &forbiddenError{fmt.Sprintf("kernel.perf_event_paranoid is %d, and must be 2 or less", paranoid)}
 	case event < 0 && refused && e.attached != nil && unix.Access(procPath(int32(e.PID), "exe"), unix.F_OK) != nil:
 		return fmt.Errorf("process %d is another user's, or may not be examined", e.PID)
