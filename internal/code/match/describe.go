@@ -127,8 +127,22 @@ func (m *Match) fateOf(loop *Loop) fate {
 		return l != loop && l.Nest == loop.Nest && l.Nest.Frame(l.Node) == loop.Nest.Frame(loop.Node)
 	}):
 		return copied
+	case loop.Facts != nil && loop.Facts.KindOfWork() == facts.KindOfWork{} && loop.Facts.Loads == loop.Facts.StackLoads:
+		return kept // it only counts: the version of an outer loop for when the inner one has no iterations
+	case slices.ContainsFunc(same, func(l *Loop) bool { return l != loop && l.Nest == loop.Nest && loop.repeats(l) }):
+		return kept // a version of that one, which debug info puts on another line
 	}
 	return parted
+}
+
+// repeats reports whether another loop has code of every line of a loop's body, or if that has none, of its own line.
+func (l *Loop) repeats(other *Loop) bool {
+	lines, others := l.Nest.Lines(l.Node), other.Nest.Lines(other.Node)
+	body := slices.DeleteFunc(slices.Clone(lines), func(at inline.Position) bool { return at.File == l.Position.File && at.Line <= l.Position.Line })
+	if len(body) == 0 {
+		body = lines
+	}
+	return l.Position != other.Position && !slices.ContainsFunc(body, func(at inline.Position) bool { return !slices.Contains(others, at) })
 }
 
 // nearer compares how far an inner loop and the one around it stand from the other build's loops.

@@ -2,10 +2,13 @@ package match
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/loopscope/loopscope/internal/base/parallel"
 )
 
 // A lineMap says where the lines of one of the base's files went.
@@ -45,12 +48,18 @@ func (m *lineMap) inserted(line int32) bool {
 }
 
 // mapFiles aligns each of the base's files that the new build has too.
-func mapFiles(now, base map[string]sourceFile, nowText, baseText map[string]Source) map[string]*lineMap {
-	mapped := map[string]*lineMap{}
-	for from, to := range pairFiles(now, base) {
-		mapped[from] = newLineMap(to, mapLines(now[to], base[from], nowText[to], baseText[from]))
-	}
-	return mapped
+func mapFiles(ctx context.Context, jobs int, now, base map[string]sourceFile, nowText, baseText map[string]Source) (map[string]*lineMap, error) {
+	pairs, mapped := pairFiles(now, base), map[string]*lineMap{}
+	paths := slices.Sorted(maps.Keys(pairs))
+	return mapped, parallel.Ordered(ctx, jobs, len(paths),
+		func(_, i int) (*lineMap, error) {
+			from, to := paths[i], pairs[paths[i]]
+			return newLineMap(to, mapLines(now[to], base[from], nowText[to], baseText[from])), nil
+		},
+		func(i int, lines *lineMap) error {
+			mapped[paths[i]] = lines
+			return nil
+		})
 }
 
 // mapLines goes by the best evidence that there is.
@@ -63,6 +72,9 @@ func mapLines(now, base sourceFile, nowText, baseText Source) []movedLine {
 		now.addText(nowText.Lines)
 		base.addText(baseText.Lines)
 		return newAligner(now, base).align(byText)
+	}
+	if maps.EqualFunc(now, base, slices.Equal) { // as most files are
+		return nil
 	}
 	// Equal code can prove an edit even if the file seems untouched, as it does beside a binary that was copied later.
 	a := newAligner(now, base)

@@ -77,7 +77,9 @@ func Builds(ctx context.Context, jobs int, now, base Build) (*Match, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.files = mapFiles(nowFiles, baseFiles, now.Text, base.Text)
+	if m.files, err = mapFiles(ctx, jobs, nowFiles, baseFiles, now.Text, base.Text); err != nil {
+		return nil, err
+	}
 	m.newFiles = map[string]*lineMap{}
 	for _, file := range m.files {
 		m.newFiles[file.path] = file
