@@ -34,7 +34,7 @@ func (r *Result) Compare(ctx context.Context, base *Result, o Options) error {
 	if g.match, err = match.Builds(ctx, o.Jobs, now, old); err != nil {
 		return err
 	}
-	r.rebuilt = len(now.Nests) > 0 && len(old.Nests) > 0
+	r.rebuilt = g.otherBuild(moduleOf) != nil
 	baseOwn := base.Own(&base.Events[0])
 	g.asBase = true
 	g.graft()
@@ -67,6 +67,16 @@ func (r *Result) newGrafter(other *Result) (g *grafter, moduleOf []ModuleID) {
 		other.Scopes[id].Module = moduleOf[other.Scopes[id].Module]
 	}
 	return g, moduleOf
+}
+
+// otherBuild returns a module that both runs have samples in, in different builds, or nil.
+func (g *grafter) otherBuild(moduleOf []ModuleID) *Module {
+	for id, module := range g.other.Modules {
+		if to := moduleOf[id]; g.rebuilt[to] && module.Binary != nil && g.r.Modules[to].Binary != nil && g.r.Modules[to].Binary != module.Binary {
+			return &g.other.Modules[id]
+		}
+	}
+	return nil
 }
 
 // rebuiltCode returns the procedures of the modules that differ between the runs, with their source where it is at hand.

@@ -35,7 +35,7 @@ func (g *regrouper) joinInlinedWithoutStacks() {
 		}
 	}
 	for n := Root + 1; int(n) < len(r.Nodes); n++ {
-		if s := g.scope(n); s.Kind == KindInline && g.rebuilt[s.Module] {
+		if s := g.scope(n); s.Kind == KindInline && g.rebuilt[s.Module] && s.Name != r.Scopes[r.Frame(r.Nodes[n].Scope)].Name { // not an overload in its wrapper
 			if run, only := g.onlyRun(n); only && functions[match.Function(s.Name)] != nil {
 				f := functions[match.Function(s.Name)]
 				f.inlined[run] = append(f.inlined[run], n)

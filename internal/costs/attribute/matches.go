@@ -175,9 +175,15 @@ type vectorUse struct {
 	byVersion map[*nest.Loop]float64
 }
 
+// mainVersion returns the costliest machine loop of the costliest width.
 func (u *vectorUse) mainVersion() *nest.Loop {
-	return slices.MaxFunc(slices.Collect(maps.Keys(u.byVersion)), func(x, y *nest.Loop) int {
-		return cmp.Or(cmp.Compare(u.byVersion[x], u.byVersion[y]), cmp.Compare(x.Header, y.Header))
+	versions := slices.SortedFunc(maps.Keys(u.byVersion), func(x, y *nest.Loop) int { return cmp.Compare(x.Header, y.Header) })
+	byWidth := map[facts.Vector]float64{}
+	for _, v := range versions {
+		byWidth[v.Facts.Vector] += u.byVersion[v]
+	}
+	return slices.MaxFunc(versions, func(x, y *nest.Loop) int {
+		return cmp.Or(cmp.Compare(byWidth[x.Facts.Vector], byWidth[y.Facts.Vector]), cmp.Compare(u.byVersion[x], u.byVersion[y]))
 	})
 }
 

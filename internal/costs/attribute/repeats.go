@@ -60,11 +60,8 @@ func (r *Result) addRepeat(repeat *Result) error {
 		return err
 	}
 	g, moduleOf := r.newGrafter(repeat)
-	for id, module := range repeat.Modules {
-		// A module that only this repeat has samples in was adopted just now, with its binary.
-		if known := r.Modules[moduleOf[id]].Binary; g.rebuilt[moduleOf[id]] && module.Binary != nil && known != nil && known != module.Binary {
-			return fmt.Errorf("it has another build of %s", module.Name)
-		}
+	if module := g.otherBuild(moduleOf); module != nil {
+		return fmt.Errorf("it has another build of %s", module.Name)
 	}
 	clear(g.rebuilt)
 	g.graft()

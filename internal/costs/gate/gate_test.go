@@ -52,6 +52,7 @@ func TestSlower(t *testing.T) {
 		"a loop that does not matter":         {[]run{{build: o3, factors: scale(0.1)}}, []run{{build: o3, factors: scale(0.05)}}, ""},
 		"an unrolled loop in the one outside": {[]run{{build: o3, factors: factors{"inner": 1.7}}}, []run{{build: o2}}, "8 slower"},
 		"a loop that adds work":               {[]run{{build: edited}}, []run{{build: o3, factors: factors{"chase": 0}}}, "48 slower"},
+		"a loop beside little unchanged code": {[]run{{build: o3, factors: factors{"scale": 1.33, "chase": 0.15}}}, []run{{build: o2, factors: factors{"chase": 0.1}}}, "34 slower"},
 		"repeats that scatter": {
 			[]run{{build: edited, factors: scale(1)}, {build: edited, factors: scale(1.7)}},
 			[]run{{build: o3, factors: scale(0.8)}, {build: o3, factors: scale(1.2)}}, "",
@@ -102,5 +103,12 @@ func TestParse(t *testing.T) {
 		if want, isGood := good[words]; isGood != (err == nil) || isGood && c.String() != want {
 			t.Errorf("%q gives %v, %v", words, c, err)
 		}
+	}
+}
+
+func TestALibraryThatOnlyOneRunSampledMakesNoOtherBuild(t *testing.T) {
+	r := compare(t, []run{{build: "base/gcc-O3", library: "base/clang"}}, []run{{build: "base/gcc-O3", library: "base/gcc-O2"}})
+	if !r.IsRerun() {
+		t.Error("it is no rerun")
 	}
 }

@@ -41,7 +41,7 @@ func TestRowsSayWhatHappened(t *testing.T) {
 		{"edited/gcc-O3", "base/gcc-O3"}: {
 			"loop at kernels.c:28":        "",
 			"loop at kernels.c:35":        "scalar, was AVX2 256-bit",
-			"loop at kernels.c:40":        "now 1 loop, was 2",
+			"loop at kernels.c:40":        "AVX2 256-bit, was AVX 256-bit; now 1 loop, was 2",
 			"loop at kernels.c:48":        "new",
 			"loop at kernels.c:46 (base)": "gone",
 		},

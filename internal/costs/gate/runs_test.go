@@ -22,6 +22,7 @@ type run struct {
 	factors map[string]float64 // by the name of the work; 1 if absent
 	machine float64            // a factor for all of it; 1 if zero
 	command string
+	library string // another build, loaded under its own name, which gets one sample
 }
 
 const samplesOfWork = 2000
@@ -91,6 +92,11 @@ func (r run) attribute(t *testing.T, o attribute.Options) *attribute.Result {
 			b.Add(profile.Sample{Context: b.Context(profile.Nobody()), Node: b.Child(profile.Root, b.AtAddress(module, profile.Address(address))),
 				Event: event, Count: int64(samples), Value: samples / 1000})
 		}
+	}
+	if r.library != "" {
+		path := testenv.Fixture("compare", r.library+".so")
+		frame := b.AtAddress(b.Module(profile.Module{Path: path}), profile.Address(run{build: r.library}.addresses(t, path)["sum"]))
+		b.Add(profile.Sample{Context: b.Context(profile.Nobody()), Node: b.Child(profile.Root, frame), Event: event, Count: 1, Value: 0.001})
 	}
 	o.Finder = new(modules.Finder)
 	t.Cleanup(func() { _ = o.Finder.Close() })

@@ -56,12 +56,16 @@ func (j judge) isSlower(f *Fault, rows []table.Row, controls table.Controls) boo
 	if !j.matters(m) || m.Base.Value == 0 && !j.newCodeFails || m.Change.Verdict == change.Moved || m.Change.Percent <= *j.Slower {
 		return false
 	}
-	drift := controls.Without(rows).Drift().Plausible()
+	changed := slices.ContainsFunc(rows, func(row table.Row) bool { return !j.r.Unchanged(row.Scope) })
+	if controls = controls.Without(rows); changed && !controls.SpeakFor(j.r) {
+		controls = nil
+	}
+	drift := controls.Drift().Plausible()
 	relative := m.Change.Without(drift)
 	if !j.exceeds(*m.Change, 1) {
 		f.Relative = &relative
 	}
-	if slices.ContainsFunc(rows, func(row table.Row) bool { return !j.r.Unchanged(row.Scope) }) {
+	if changed {
 		return j.exceeds(relative, 1)
 	}
 	// Most of a program is unchanged, and has that many chances to look slower: it gets the benefit of any doubt.

@@ -46,6 +46,16 @@ func (controls Controls) Without(rows []Row) Controls {
 	return slices.DeleteFunc(slices.Clone(controls), func(row Row) bool { return out[row.Scope] })
 }
 
+// SpeakFor reports whether the controls are enough of a run to tell how the rest would have fared.
+func (controls Controls) SpeakFor(r *attribute.Result) bool {
+	const leastPercent = 20
+	sum := 0.0
+	for _, row := range controls {
+		sum += row.Cells[0].Own.Base.Value
+	}
+	return Percent(sum, r.Base.Events[0].Total.Value) >= leastPercent
+}
+
 // Drift says how much each run spent on the controls, against the base's mean.
 func (controls Controls) Drift() (drift change.Drift) {
 	if len(controls) == 0 {
@@ -80,7 +90,7 @@ func (controls Controls) median(ratio func(*change.Change) float64) float64 {
 func ClearDrift(r *attribute.Result) (percent float64, isClear bool) {
 	const leastControls, notable = 3, 5
 	controls := ControlsOf(r, HotSpots(r, Options{}).Rows)
-	if len(controls) < leastControls {
+	if len(controls) < leastControls || !controls.SpeakFor(r) {
 		return 0, false
 	}
 	percent = 100 * (controls.Drift().Ratio() - 1)
