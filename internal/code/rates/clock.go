@@ -1,6 +1,7 @@
 package rates
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -23,9 +24,9 @@ type stretch struct {
 	from        dataflow.Progress
 	passes      float64 // negative if the thread left the loop, or entered it anew
 	wall        float64 // seconds
-	cpu         float64 // the seconds that its samples stand for, and those of the longest of them
-	period      float64
-	first, last int // the visits that it lies between
+	cpu         float64 // the seconds that its samples stand for
+	period      float64 // and the most that one of them does
+	first, last int     // the visits that it lies between
 }
 
 const (
@@ -170,7 +171,7 @@ func follow(stretches []stretch, longestGap float64) (c clock) {
 	}
 	slices.Sort(gaps)
 	const unevenSpeed = 0.1 // how far the end of an entry, which is not used, may differ from the rest
-	c.passes = speed(used).widened(unevenSpeed * (1 - float64(len(used))/float64(offered)))
+	c.passes = undisturbedSpeed(used).widened(unevenSpeed * (1 - float64(len(used))/float64(offered)))
 	c.gap, c.steady = gaps[len(gaps)/2], gaps[len(gaps)*3/4] < 1.2*gaps[len(gaps)/4]
 	return c
 }
@@ -181,6 +182,21 @@ func (s stretch) seconds() float64 {
 		return s.cpu
 	}
 	return max(s.wall-interruption, s.wall/2)
+}
+
+// undisturbedSpeed allows for a thread that lost its CPU for too short a time to tell from the clocks. Where most
+// stretches agree closely and a few are much slower, the truth lies between the speeds with and without those.
+func undisturbedSpeed(stretches []stretch) Estimate {
+	const agreeing, slow, coarse = 1.1, 0.75, 8
+	speedOf := func(s stretch) float64 { return s.passes / s.seconds() }
+	all := speed(stretches)
+	sorted := slices.SortedFunc(slices.Values(stretches), func(a, b stretch) int { return cmp.Compare(speedOf(a), speedOf(b)) })
+	usual := sorted[len(sorted)/2]
+	if usual.passes < coarse || speedOf(sorted[len(sorted)*3/4]) > agreeing*speedOf(usual) {
+		return all
+	}
+	fast := speed(slices.DeleteFunc(slices.Clone(stretches), func(s stretch) bool { return speedOf(s) < slow*speedOf(usual) }))
+	return Estimate{(all.Value + fast.Value) / 2, max(all.Margin, fast.Margin+math.Abs(fast.Value-all.Value)/2)}
 }
 
 // speed divides all passes by all seconds.
