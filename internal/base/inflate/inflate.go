@@ -23,8 +23,9 @@ var (
 )
 
 const (
-	partSize   = 3 << 20         // of output, on average
-	maxWorkers = 8               // each holds the codes of a part
+	partSize   = 3 << 20      // of output, on average
+	leastShare = 4 * partSize // of a worker, whose codes take as much memory as three parts
+	maxWorkers = 8
 	maxSearch  = 8 * (128 << 10) // bits; zlib's blocks are a third as long at most
 )
 
@@ -58,7 +59,7 @@ type Memory interface {
 
 // Zlib fills dst, exactly, from the stream in src, and verifies its checksum.
 func Zlib(dst, src []byte, jobs int, memory Memory) error {
-	return inflate(dst, src, parallel.Workers(jobs, min(len(dst)/partSize, maxWorkers)), partSize, memory)
+	return inflate(dst, src, parallel.Workers(jobs, min(len(dst)/leastShare, maxWorkers)), partSize, memory)
 }
 
 func inflate(dst, src []byte, workers, partSize int, memory Memory) error {
