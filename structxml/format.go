@@ -92,7 +92,7 @@ func (f *formatter) close(tag byte) {
 }
 
 func appendLine(out []byte, line int32) []byte {
-	return appendDecimal(append(out, `" l="`...), uint32(max(line, 0)))
+	return strconv.AppendInt(append(out, `" l="`...), int64(max(line, 0)), 10)
 }
 
 // appendText appends an attribute with a one-letter name.
@@ -218,7 +218,7 @@ func (f *formatter) call(r inline.Range, line int32) {
 	i := sort.Search(len(f.p.Calls), func(i int) bool { return f.p.Calls[i].End > r.Start })
 	out := append(appendRange(append(appendLine(f.start('C'), line), `" v="{`...), r.Start, r.End), '}')
 	if call := f.p.Calls[i]; call.HasTarget {
-		out = appendHex(append(out, `" t="0x`...), call.Target)
+		out = strconv.AppendUint(append(out, `" t="0x`...), call.Target, 16)
 	}
 	f.out = append(f.appendText(out, 'd', 0, f.p.Calls[i].Device), "\"/>\n"...)
 }

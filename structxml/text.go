@@ -1,9 +1,7 @@
 package structxml
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"slices"
 	"strconv"
 	"unicode"
@@ -12,43 +10,29 @@ import (
 	"github.com/loopscope/loopscope/inline"
 )
 
-// appendPlain copies the start of s that needs no escape but that of '<', which fills
-// C++'s names. It goes eight bytes at a time, and returns the rest of s.
-func appendPlain(out []byte, s string) (_ []byte, rest string) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for {
-		var word uint64
-		if len(s) >= 8 {
-			word = binary.LittleEndian.Uint64([]byte(s[:8]))
-		} else {
-			for i := range len(s) { // the zeros above it end the copy
-				word |= uint64(s[i]) << (8 * i & 63)
-			}
-		}
-		out = binary.LittleEndian.AppendUint64(out, word)
-		// A byte's high bit is set if it is a control, not ASCII, '<', or '"' or '&', which differ in one bit.
-		marks := word | (word + ones) | (word - ones*' ') | (word ^ ones*'<' - ones) | ((word | ones*4) ^ ones*'&' - ones)
-		if marks &= highs; marks == 0 {
-			s = s[8:]
-			continue
-		}
-		plain := bits.TrailingZeros64(marks) / 8
-		if out, s = out[:len(out)-8+plain], s[plain:]; uint8(word>>(8*plain&63)) != '<' {
-			return out, s
-		}
-		out, s = append(out, "&lt;"...), s[1:]
+// isPlain tells the bytes that an attribute can hold as they are.
+var isPlain = func() (plain [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		plain[c] = c != '<' && c != '&' && c != '"'
 	}
-}
+	return plain
+}()
 
 // appendEscaped makes any bytes a well-formed attribute value. XML has no way
 // to hold most control characters or broken UTF-8, so those are spelled \xNN.
 func appendEscaped(out []byte, s string) []byte {
 	for {
-		if out, s = appendPlain(out, s); s == "" {
+		plain := 0
+		for plain < len(s) && isPlain[s[plain]] {
+			plain++
+		}
+		if out, s = append(out, s[:plain]...), s[plain:]; s == "" {
 			return out
 		}
 		size := 1
 		switch c := s[0]; c {
+		case '<':
+			out = append(out, "&lt;"...)
 		case '&':
 			out = append(out, "&amp;"...)
 		case '"':
@@ -99,44 +83,11 @@ func (c *escapeCache) append(out []byte, table *inline.Strings, id inline.String
 	return append(out, c.text[slot.start:slot.end]...)
 }
 
-// appendRange writes "[0x1130-0x1133)". Numbers are most of a file, and each
-// goes out here as one store, where strconv would build it and then copy it.
+// appendRange writes "[0x1130-0x1133)".
 func appendRange(out []byte, start, end uint64) []byte {
-	out = appendHex(append(out, "[0x"...), start)
-	out = appendHex(append(out, "-0x"...), end)
+	out = strconv.AppendUint(append(out, "[0x"...), start, 16)
+	out = strconv.AppendUint(append(out, "-0x"...), end, 16)
 	return append(out, ')')
-}
-
-func appendHex(out []byte, n uint64) []byte {
-	if n>>32 == 0 {
-		return appendDigits(out, hexDigits(uint32(n)), bits.LeadingZeros32(uint32(n)|1)/4)
-	}
-	out = appendDigits(out, hexDigits(uint32(n>>32)), bits.LeadingZeros64(n)/4)
-	return appendDigits(out, hexDigits(uint32(n)), 0)
-}
-
-// appendDigits writes eight digits, highest first, less their leading zeros.
-func appendDigits(out []byte, digits uint64, zeros int) []byte {
-	out = binary.BigEndian.AppendUint64(out, digits<<(8*zeros&63))
-	return out[:len(out)-zeros]
-}
-
-func appendDecimal(out []byte, n uint32) []byte {
-	if n >= 100_000 {
-		return strconv.AppendUint(out, uint64(n), 10)
-	}
-	digits := uint64(n/10_000)<<32 | uint64(n/1000%10<<24|n/100%10<<16|n/10%10<<8|n%10)
-	return appendDigits(out, digits+0x3030303030303030, bits.LeadingZeros64(digits|1)/8)
-}
-
-// hexDigits spreads the eight nibbles of n over eight bytes, and makes each a digit.
-func hexDigits(n uint32) uint64 {
-	x := uint64(n)
-	x = (x | x<<16) & 0x0000ffff0000ffff
-	x = (x | x<<8) & 0x00ff00ff00ff00ff
-	x = (x | x<<4) & 0x0f0f0f0f0f0f0f0f
-	letters := (x + 0x0606060606060606) >> 4 & 0x0101010101010101
-	return x + 0x3030303030303030 + letters*('a'-'0'-10)
 }
 
 // An idCounter numbers a batch's elements without knowing how many the others

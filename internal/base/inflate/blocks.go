@@ -180,10 +180,10 @@ func (d *decoder) expand() (ended bool, err error) {
 
 		if length <= stride && from+length <= out {
 			// It writes past the match, which later symbols then cover.
-			*(*[stride]code)(codes[out : out+stride]) = *(*[stride]code)(codes[from : from+stride])
+			copyStride(codes, out, from)
 		} else if out-from >= stride {
 			for i := 0; i < length; i += stride {
-				*(*[stride]code)(codes[out+i : out+i+stride]) = *(*[stride]code)(codes[from+i : from+i+stride])
+				copyStride(codes, out+i, from+i)
 			}
 		} else {
 			for i := range length {
@@ -194,6 +194,14 @@ func (d *decoder) expand() (ended bool, err error) {
 	}
 	d.out, d.bits, d.count = out, bits, count
 	return false, nil
+}
+
+// copyStride goes by halves, which the compiler copies without a call.
+func copyStride(codes []code, to, from int) {
+	type half = [stride / 2]code
+	dst, src := codes[to:to+stride], codes[from:from+stride]
+	*(*half)(dst) = *(*half)(src)
+	*(*half)(dst[stride/2:]) = *(*half)(src[stride/2:])
 }
 
 // isDynamic reads the first three bits of a block: it is not the last, and has its own codes.

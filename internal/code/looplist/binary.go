@@ -71,30 +71,58 @@ func (s *Input) checkTargets(entries []fatbin.Entry) error {
 
 // embedded visits the GPU binaries of the host one at a time, and names those that it cannot.
 func (r *run[T]) embedded(ctx context.Context, entries []fatbin.Entry) error {
-	var causes []string
-	skipped := map[string][]string{}
+	var lacks, skipped entryNotes
 	for _, entry := range entries {
 		if !r.wants(entry.Target) {
 			continue
 		}
 		b, err := r.openEntry(entry)
-		if err == nil {
+		if before := len(r.Notes); err == nil {
 			err = r.module(ctx, b)
-		} else if !r.Binary.Strict || entry.Intermediate {
-			cause := errors.Unwrap(err).Error()
-			if skipped[cause] == nil {
-				causes = append(causes, cause)
+			for _, note := range r.Notes[before:] {
+				lacks.add(strings.TrimPrefix(note, r.path+":"+entry.Name()+": "), entry)
 			}
-			skipped[cause], err = append(skipped[cause], entry.Name()), nil
+			r.Notes = r.Notes[:before]
+		} else if !r.Binary.Strict || entry.Intermediate {
+			skipped.add(errors.Unwrap(err).Error(), entry)
+			err = nil
 		}
 		if err != nil {
 			return err
 		}
 	}
-	for _, cause := range causes {
-		r.note("skipped " + strings.Join(skipped[cause], ", ") + ": " + cause)
+	for _, cause := range lacks.causes {
+		r.Notes = append(r.Notes, r.path+":"+lacks.names(cause)+": "+cause)
+	}
+	for _, cause := range skipped.causes {
+		r.note("skipped " + skipped.names(cause) + ": " + cause)
 	}
 	return nil
+}
+
+// entryNotes says each thing once, since a library can carry thousands of GPU binaries.
+type entryNotes struct {
+	causes  []string
+	entries map[string][]string // their names, by cause
+}
+
+func (n *entryNotes) add(cause string, entry fatbin.Entry) {
+	if n.entries == nil {
+		n.entries = map[string][]string{}
+	}
+	if n.entries[cause] == nil {
+		n.causes = append(n.causes, cause)
+	}
+	n.entries[cause] = append(n.entries[cause], entry.Name())
+}
+
+func (n *entryNotes) names(cause string) string {
+	const most = 8
+	names := n.entries[cause]
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }
 
 // openEntry gives an error that wraps its cause.
