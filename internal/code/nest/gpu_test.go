@@ -1,6 +1,7 @@
 package nest
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -9,9 +10,9 @@ import (
 	"github.com/loopscope/loopscope/internal/tools/testenv"
 )
 
-// eachGPULoop visits the measured loops of the fixtures that match.
+// eachGPULoop visits the measured loops of the files that match.
 func eachGPULoop(t *testing.T, pattern string, visit func(path string, loop *Loop)) {
-	paths, _ := filepath.Glob(testenv.Fixture(pattern))
+	paths, _ := filepath.Glob(pattern)
 	own, err := NewOwn(nil)
 	if err != nil {
 		t.Fatal(err)
@@ -53,7 +54,7 @@ func TestGPULoopsDoWhatTheirSourceSays(t *testing.T) {
 		"multiplied":          " matrix",
 	}
 	checked := map[string]int{}
-	eachGPULoop(t, "*/work-*", func(path string, loop *Loop) {
+	eachGPULoop(t, testenv.Fixture("*", "work-*"), func(path string, loop *Loop) {
 		name := loop.Nest.Proc.LinkName
 		want, known := wants[name]
 		if !known || loop.Depth > 1 {
@@ -74,10 +75,42 @@ func TestGPULoopsDoWhatTheirSourceSays(t *testing.T) {
 	}
 }
 
+func TestAMDSpillsAreClangs(t *testing.T) {
+	for _, clang := range []string{testenv.LLVM19.C, testenv.NewestLLVM.C} {
+		base := filepath.Join(t.TempDir(), "spills")
+		target := []string{"--no-default-config", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-O2", "-Qunused-arguments"}
+		testenv.Run(t, clang, append(target, "-S", "-o", base+".s", testenv.Fixture("amdgpu", "spills.cl"))...)
+		testenv.Run(t, clang, append(target, "-c", "-o", base+".o", base+".s")...)
+		testenv.Run(t, "ld.lld-19", "-shared", "-o", base, base+".o")
+		assembly, err := os.ReadFile(base + ".s")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got, want [2]int
+		inLoop := false
+		for line := range strings.Lines(string(assembly)) {
+			switch {
+			case strings.HasPrefix(line, ".LBB"), strings.HasPrefix(line, "; %bb"):
+				inLoop = strings.Contains(line, "Loop")
+			case inLoop && strings.Contains(line, "Reload"):
+				want[0]++
+			case inLoop && strings.Contains(line, "Spill"):
+				want[1]++
+			}
+		}
+		eachGPULoop(t, base, func(_ string, loop *Loop) {
+			got[0], got[1] = got[0]+loop.GPUFacts.LocalLoads, got[1]+loop.GPUFacts.LocalStores
+		})
+		if got != want || want[0] == 0 {
+			t.Errorf("%s: %v local loads and stores, want %v", clang, got, want)
+		}
+	}
+}
+
 func TestAllInstructionsOfGPULoopsAreClassified(t *testing.T) {
 	for _, pattern := range []string{"cubins/*.cubin", "amdgpu/*.hsaco"} {
 		total := 0
-		eachGPULoop(t, pattern, func(path string, loop *Loop) {
+		eachGPULoop(t, testenv.Fixture(pattern), func(path string, loop *Loop) {
 			if total += loop.GPUFacts.Instructions; loop.GPUFacts.Unclassified > 0 || loop.Facts != nil {
 				t.Errorf("%s, loop at %#x: %s", path, loop.Header, loop.GPUFacts.Summary())
 			}

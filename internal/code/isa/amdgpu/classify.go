@@ -43,21 +43,29 @@ func (d *Decoder) loadsIntoShared(format *format, word uint32) bool {
 }
 
 // privateBuffer returns the first of the four registers that describe a thread's private memory, which
-// is where spills go up to gfx90a. A function is given it in s[0:3]. A kernel that has any starts by
-// adding its wave's offset to it, before it has waited for its arguments.
+// is where spills go up to gfx90a. It arrives in s[0:3]. A kernel that has any may copy it elsewhere,
+// and adds its wave's offset to it; both are in its first block, in any order with other work.
 func (d *Decoder) privateBuffer(entry []byte) (register uint32, found bool) {
-	const waitForAll, waitMask = 0xbf8c0000, 0xffff0000 // s_waitcnt 0, with which only functions start
-	if d.family != &vega && d.family != &cdna2 {        // the others have instructions for private memory
+	const waitForAll = 0xbf8c0000                             // s_waitcnt 0, with which only functions start
+	const copyUpperHalf, destination = 0xbe800102, 0x7f << 16 // s_mov_b64 s[D:D+1], s[2:3]
+	if d.family != &vega && d.family != &cdna2 {              // the others have instructions for private memory
 		return 0, false
 	} else if wordAt(entry, 0) == waitForAll {
 		return 0, true
 	}
-	for len(entry) >= 4 && wordAt(entry, 0)&waitMask != waitForAll {
-		word := wordAt(entry, 0)
-		if r := word & 0xff; r%4 == 1 && word == addTo(addCarry, r, zero) {
-			return r - 1, true
+	for overwritten := false; len(entry) >= 4; {
+		word, inst := wordAt(entry, 0), d.Decode(entry, 0)
+		switch {
+		case inst.Flow != isa.Next && inst.Flow != isa.Nop:
+			return 0, false
+		case word == addTo(addCarry, register+1, zero) && (register != 0 || !overwritten):
+			return register, true
+		case word&^destination == copyUpperHalf && word>>16&3 == 2 && register == 0 && !overwritten:
+			register = word&destination>>16 - 2
+		case d.formatOf(word).id == smem && word>>6&0x7f < 4:
+			overwritten = true
 		}
-		entry = entry[d.Decode(entry, 0).Len:]
+		entry = entry[inst.Len:]
 	}
 	return 0, false
 }
