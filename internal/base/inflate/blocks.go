@@ -156,10 +156,11 @@ func (d *decoder) expand() (ended bool, err error) {
 			if e.width == isLink {
 				e = &d.symbols[e.value(bits)]
 			}
-			if e.width&flags == isEnd {
+			switch e.width & flags {
+			case isEnd:
 				d.out, d.bits, d.count = out, bits>>e.codeWidth, count-uint(e.codeWidth)
 				return true, nil
-			} else if e.width&flags == isInvalid {
+			case isInvalid:
 				return false, ErrDamaged
 			}
 		}
