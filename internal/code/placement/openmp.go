@@ -69,6 +69,16 @@ func (p *Placer) boundByMarkers(loop loops.LoopID, level *level) {
 	}
 }
 
+// marksOneLine reports whether all statements of a loop, those of inner loops too, begin on one line.
+func (p *Placer) marksOneLine(loop loops.LoopID, level *level) bool {
+	for child := range p.graph.Loops.Children(loop) {
+		if p.outcomes[child].lastMarker != level.lastMarker {
+			return false
+		}
+	}
+	return level.firstMarker == level.lastMarker
+}
+
 // directiveLines is the usual distance from a directive to the body: it has one line, and the "for" another.
 const directiveLines = 2
 

@@ -174,8 +174,8 @@ func (p *Placer) isLoopStatement(loop loops.LoopID, winner candidate) bool {
 		return false // the test before an inner loop leads to another version of the generated one
 	case has(Condition) && (winner.line == level.start() && winner.line < level.last || !p.compiler.region):
 		return true
-	case p.compiler.region && level.firstMarker == level.lastMarker && len(p.body.nested) == 0:
-		return false // the body is one statement of several lines, and the generated test has inherited its first
+	case p.compiler.region && p.marksOneLine(loop, level):
+		return false // that is the body's one statement, whose line the generated test has inherited
 	case p.compiler.region && p.body.fork == p.path.frameLine(winner.pathLine):
 		return false // an "if" opens the body, and the generated test has inherited its line
 	case has(FirstStatement) && winner.line < level.first: // it has no code, as "do" and "for (;;)"
