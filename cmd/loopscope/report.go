@@ -105,7 +105,7 @@ func (r *reportCommand) write(cmd *cobra.Command, result *attribute.Result, diag
 		case "folded":
 			return stacks.Folded(w, result, r.view.Full)
 		case "html":
-			if err := r.view.Diagnose(result.Loops()); err != nil {
+			if err := r.view.Diagnose(result.CostlyLoops()); err != nil {
 				return err
 			}
 			return r.page.writeReport(cmd, w, result, r.options, diagnoser)

@@ -3,6 +3,7 @@ package attribute
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/loopscope/loopscope/internal/base/parallel"
 	"github.com/loopscope/loopscope/internal/code/findings"
@@ -82,4 +83,22 @@ func (r *Result) Loops() (loops []ScopeID) {
 		}
 	}
 	return loops
+}
+
+// DiagnosedShare is the percentage of an event that a loop must have as its own for a view of all loops to diagnose
+// it. The thousands below it, in a large program, would take longer than the rest of the report.
+const DiagnosedShare = 0.1
+
+// CostlyLoops returns the loops that have DiagnosedShare.
+func (r *Result) CostlyLoops() []ScopeID {
+	costly := make([]bool, len(r.Scopes))
+	for _, e := range r.Events {
+		own := make([]float64, len(r.Scopes))
+		for _, instruction := range e.Code {
+			loop := r.LoopAround(instruction.Scope)
+			own[loop] += instruction.Value
+			costly[loop] = costly[loop] || 100*own[loop] >= DiagnosedShare*e.Whole()
+		}
+	}
+	return slices.DeleteFunc(r.Loops(), func(id ScopeID) bool { return !costly[id] })
 }

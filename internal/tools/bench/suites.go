@@ -41,6 +41,7 @@ func suites() []suite {
 		{"report-dwarf", "report with stack dumps against the same", reportPairs([]string{"jvm-dwarf.data", "openmp-dwarf.data"}, "--no-inline"), target{speed: 4, memory: 1}},
 		{"report-long", "report on a recording ten times as long against the same", reportPairs([]string{"jvm-long.data"}, "--no-inline"), target{}},
 		{"record", "what record costs, beside perf record", recordOverheads, target{}},
+		{"diagnosis", "report's summary and JSON, which diagnose loops, against its list of loops and CSV, which do not", diagnosisPairs, target{}},
 		{"srcline", "report against perf report --stdio --sort sym,srcline", reportPairs([]string{"jvm.data"}, "--sort", "sym,srcline"), target{}},
 		{"prof-jvm", "prof on the JVM against hpcstruct and hpcprof", profPairs((*bench).measuredJVM), target{speed: 200}},
 		{"prof-small", "prof on a small OpenMP program against hpcstruct and hpcprof", profPairs((*bench).measuredHeat), target{speed: 100}},
@@ -208,4 +209,17 @@ func v8Pairs(_ context.Context, b *bench) ([]pair, error) {
 func cubinPairs(_ context.Context, b *bench) ([]pair, error) {
 	cubin := filepath.Join(b.corpus, "inputs", "many.cubin")
 	return []pair{{name: "many.cubin", ours: b.structCommand("2", cubin), peer: []string{"nvdisasm", "-bbcfg", cubin}}}, nil
+}
+
+func diagnosisPairs(_ context.Context, b *bench) (pairs []pair, err error) {
+	for _, name := range []string{"jvm.data", "openmp.data"} {
+		data := filepath.Join(b.corpus, "profiles", name)
+		if _, err := os.Stat(data); err != nil && name != "jvm.data" { // of an application that the user supplies
+			continue
+		}
+		report := func(flag string) []string { return []string{b.loopscope, "report", flag, data} }
+		pairs = append(pairs, pair{name: name + ", text", ours: report("--view=summary"), peer: report("--view=loops")},
+			pair{name: name + ", JSON", ours: report("--format=json"), peer: report("--format=csv")})
+	}
+	return pairs, nil
 }

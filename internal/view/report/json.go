@@ -81,7 +81,12 @@ func JSON(w io.Writer, r *attribute.Result, o Options) error {
 	if err != nil {
 		return err
 	}
-	if err := o.diagnose(r, t.Rows); err != nil {
+	hot := t.Rows
+	if o.View != Diagnosis {
+		costly := r.CostlyLoops()
+		hot = slices.DeleteFunc(slices.Clone(hot), func(row table.Row) bool { _, is := slices.BinarySearch(costly, row.Scope); return !is })
+	}
+	if err := o.diagnose(r, hot); err != nil {
 		return err
 	}
 	if o.listsHolders() {

@@ -1,7 +1,7 @@
 // Built with -O3 and run.
 #include <time.h>
 
-// kernel c_few: vector-unused
+// kernel c_few: vector-unused, also short-trip
 __attribute__((noinline)) void c_few(int n, float *restrict a, const float *restrict b) {
   for (int i = 0; i < n; i++) a[i] = (a[i] * b[i] + 3) * b[i] - 1;
 }
