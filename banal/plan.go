@@ -158,7 +158,7 @@ func (p *Plan) runBatch(i int, depth depth, visit func(*analyzer) error) error {
 }
 
 func (p *Plan) acquire(u *plannedUnit) (*debuginfo.Unit, error) {
-	for i := 0; i < maxLoadsAhead && u.loading.Load(); i++ {
+	if u.loading.Load() {
 		p.loadAhead(u)
 	}
 	u.mu.Lock()
@@ -168,9 +168,6 @@ func (p *Plan) acquire(u *plannedUnit) (*debuginfo.Unit, error) {
 	p.load(u)
 	return u.loaded, u.err
 }
-
-// maxLoadsAhead is how many later units a worker loads before it waits. Each one takes memory.
-const maxLoadsAhead = 2
 
 // loadAhead has a worker load a later unit, where it would else wait for another to load u.
 func (p *Plan) loadAhead(u *plannedUnit) {
