@@ -22,8 +22,9 @@ import (
 
 // A Browser is one tab. It closes when its test ends.
 type Browser struct {
-	t   testing.TB
-	ctx context.Context
+	t      testing.TB
+	ctx    context.Context
+	opened int
 }
 
 // Start starts Chromium in a window of a small laptop's size.
@@ -38,14 +39,14 @@ func Start(t testing.TB) *Browser {
 	}
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stop)
-	return (&Browser{t, ctx}).Tab(t)
+	return (&Browser{t: t, ctx: ctx}).Tab(t)
 }
 
 // Tab opens another tab, which is quicker than another browser.
 func (b *Browser) Tab(t testing.TB) *Browser {
 	ctx, closeTab := chromedp.NewContext(b.ctx)
 	t.Cleanup(closeTab)
-	tab := &Browser{t, ctx}
+	tab := &Browser{t: t, ctx: ctx}
 	tab.watch()
 	return tab
 }
@@ -90,11 +91,11 @@ func (b *Browser) do(steps ...chromedp.Action[chromedp.Void]) {
 // Open loads a page afresh, and waits until it shows its selection.
 func (b *Browser) Open(path, fragment string) {
 	b.t.Helper()
-	// Navigate can return on the load event of the page before, so each step waits for its own page.
-	b.do(chromedp.Navigate("data:,"))
-	b.Wait(`location.protocol === "data:" && document.readyState === "complete"`)
-	b.do(chromedp.Navigate(fileURL(path) + fragment))
-	b.Wait(isReady)
+	// A query of its own makes it load again, and tells it from the page before, on whose load Navigate can return.
+	b.opened++
+	query := fmt.Sprint("?", b.opened)
+	b.do(chromedp.Navigate(fileURL(path) + query + fragment))
+	b.Wait(fmt.Sprintf("location.search === %q && %s", query, isReady))
 }
 
 const isReady = `document.querySelector("#details-body")?.firstChild && document.querySelector("#source-lines").firstChild`

@@ -82,7 +82,7 @@ function codeChangeColumn({ program }) {
     cell(row) {
       const { text, devectorized } = matchOf(row) ?? {};
       return text
-        ? h("span", { class: devectorized && "change more", title: text }, text)
+        ? h("span", { class: devectorized && "devectorized", title: text }, text)
         : vectorChip(program.scope(row.scope).vector);
     },
   };

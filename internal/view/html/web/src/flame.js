@@ -136,7 +136,7 @@ export class Flame {
       ondblclick: () => this.actions.zoom(row),
     };
     const element = h("div", attributes);
-    const caption = kind === "loop" && width < 0.12 ? text.replace("loop at ", "") : text;
+    const caption = kind === "loop" && width < 0.2 ? text.replace("loop at ", "") : text;
     if (width > 0.03) element.append(mark(kind), h("span", { class: "title" }, caption));
     if (width > 0.15) {
       const arrow = way === "more" ? "▲" : "▼";
