@@ -75,7 +75,7 @@ func (s *subject) wastesLines(stream *dataflow.Stream) bool {
 	}
 	// An assumed-shape array has its stride in its descriptor, and is contiguous as a rule.
 	_, fromDescriptor := s.names.origins().StrideWord(stream, s.Loop)
-	return stream.Bytes < cacheLine/2 && (!s.build.fortran || !fromDescriptor)
+	return stream.Bytes < cacheLine/2 && !stream.Steps[0].Memory.Whole && (!s.build.fortran || !fromDescriptor)
 }
 
 func (s *subject) walksColumns() bool {

@@ -143,15 +143,17 @@ func (s *subject) narrow() *Finding {
 }
 
 func (s *subject) unoptimized() *Finding {
-	evidence := "keeps every variable on the stack"
-	switch level, given := s.build.option("-O"); {
-	case !s.keepsAllOnStack() && (!s.build.gnu || len(s.build.options) == 0 || given && level != "0" || !s.countsOnStack()):
+	var evidence string
+	level, given := s.build.option("-O")
+	switch recorded := s.build.gnu && len(s.build.options) > 0; {
+	case !recorded && s.keepsAllOnStack():
+		evidence = "keeps every variable on the stack"
+	case !recorded || given && level != "0" || !s.countsOnStack():
 		return nil
-	case s.build.gnu && len(s.build.options) > 0 && (!given || level == "0"):
+	case given:
 		evidence = "was built with -O0"
-		if !given {
-			evidence = "was built with no -O option"
-		}
+	default:
+		evidence = "was built with no -O option"
 	}
 	f := s.blame(Unoptimized, 10)
 	f.Brief, f.Advice = "not optimized", "Build this file with -O2 or -O3. You can keep -g."
@@ -171,6 +173,9 @@ func (s *subject) keepsAllOnStack() bool {
 	written.Add(c.Stack)
 	reloads := 0
 	for _, step := range s.Body {
+		if step.Flow == isa.IndirectJump { // an interpreter can have all its state on the stack
+			return false
+		}
 		for r := range step.Reads.All() {
 			if !written.Has(r) && (r != c.Frame || !step.InFrame() && step.Op != isa.OpAddress && step.Op != isa.OpAdd && step.Op != isa.OpSub) {
 				return false
