@@ -17,8 +17,5 @@ var (
 	NewestLLVM = Toolchain{"llvm23", "/opt/clang23/bin/clang", "/opt/clang23/bin/clang++", "/opt/flang22/bin/flang"}
 )
 
-// Toolchains returns them all.
-func Toolchains() []Toolchain { return []Toolchain{GCC12, GCC14, GCC16, LLVM19, NewestLLVM} }
-
 // NewestLLVMTool returns the path of one of LLVM's tools, such as llvm-objdump, which come with flang.
 func NewestLLVMTool(name string) string { return "/opt/flang22/bin/" + name }
