@@ -72,6 +72,8 @@ type Verdict struct {
 	Drift   float64 // the percentage by which unchanged code got slower throughout
 	// Reach is the percentage by which a loop with a tenth of the base's samples must get slower to fail. It is 0 if unknown.
 	Reach float64
+	// TotalReach is the same for the total, given how much the repeats differ. It is 0 without repeats.
+	TotalReach float64
 }
 
 // A Fault is one thing that fails the gate.
@@ -113,6 +115,9 @@ func Check(r *attribute.Result, c Conditions) (*Verdict, error) {
 		v.Drift = 100 * (table.ControlsOf(r, rows).Drift().Ratio() - 1)
 		if samples := total.Change.Base.Samples; samples > 0 {
 			v.Reach = (100+*c.Slower)*change.Resolution(samples/10) - 100
+		}
+		if t := total.Change; len(t.Now.Repeats)+len(t.Base.Repeats) > 0 && t.Low > -100 {
+			v.TotalReach = (100+*c.Slower)*(100+t.Percent)/(100+t.Low) - 100
 		}
 	}
 	for _, row := range rows {

@@ -112,3 +112,21 @@ func TestALibraryThatOnlyOneRunSampledMakesNoOtherBuild(t *testing.T) {
 		t.Error("it is no rerun")
 	}
 }
+
+func TestAGateSaysHowMuchScatteredRepeatsHide(t *testing.T) {
+	reach := func(machines ...float64) float64 {
+		var runs []run
+		for _, machine := range machines {
+			runs = append(runs, run{build: "base/gcc-O3", machine: machine})
+		}
+		v, err := gate.Check(compare(t, runs, runs), gate.Conditions{Slower: new(10.0)})
+		if err != nil || len(v.Faults) > 0 {
+			t.Fatalf("the same runs fail: %v, %v", v, err)
+		}
+		return v.TotalReach
+	}
+	// Runs that differ by a fifth have a standard error of 0.163, and Student's t for four degrees of freedom is 2.78.
+	if steady, scattered := reach(1, 1, 1), reach(0.8, 1, 1.2); steady < 10 || steady > 15 || scattered < 70 || scattered > 76 {
+		t.Errorf("the total fails from %+.0f%% in steady runs, and from %+.0f%% in scattered ones", steady, scattered)
+	}
+}

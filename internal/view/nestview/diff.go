@@ -3,6 +3,7 @@ package nestview
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -78,6 +79,9 @@ func Compare(ctx context.Context, now, base *looplist.Input, sources source.Find
 			return cmp.Or(strings.Compare(a.At.File, b.At.File), cmp.Compare(a.At.Line, b.At.Line))
 		})
 		d.Same += same
+	}
+	if d.Unjudged == nil && d.Same == 0 && len(d.Entries) == 0 {
+		d.Unjudged = errors.New("no loop of either build was chosen")
 	}
 	return d, nil
 }

@@ -28,6 +28,8 @@ func GateLines(r *attribute.Result, v *gate.Verdict) []string {
 	const coarse = 25 // percentage points beyond the limit
 	if len(v.Faults) == 0 && v.Slower != nil && v.Reach > *v.Slower+coarse {
 		lines = append(lines, fmt.Sprintf("With so few samples, a loop with a tenth of the time fails only from about %+.0f%%: record longer, or with a higher -F.", v.Reach))
+	} else if len(v.Faults) == 0 && v.Slower != nil && v.TotalReach > *v.Slower+coarse {
+		lines = append(lines, fmt.Sprintf("The runs differ so much that the total fails only from about %+.0f%%: give more repeats.", v.TotalReach))
 	}
 	return lines
 }
