@@ -18,3 +18,15 @@ double nest(double *a, int n, int m) {
   }
   return s;
 }
+void forced(double *a, int n) {
+#pragma clang loop vectorize(enable)
+  for (int i = 0; i < n; i++)
+    a[i] = exp(a[i]);
+}
+void disabled(double *restrict a, double *restrict b, int n) {
+#pragma clang loop vectorize(disable) interleave(disable)
+  for (int i = 0; i < n; i++)
+    a[i] += 1;
+  for (int i = 0; i < n; i++)
+    b[i] += 2;
+}

@@ -8,3 +8,13 @@ subroutine smooth(a, b, n)
     b(i) = 2 * a(i) + b(i)
   end do
 end subroutine
+subroutine search(keys, a, n, key)
+  integer :: n, key, i, j, keys(n)
+  real(8) :: a(n)
+  do i = 1, n
+    if (keys(i) == key) exit
+  end do
+  do j = 1, i - 1
+    a(j) = 2 * a(j)
+  end do
+end

@@ -22,6 +22,13 @@ const llvmVectorizer = "loop-vectorize"
 var llvmLoopPasses = []string{llvmVectorizer, "loop-unroll", "loop-unroll-and-jam", "loop-interchange", "loop-distribute",
 	"loop-fusion", "transform-warning"}
 
+// llvmNoPass stands for the pass in the reasons against a loop that a directive asked to vectorize, as LLVM 19 writes them.
+const llvmNoPass = "''"
+
+// llvmLastWords name the vectorizer's reasons that no outcome follows. They stand on the loop's own line.
+var llvmLastWords = []string{"AllDisabled", "PotentiallyFaultingLoadsNotSupported", "UncountableEarlyExitLoopsDisabled",
+	"UncountableEarlyExitSideEffectLoopsDisabled"}
+
 type llvmRemark struct {
 	Pass     string                 `yaml:"Pass"`
 	Name     string                 `yaml:"Name"`
@@ -70,13 +77,19 @@ func parseLLVM(r io.Reader) ([]*decision, error) {
 }
 
 func wantsLLVM(kind, pass string) bool {
-	return slices.Contains(llvmLoopPasses, pass) || kind == "Missed" && (pass == "licm" || pass == "inline")
+	return slices.Contains(llvmLoopPasses, pass) || pass == llvmNoPass || kind == "Missed" && (pass == "licm" || pass == "inline")
 }
 
 func (p *llvmParser) add(kind string, document []byte) error {
 	var in llvmRemark
 	if err := yaml.Unmarshal(document, &in); err != nil {
 		return err
+	}
+	if in.Pass == "" {
+		if !strings.HasPrefix(in.text(), "loop not vectorized") {
+			return nil
+		}
+		in.Pass = llvmVectorizer
 	}
 	remark := Remark{Kind: Missed, Pass: in.Pass, Text: in.text(), File: in.DebugLoc.File, Line: in.DebugLoc.Line}
 	if kind == "Passed" {
@@ -90,7 +103,7 @@ func (p *llvmParser) add(kind string, document []byte) error {
 	switch {
 	case in.Name == "NoDefinition" || in.Name == "FullyUnrolled": // every call of a library; a loop that is gone
 		return nil
-	case d.ofVectorizer && strings.HasPrefix(kind, "Analysis"):
+	case d.ofVectorizer && strings.HasPrefix(kind, "Analysis") && !slices.Contains(llvmLastWords, in.Name):
 		p.reasons = append(p.reasons, remark)
 		return nil
 	case d.ofVectorizer:

@@ -65,8 +65,9 @@ func TestEachLoopGetsItsOwnRemarks(t *testing.T) {
 			// One loop, inlined three times: only the second copy depends on its last iteration.
 			"twice 1": {vectorized, refused}, "twice 2": {refused, vectorized}, "other 1": {vectorized, refused},
 			"nest 1": {``, `exp|call instruction|reorder|` + vectorized}, "nest 1.1": {`clobbers memory|call instruction|not vectorized.*exp`, `reorder|` + vectorized},
+			"forced 1": {`clobbers memory|call instruction|not vectorized.*exp`, vectorized}, "disabled 2": {vectorized, refused},
 		},
-		"loops.f90": {"smooth 1": {refused, vectorized}, "smooth 2": {vectorized, refused}},
+		"loops.f90": {"smooth 1": {refused, vectorized}, "smooth 2": {vectorized, refused}, "search 2": {vectorized, refused}},
 	}
 	for _, toolchain := range []testenv.Toolchain{testenv.GCC12, testenv.GCC16, testenv.LLVM19, testenv.NewestLLVM} {
 		for source, compiler := range map[string]string{"loops.c": toolchain.C, "loops.f90": toolchain.Fortran} {
