@@ -23,14 +23,6 @@ const (
 	callTraceFlag   = 1 << 2
 )
 
-// Names in a profile's header that concern its trace.
-const (
-	TraceMinTime = "trace-min-time"
-	TraceMaxTime = "trace-max-time"
-	// TraceDisorder is how many places a record can be from its place in time order.
-	TraceDisorder = "trace-disorder"
-)
-
 // A TraceRecord says where a thread was from one time until that of the next record.
 type TraceRecord struct {
 	Time   int64  // nanoseconds since 1970
