@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -171,7 +172,23 @@ func fileOf(tid int32, fd uint64) string {
 func isStream(tid int32, fd uint64) bool {
 	name := make([]byte, 32)
 	n, _ := unix.Getxattr(descriptorPath(tid, fd), "system.sockprotoname", name)
-	return slices.Contains([]string{"TCP", "TCPv6", "UNIX-STREAM"}, unix.ByteSliceToString(name[:max(n, 0)]))
+	protocol := unix.ByteSliceToString(name[:max(n, 0)])
+	if protocol == "UNIX" { // before Linux 5.15 a stream has that name too
+		return isListedAsStream(tid, fd)
+	}
+	return slices.Contains([]string{"TCP", "TCPv6", "UNIX-STREAM"}, protocol)
+}
+
+// isListedAsStream looks a Unix socket up in the table of its network namespace.
+func isListedAsStream(tid int32, fd uint64) bool {
+	const kind, inode, stream = 4, 6, "0001"
+	socket := fileOf(tid, fd)
+	for line := range strings.Lines(readText(procPath(tid, "net/unix"))) {
+		if fields := strings.Fields(line); len(fields) > inode && socket == "socket:["+fields[inode]+"]" {
+			return fields[kind] == stream
+		}
+	}
+	return false
 }
 
 // catches reports whether a thread has a handler for a signal.
