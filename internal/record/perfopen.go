@@ -56,7 +56,7 @@ func openPerfEvents(o *Options) (*perfEvents, error) {
 	if most, known := readNumber("/proc/sys/kernel/perf_event_max_sample_rate"); known && o.Frequency > most {
 		return nil, fmt.Errorf("-F %d is above this kernel's limit of %d (kernel.perf_event_max_sample_rate)", o.Frequency, most)
 	}
-	e := &perfEvents{Options: o, spare: make([]byte, 1<<16), layout: perfdata.Attr{SampleType: ringFields, UserRegs: sampledRegisters()}}
+	e := &perfEvents{Options: o, spare: make([]byte, 1<<16), layout: perfdata.Attr{SampleType: ringFields, UserRegs: keptRegisters}}
 	threads := []int32{0}
 	if o.PID != 0 {
 		e.attached = threadsOf(o.PID)

@@ -61,6 +61,7 @@ func newRecording(file *os.File, o Options) (r *recording, err error) {
 		say: o.Say, files: newFiles(file.Name(), o.Say), threads: map[int32]int{},
 		walker: callers.NewWalker(callers.ProcessorNamed(archName)), flushed: now(), frequency: uint64(o.Frequency),
 	}
+	r.walker.VectorLength = vectorLength()
 	var header perfdata.Buffer
 	header.Start()
 	r.processor.Description = describeMachine(&header, o)
@@ -177,7 +178,7 @@ func (r *recording) unwind(s *perfdata.Sample, keepRegisters bool) (whole bool) 
 func (r *recording) add(s *perfdata.Sample, event int) {
 	var frames *profile.Registers
 	if s.Attr = r.attrs[event]; s.Regs.Len() > 0 && r.walker.KeepRegisters {
-		frames, s.Regs = r.walker.Registers(), s.Regs.Before(keptRegisterCount)
+		frames = r.walker.Registers()
 		r.withRegisters++
 	} else {
 		s.ABI, s.Regs = 0, nil
@@ -190,7 +191,7 @@ func (r *recording) add(s *perfdata.Sample, event int) {
 // addUncounted unwinds and writes a sample that is taken only for its registers.
 func (r *recording) addUncounted(s *perfdata.Sample) {
 	if r.unwind(s, true); s.Regs.Len() > 0 {
-		s.Attr, s.Period, s.Regs = r.attrs[0], 0, s.Regs.Before(keptRegisterCount)
+		s.Attr, s.Period = r.attrs[0], 0
 		r.batch.Uncounted(s, r.chain, r.walker.Registers())
 		r.flushIfFull()
 	}

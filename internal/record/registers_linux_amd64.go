@@ -9,7 +9,8 @@ const (
 	keptRegisterCount = 17
 )
 
-func sampledRegisters() uint64 { return keptRegisters }
+// vectorLength is 0, since no frame's size depends on one here.
+func vectorLength() uint64 { return 0 }
 
 // registers are those that ptrace gives.
 type registers [27]uint64

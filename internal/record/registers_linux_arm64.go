@@ -12,15 +12,14 @@ const (
 	keptRegisterCount = 33
 )
 
-// sampledRegisters has SVE's vector length too, if the processor has one and the kernel gives it.
-func sampledRegisters() uint64 {
-	const withLength = keptRegisters | 1<<callers.ARM64VectorLength
-	if accepts(func(a *unix.PerfEventAttr) {
-		a.Sample_type, a.Sample_regs_user = unix.PERF_SAMPLE_REGS_USER, withLength
-	}) {
-		return withLength
+// vectorLength returns the 64-bit words in an SVE register, or 0 if there are none. The kernel samples it
+// only with hardware events, so we take our own: every program starts with the same, and few change it.
+func vectorLength() uint64 {
+	state, err := unix.PrctlRetInt(unix.PR_SVE_GET_VL, 0, 0, 0, 0)
+	if err != nil {
+		return 0
 	}
-	return keptRegisters
+	return uint64(state&unix.PR_SVE_VL_LEN_MASK) / 8
 }
 
 // registers are those that ptrace gives.

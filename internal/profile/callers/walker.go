@@ -13,6 +13,8 @@ const maxFrames = 7000
 type Walker struct {
 	*Processor
 	KeepRegisters bool // of the innermost frames; see Registers
+	// VectorLength stands in for ARM64VectorLength where a sample lacks that register. It counts 64-bit words; 0 is unknown.
+	VectorLength uint64
 
 	stepper unwind.Stepper
 	stack   profile.Memory
@@ -29,6 +31,9 @@ func (w *Walker) Start(s *perfdata.Sample) (pc uint64, ok bool) {
 	pc, hasPC := s.Register(w.PerfPC)
 	sp, hasSP := s.Register(w.PerfSP)
 	w.stepper.Start(pc, sp, s.Stack)
+	if w.VectorLength != 0 {
+		w.stepper.Set(ARM64VectorLength, w.VectorLength)
+	}
 	for number, value := range w.registers(s) {
 		w.stepper.Set(number, value)
 	}
