@@ -159,11 +159,12 @@ var gccLine = sync.OnceValue(func() *regexp.Regexp {
 func parseGCCText(r io.Reader) ([]*decision, error) {
 	var decisions []*decision
 	var awaitsReason *decision // the line after a failure to vectorize says why
-	lines, blank, recognized := text.Lines(r), true, false
+	lines, blank, recognized, ofClang := text.Lines(r), true, false, false
 	for lines.Scan() {
 		blank = blank && strings.TrimSpace(lines.Text()) == ""
 		fields := gccLine().FindStringSubmatch(lines.Text())
 		if fields == nil {
+			ofClang = ofClang || strings.Contains(lines.Text(), "[-Rpass")
 			continue
 		}
 		line, _ := strconv.Atoi(fields[2]) // it is digits
@@ -178,6 +179,9 @@ func parseGCCText(r io.Reader) ([]*decision, error) {
 		case remark.Kind == Optimized && strings.Contains(words, "loop") && !isAboutNoLoop(words):
 			d.ofVectorizer, decisions, awaitsReason = strings.Contains(words, "vectoriz"), append(decisions, d), nil
 		}
+	}
+	if ofClang && len(decisions) == 0 {
+		return nil, errors.New("holds the messages of -Rpass, which name no function; build with -fsave-optimization-record")
 	}
 	if lines.Err() == nil && !blank && !recognized {
 		return nil, errors.New("holds no remark of clang, flang or gcc")

@@ -150,7 +150,7 @@ func parse(r io.Reader) ([]*decision, error) {
 	decoded := bufio.NewReaderSize(text.Decode(raw), enough)
 	start, _ := decoded.Peek(enough)
 	switch start = bytes.TrimSpace(start); {
-	case bytes.HasPrefix(start, []byte("[{")):
+	case bytes.HasPrefix(bytes.Join(bytes.Fields(start), nil), []byte("[{")): // it may have been indented
 		return parseGCCRecord(decoded)
 	case bytes.Contains(start, []byte(documentStart)):
 		return parseLLVM(decoded)

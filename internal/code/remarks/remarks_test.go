@@ -118,15 +118,16 @@ const (
 	llvmSample = "--- !Missed\nPass: loop-vectorize\nName: MissedDetails\nDebugLoc: { File: a.c, Line: 3, Column: 3 }\nFunction: f\nArgs:\n  - String: loop not vectorized\n...\n"
 	gccSample  = `[{"format":"1"},[{"id":"1","name":"vect"}],[{"kind":"success","pass":"1","location":{"file":"a.c","line":3},"message":["ok ",{"stmt":"x"}]}]]`
 	textSample = "a.c:3:21: missed: couldn't vectorize loop\na.c:4:6: missed: not vectorized: why\n"
+	clangLog   = "a.c:1:5: note: declared here\na.c:3:3: remark: vectorized loop [-Rpass=loop-vectorize]\n"
 )
 
 func TestDamagedRecordsAreRefusedAndSavedOnesRead(t *testing.T) {
-	for _, bad := range []string{llvmSample[:60], gccSample[:90], gccSample[:len(gccSample)-2], "RMRK\x00", "a letter\n", "\x1f\x8b"} {
+	for _, bad := range []string{llvmSample[:60], gccSample[:90], gccSample[:len(gccSample)-2], "RMRK\x00", "a letter\n", "\x1f\x8b", clangLog} {
 		if _, err := parse(strings.NewReader(bad)); err == nil {
 			t.Errorf("%q was read", bad)
 		}
 	}
-	for _, good := range []string{llvmSample, gccSample, "make all\n" + textSample} {
+	for _, good := range []string{llvmSample, gccSample, strings.ReplaceAll(gccSample, "[", "[\n  "), "make all\n" + textSample} {
 		saved := "\ufeff\r\n" + strings.ReplaceAll(good, "\n", "\r\n")
 		if got, err := parse(strings.NewReader(saved)); err != nil || len(got) != 1 || got[0].at.Line != 3 {
 			t.Errorf("%q gave %v, %v", saved, got, err)
