@@ -318,6 +318,17 @@ func TestRecordWherePerfEventsAreForbidden(t *testing.T) {
 	}
 }
 
+func TestRecordingsOfABinaryWithNoBuildIDAreRepeats(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.need("auto")
+	r.compile("subject", testenv.Fixture("record", "subject.c"), "-Wl,--build-id=none")
+	for _, run := range []string{"first", "second"} {
+		r.must("loopscope", "record", "-q", "-F", "1000", "-o", run, "./subject", "work", "0.05")
+	}
+	r.wantSaid(r.run("loopscope", "report", "--repeats", "first", "second"), 0)
+}
+
 func TestRecordCountsWhatIsLost(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

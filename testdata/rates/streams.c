@@ -54,3 +54,18 @@ void product(int n, double c[restrict][1024], double a[restrict][1024], double b
     for (int k = 0; k < n; k++)
       for (int j = 0; j < n; j++) c[i][j] += a[i][k] * b[k][j];
 }
+
+double grid[1000][1000], turned[1000][1000];
+
+// 0 flops: load strided( 8000)?, store unit 8
+void transpose(void) {
+  for (int i = 0; i < 1000; i++)
+    for (int j = 0; j < 1000; j++) turned[i][j] = grid[j][i];
+}
+
+// 0 flops: load unit 4
+void widening(int n, int *a, long *out) {
+  long sum = 0;
+  for (int i = 0; i < n; i++) sum += a[i];
+  *out = sum;
+}

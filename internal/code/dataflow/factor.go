@@ -1,6 +1,7 @@
 package dataflow
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -207,7 +208,7 @@ func (l *Loop) repeatedInSource(multiple int64) int64 {
 				repeated += count
 			}
 		}
-		if multiple%divisor == 0 && 2*repeated > total {
+		if multiple%divisor == 0 && 2*repeated >= max(total, 1) {
 			return divisor
 		}
 	}
@@ -217,12 +218,22 @@ func (l *Loop) repeatedInSource(multiple int64) int64 {
 // maxFactor is that of eight 512-bit vectors of bytes.
 const maxFactor = 512
 
-// typedElements counts the elements that a step accesses. A move does not say their size, so that of the loop's arithmetic is taken.
+// typedElements counts the elements that a step accesses. A move of a vector does not say their size, so
+// that of the loop's arithmetic is taken, or else that of the pieces that the loop puts vectors together from.
 func (l *Loop) typedElements(s *Step) int {
-	if s.Vector == isa.Scalar {
-		return s.accessBytes() / max(1, int(s.transferBytes()))
+	if !s.Memory.Whole {
+		return s.accessBytes() / l.elementBytes(s)
 	}
-	return max(1, s.accessBytes()/l.laneBytes(max(int(s.ElementBytes), 4)))
+	return max(1, s.accessBytes()/l.laneBytes(cmp.Or(l.pieceBytes(), max(int(s.ElementBytes), 4))))
+}
+
+func (l *Loop) pieceBytes() int {
+	for _, s := range l.Body[:min(len(l.Body), maxFactor)] {
+		if s.Memory.Accessed() && s.Op == isa.OpShuffle && !s.Memory.Whole {
+			return s.accessBytes()
+		}
+	}
+	return 0
 }
 
 // laneBytes returns the smallest lanes that the loop's packed work has.

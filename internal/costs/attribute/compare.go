@@ -1,12 +1,15 @@
 package attribute
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/loopscope/loopscope/banal"
 	"github.com/loopscope/loopscope/internal/code/match"
 	"github.com/loopscope/loopscope/internal/code/nest"
 	"github.com/loopscope/loopscope/internal/costs/source"
@@ -59,7 +62,7 @@ func (r *Result) newGrafter(other *Result) (g *grafter, moduleOf []ModuleID) {
 	for id, to := range moduleOf {
 		// A module that has no samples in a run is not opened, and has no scopes there.
 		x, y := r.Modules[to].Binary, other.Modules[id].Binary
-		if id == 0 || int(to) < count && x != nil && y != nil && x.BuildID() == y.BuildID() && (x.BuildID() != "" || x.Path() == y.Path()) {
+		if id == 0 || int(to) < count && x != nil && y != nil && isOneBuild(x, y) {
 			g.rebuilt[to] = false
 		}
 	}
@@ -77,6 +80,16 @@ func (g *grafter) otherBuild(moduleOf []ModuleID) *Module {
 		}
 	}
 	return nil
+}
+
+// isOneBuild compares the bytes of binaries that have no build ID, since each recording keeps its own copy.
+func isOneBuild(x, y *banal.Binary) bool {
+	if x.BuildID() != "" || y.BuildID() != "" || x.Path() == y.Path() {
+		return x.BuildID() == y.BuildID()
+	}
+	a, errA := os.ReadFile(x.Path())
+	b, errB := os.ReadFile(y.Path())
+	return errA == nil && errB == nil && bytes.Equal(a, b)
 }
 
 // rebuiltCode returns the procedures of the modules that differ between the runs, with their source where it is at hand.

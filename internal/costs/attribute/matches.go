@@ -224,6 +224,8 @@ func (g *regrouper) compareVectors(trees [2]runTree) {
 		for degree := range base.byDegree {
 			m.Devectorized = m.Devectorized || base.byDegree[degree] >= much*base.total && now.byDegree[degree] <= little*now.total
 		}
+		// A small vector loop that was unrolled into a scalar one leaves that partly vectorized, which is no loss.
+		m.Devectorized = m.Devectorized && main.Facts.Vector.Degree() <= baseMain.Facts.Vector.Degree()
 		r.Matches[holder] = m
 	}
 }
