@@ -69,10 +69,10 @@ func (s *Step) accessBytes() int {
 
 // laneSize gives the least that the elements of an access can measure.
 func (s *Step) laneSize() int {
-	if s.Memory.Whole && !s.IsFloatArithmetic() {
-		return 1
-	} else if s.Memory.Whole {
+	if s.Memory.Gathers() || s.Memory.Whole && s.IsFloatArithmetic() {
 		return int(s.ElementBytes)
+	} else if s.Memory.Whole {
+		return 1
 	}
 	return int(s.transferBytes())
 }

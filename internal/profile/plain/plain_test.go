@@ -77,13 +77,15 @@ func TestRunTimeAddresses(t *testing.T) {
 	if err := unix.Stat(heat, &info); err != nil {
 		t.Fatal(err)
 	}
+	saved := filepath.Join(t.TempDir(), "heat")
+	testenv.Run(t, "cp", heat, saved)
 	device := fmt.Sprintf("%x:%x", unix.Major(uint64(info.Dev)), unix.Minor(uint64(info.Dev))) //nolint:unconvert // Dev's type varies by system
 	for _, c := range []struct {
 		inode    uint64
 		suffix   string
 		binary   string
 		replaced bool
-	}{{info.Ino, "", "", false}, {info.Ino, " (deleted)", "", true}, {1, " (deleted)", heat, false}} {
+	}{{info.Ino, "", "", false}, {info.Ino, " (deleted)", "", true}, {1, " (deleted)", saved, false}, {1, " (deleted)", heat, true}} {
 		o := profile.Options{Maps: filepath.Join(t.TempDir(), "maps"), Binary: c.binary}
 		maps := fmt.Sprintf("5000-6000 r-xp 00001000 %s %d %s%s\n7000-8000 rwxp 0 00:00 0\n", device, c.inode, heat, c.suffix)
 		if err := os.WriteFile(o.Maps, []byte(maps), 0o666); err != nil {
@@ -94,7 +96,7 @@ func TestRunTimeAddresses(t *testing.T) {
 			t.Fatal(err)
 		}
 		profiletest.WantStacks(t, p, map[string]float64{"heat+0x12a0": 3, "<no mapping>": 1, "[anon]:<no symbol>": 2})
-		if m := p.Modules[0]; m.Replaced != c.replaced || m.File != c.binary || c.binary == "" && (m.Evidence.Inode != c.inode || m.Evidence.Mapped == 0) {
+		if m := p.Modules[0]; m.Replaced != c.replaced || !c.replaced && m.File != c.binary || c.binary == "" && (m.Evidence.Inode != c.inode || m.Evidence.Mapped == 0) {
 			t.Errorf("%+v gives %+v", c, m)
 		}
 	}
