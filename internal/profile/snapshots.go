@@ -16,7 +16,7 @@ type Snapshot struct {
 	Follows   bool
 	Registers *Registers
 
-	rank uint8 // of its run; half the runs have at least 1, a quarter at least 2
+	rank uint8 // of its run; every second run has at least 1, every fourth at least 2
 }
 
 // Snapshots are an even choice from the samples that have registers, in runs of a
@@ -29,7 +29,7 @@ type Snapshots struct {
 }
 
 const (
-	snapshotRun   = 128
+	snapshotRun   = 64
 	snapshotBytes = 12 << 20
 )
 
@@ -78,9 +78,10 @@ func (r *Registers) size() (bytes int) {
 
 // A runState is where one thread stands in its current run.
 type runState struct {
-	taken int // 0 if the next snapshot starts a run
-	rank  uint8
-	last  Time
+	taken  int    // 0 if the next snapshot starts a run
+	number uint32 // counts the thread's runs
+	rank   uint8
+	last   Time
 }
 
 // snapshot keeps a sample's registers if its run is among those chosen.
@@ -100,11 +101,15 @@ func (b *Builder) snapshot(raw *RawSample) {
 		return
 	}
 	before := run
-	if run.taken == 0 {
-		const spread = 0x9e3779b97f4a7c15 // a multiplicative hash, so that the choice keeps step with no phase of the program
-		run.rank = uint8(bits.LeadingZeros64(uint64(raw.Time)*spread | 1))
+	if run.last == NoTime {
+		const spread = 0x9e3779b97f4a7c15 // a multiplicative hash, so that threads and ranks are thinned in turn
+		run.number = uint32(uint64(raw.Time) * spread >> 32)
 	}
-	b.runs[raw.Context] = runState{run.taken + 1, run.rank, raw.Time}
+	if run.taken == 0 {
+		run.number++
+		run.rank = uint8(bits.TrailingZeros32(run.number))
+	}
+	b.runs[raw.Context] = runState{run.taken + 1, run.number, run.rank, raw.Time}
 	if run.rank >= kept.least {
 		snapshot := Snapshot{Context: raw.Context, Node: raw.Node, Time: raw.Time - b.clock.Start,
 			Follows: before.last != NoTime && before.rank >= kept.least, Registers: raw.Registers.Clone(), rank: run.rank}

@@ -87,10 +87,13 @@ func (p *Procedure) newSolver(b *block, before int, sample *profile.Registers) *
 	at := Point{s, sample}
 	for i, slot := range p.frame.slots {
 		address, bytes := slot.access.address.plus(slot.within), uint8(min(slot.fewest, 8))
-		if where, ok := at.value(address); ok && bytes >= 4 {
-			if _, kept := sample.Load(uint64(where), int(bytes)); kept {
-				s.learn(now.get(firstSlot+location(i)).Value, reading{kind: loaded, bytes: bytes, args: [2]*formula{s.solve(address)}})
-			}
+		v, base := now.get(firstSlot+location(i)).Value, s.solve(Value{form: address.form})
+		if v.form == 0 || bytes < 4 || base == nil || v.form > 0 && p.symbols[v.form].kind == calculated && p.symbols[v.form].bytes != 0 {
+			continue // it holds no count
+		}
+		content := reading{kind: loaded, bytes: bytes, args: [2]*formula{{base.readings, base.divisor, base.offset + address.offset}}}
+		if _, kept := at.read(&content); kept {
+			s.learn(v, content)
 		}
 	}
 	clear(s.formulas) // more may be known now
