@@ -78,6 +78,15 @@ func (at Point) Progress(l *Loop) Progress {
 	return p
 }
 
+// Limit returns what a loop's counter is compared with, if that could differ between entries with their trips.
+func (at Point) Limit(l *Loop) (int64, bool) {
+	c := l.Counter
+	if c == nil || l.Outer != nil && l.Outer.changeOf(c.first).step == (Value{}) && l.Outer.changeOf(c.first).Variation <= Linear {
+		return 0, false
+	}
+	return at.value(at.substitute(c.test, func(id symbolID) (Value, bool) { return Value{}, l.changeOf(id.value()).Variation != Fixed }))
+}
+
 // Stride returns the bytes from one iteration's address to the next's.
 func (at Point) Stride(s *Stream) (bytes int64, ok bool) {
 	step, ok := at.value(s.step)

@@ -1,6 +1,7 @@
 package rates
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/loopscope/loopscope/internal/code/dataflow"
 	"github.com/loopscope/loopscope/internal/code/nest"
+	"github.com/loopscope/loopscope/internal/profile"
 )
 
 // mostReadings is how many of a loop's samples are read for its trips.
@@ -26,6 +28,7 @@ func (r *Run) trips(visits []visit) *Trips {
 	var readings []dataflow.Trips
 	var left, done []float64
 	var rows rowPairs
+	limits := limitsByThread{}
 	for _, v := range picked {
 		at, ok := r.point(v)
 		if !ok {
@@ -38,6 +41,9 @@ func (r *Run) trips(visits []visit) *Trips {
 			rows.add(row, end, at.Progress(r.loopOf(v, v.loop.Parent)))
 		} else if p := at.Progress(loop); loop == main && p.Left != dataflow.NotKnown {
 			left = append(left, float64(p.Left))
+			if limit, ok := at.Limit(loop); ok {
+				limits.add(r.samples[v.sample].Context, limit)
+			}
 		} else if loop == main && p.Done != dataflow.NotKnown {
 			done = append(done, float64(p.Done))
 		}
@@ -53,7 +59,7 @@ func (r *Run) trips(visits []visit) *Trips {
 	case len(rows.means) >= fewestSamples: // only the pairs within one entry of the outer loop count
 		t = meanTrips(rows.means, independent)
 		t.Least, t.Most = t.Value, t.Value // no single row's were seen
-	case len(left) >= enough:
+	case len(left) >= enough && !limits.vary():
 		t = evenTrips(left, float64(main.Factor), independent)
 	case len(done) >= enough:
 		t = evenTrips(done, float64(main.Factor), independent)
@@ -62,6 +68,22 @@ func (r *Run) trips(visits []visit) *Trips {
 		return nil
 	}
 	return t
+}
+
+// limitsByThread has the first few ends that each thread's entries to a loop were seen to have.
+type limitsByThread map[profile.ContextID][]int64
+
+// swappedArrays is how many ends a loop with steady trips may have: time steps often take two arrays in turn.
+const swappedArrays = 2
+
+func (l limitsByThread) add(thread profile.ContextID, limit int64) {
+	if len(l[thread]) <= swappedArrays && !slices.Contains(l[thread], limit) {
+		l[thread] = append(l[thread], limit)
+	}
+}
+
+func (l limitsByThread) vary() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(l)), func(limits []int64) bool { return len(limits) > swappedArrays })
 }
 
 // rowPairs collects the mean trips between each reading of a row's end and the next.
