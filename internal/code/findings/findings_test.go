@@ -161,6 +161,7 @@ void steps(long n, long s, double *restrict a) { for (long i = 0; i < n; i++) a[
 		{kernel: "scale", run: Run{Measured: taking(4, 1e9)}, want: "memory-bound"},
 		{kernel: "scale", run: Run{Measured: taking(4, 1e5)}},
 		{kernel: "scale", run: Run{Measured: taking(0.26, 1e4)}, want: "near-bound"},
+		{kernel: "scale", run: Run{Measured: &rates.Measured{Iterations: &rates.Estimate{Value: hertz / 0.26}, Hertz: hertz, Trips: trips(6)}}, want: "short-trip"},
 		{kernel: "steps", scalar: true, want: "strided"},
 		{kernel: "steps", scalar: true, stride: 16},
 		{kernel: "steps", scalar: true, stride: 4000, want: "strided"},

@@ -66,7 +66,8 @@ func (s *subject) memoryBound() *Finding {
 func (s *subject) nearBound() *Finding {
 	const near = 1.25
 	measured, known := s.measured().Cycles()
-	if !known || !s.bounded || s.assumed {
+	// The bound is that of a long run, and says nothing of what entering and leaving cost.
+	if !known || !s.bounded || s.assumed || s.shortTrip() != nil {
 		return nil
 	}
 	least := s.perIteration(s.bound.Cycles)
