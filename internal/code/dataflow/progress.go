@@ -81,8 +81,13 @@ func (at Point) Progress(l *Loop) Progress {
 // Limit returns what a loop's counter is compared with, if that could differ between entries with their trips.
 func (at Point) Limit(l *Loop) (int64, bool) {
 	c := l.Counter
-	if c == nil || l.Outer != nil && l.Outer.changeOf(c.first).step == (Value{}) && l.Outer.changeOf(c.first).Variation <= Linear {
+	if c == nil {
 		return 0, false
+	}
+	if l.Outer != nil {
+		if start := l.Outer.changeOf(c.first); start.step == (Value{}) && start.Variation <= Linear {
+			return 0, false
+		}
 	}
 	return at.value(at.substitute(c.test, func(id symbolID) (Value, bool) { return Value{}, l.changeOf(id.value()).Variation != Fixed }))
 }
